@@ -1,0 +1,65 @@
+"""Sentence pairs to measure a model on: the user's text or made-up sources, with its own output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle
+
+import numpy as np
+
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import InputError
+from toolkit.runtime.languages import Direction, direction_of
+from toolkit.runtime.model import Model
+from toolkit.runtime.progress import progress
+
+_MAX_TARGET_TOKENS = 64
+
+
+@dataclass(frozen=True)
+class Pair:
+    source: Sequence[int]
+    target: Sequence[int]  # what the decoder is fed: the prompt, then the output
+
+
+def sample_pairs(bundle: Bundle, count: int, lines: Sequence[str] | None = None) -> list[Pair]:
+    """Up to `count` pairs, spread over the model's languages."""
+    random = np.random.default_rng(0)
+    with Model(bundle) as model:
+        directions = cycle(_directions(model, random, count))
+        if lines is None:
+            texts = _made_up(model, random, count)
+        else:
+            texts = [model.tokenizer.pieces(line) for line in lines if line.strip()]
+            if not texts:
+                raise InputError("the calibration file holds no text")
+            texts = [texts[index] for index in random.permutation(len(texts))[:count]]
+        jobs = []
+        for text, direction in zip(texts, directions, strict=False):
+            room = model.max_tokens - len(model.tokenizer.frame([], direction.tag))
+            job = model.job(model.tokenizer.frame(text[: min(room, 128)], direction.tag), direction)
+            jobs.append(replace(job, limit=min(job.limit, _MAX_TARGET_TOKENS)))
+        with model.running(jobs):
+            return [
+                Pair(job.source, (*job.prompt, *job.future.result()[0].tokens))
+                for job in progress(jobs, "sampling", "sentence")
+            ]
+
+
+def _directions(model: Model, random: np.random.Generator, count: int) -> list[Direction]:
+    def any_of(languages: list[str]) -> str | None:
+        return languages[random.integers(len(languages))] if languages else None
+
+    return [
+        direction_of(task, any_of([*task.sources]), any_of([*task.targets])).with_settings(beams=1)
+        for task, _ in zip(cycle(model.manifest.tasks), range(count), strict=False)
+    ]
+
+
+def _made_up(model: Model, random: np.random.Generator, count: int) -> list[list[int]]:
+    """Tokens drawn by Zipf's law from the vocabulary's own order of frequency."""
+    tokens = np.array(model.tokenizer.common_tokens())
+    weights = 1 / (np.arange(len(tokens)) + 3)
+    return [
+        random.choice(tokens, random.integers(4, 32), p=weights / weights.sum()).tolist()
+        for _ in range(count)
+    ]

@@ -1,0 +1,108 @@
+"""A checkpoint to a float bundle, checked against the torch model."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import onnx
+import torch
+
+from toolkit.export.families import read_source
+from toolkit.export.hub import find_checkpoint
+from toolkit.export.probe import Probe
+from toolkit.export.source import Source
+from toolkit.export.transformer import Transformer
+from toolkit.export.weights import WEIGHTS, Weights, weight_file
+from toolkit.export.writer import write_bundle
+from toolkit.runtime.arrays import Array
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.engines import Backend, open_engine
+from toolkit.runtime.errors import CheckpointError
+from toolkit.runtime.manifest import Architecture, Manifest, Origin
+from toolkit.runtime.progress import progress
+from toolkit.runtime.staging import refuse_existing, staged_folder
+
+TOLERANCE = 1e-4  # of the largest logit
+
+
+def export(checkpoint: str | Path, out: Path) -> float:
+    """Export a checkpoint folder or hub id. Returns the relative error of the logits."""
+    refuse_existing(out)
+    found = find_checkpoint(checkpoint)
+    origin = Origin(
+        name=found.name,
+        family=str(found.config.get("model_type")),
+        revision=found.revision,
+        licence=found.licence,
+    )
+    licences = {path.name: found.read(path.name) for path in found.folder.glob("LICENSE")}
+    return export_source(read_source(found), origin, out, licences)
+
+
+def export_source(
+    source: Source, origin: Origin, out: Path, extra_files: dict[str, bytes] | None = None
+) -> float:
+    manifest = _manifest(source, origin)
+    with staged_folder(out) as folder:
+        for name, content in (source.files | (extra_files or {})).items():
+            (folder / name).write_bytes(content)
+        weights = _write_weights(source.model, folder / WEIGHTS)
+        sample = _sample(source.model.shape)
+        expected = _logits(source.model, *sample)
+        del source  # a large model leaves memory before the engine loads its copy
+        return _check(write_bundle(folder, manifest, weights), *sample, expected)
+
+
+def _manifest(source: Source, origin: Origin) -> Manifest:
+    try:
+        manifest = Manifest(
+            origin=origin,
+            architecture=source.model.shape,
+            tokenizer=source.tokenizer,
+            tasks=source.tasks,
+        )
+        return msgspec.json.decode(manifest.to_json(), type=Manifest)
+    except (ValueError, TypeError, msgspec.ValidationError) as error:
+        raise CheckpointError(f"{origin.name} has an invalid setting: {error}") from error
+
+
+def _write_weights(model: Transformer, path: Path) -> Weights:
+    matrices = {f"{n}.weight" for n, m in model.named_modules() if isinstance(m, torch.nn.Linear)}
+    with weight_file(path) as file:
+        for name, tensor in progress(model.state_dict().items(), "exporting", "tensor"):
+            if not tensor.isfinite().all():
+                raise CheckpointError(f"the weight {name} holds values that are not finite")
+            stored = f"{name}.weight" if name.endswith("embedding") else name
+            file.add(stored, (tensor.T if name in matrices else tensor).contiguous().numpy())
+    return file.weights
+
+
+def _sample(shape: Architecture) -> tuple[list[int], list[int]]:
+    random = np.random.default_rng(0)
+    return (
+        random.integers(shape.source_vocabulary, size=min(23, shape.max_positions)).tolist(),
+        random.integers(shape.target_vocabulary, size=min(19, shape.max_positions)).tolist(),
+    )
+
+
+def _logits(model: Transformer, source: list[int], target: list[int]) -> Array:
+    with torch.inference_mode():
+        mask = torch.ones(1, len(source), dtype=torch.bool)
+        return model(torch.tensor([source]), mask, torch.tensor([target]))[0].numpy()
+
+
+def _check(bundle: Bundle, source: list[int], target: list[int], expected: Array) -> float:
+    """Compare the portable graphs, and the cached ones a token at a time, with torch."""
+    for graph in bundle.manifest.targets["portable"].graphs.values():
+        onnx.checker.check_model(bundle.path / graph, full_check=True)
+    portable = Probe(bundle).run(source, target)["logits"] - expected
+    state = open_engine(bundle, Backend(), threads=1).encode([source])
+    stepped = np.array([state.advance(np.array([[token]]))[0, 0].copy() for token in target])
+    cached = stepped - torch.tensor(expected).log_softmax(1).numpy()
+    error = float(np.abs([portable, cached]).max() / np.abs(expected).max())
+    if not error <= TOLERANCE:
+        raise CheckpointError(
+            f"the exported logits differ from torch's by {error:.1e} of their range, and at most "
+            f"{TOLERANCE:.0e} is allowed. Nothing was written."
+        )
+    return error

@@ -1,0 +1,141 @@
+"""T5 and Flan-T5."""
+
+import math
+import re
+from functools import partial
+from typing import Any
+
+import torch
+from sentencepiece import SentencePieceProcessor
+from torch import Tensor
+
+from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families._generation import read_generation, stated_settings
+from toolkit.export.source import Source, WeightMap
+from toolkit.export.transformer import Transformer
+from toolkit.runtime.manifest import Architecture, Tag, Task, TokenizerSpec, Vocabulary
+
+MODEL_TYPES = ("t5",)
+
+_ACTIVATIONS: dict[str, Any] = {
+    "relu": "relu",
+    "gelu": "gelu",
+    "gated-relu": "relu",
+    "gated-gelu": "gelu_tanh",
+    "gated-silu": "swish",
+}
+_EMBEDDINGS = ("shared.weight", "decoder.embed_tokens.weight", "encoder.embed_tokens.weight")
+
+
+def read(checkpoint: Checkpoint) -> Source:
+    with checkpoint.reading("spiece.model") as path:
+        pieces = SentencePieceProcessor(model_proto=path.read_bytes())
+    stated = stated_settings(checkpoint)
+    eos, pad = stated.get("eos_token_id", 1), stated.get("pad_token_id", 0)
+    vocabulary = Vocabulary(file="spiece.model")
+    tokenizer = TokenizerSpec(
+        source=vocabulary,
+        target=vocabulary,
+        start=stated.get("decoder_start_token_id", pad),
+        eos=eos,
+        unknown=pieces.unk_id(),
+        source_suffix=(eos,),
+        special=(pad, eos, pieces.unk_id()),
+    )
+    model = _model(checkpoint)
+    files = {"spiece.model": checkpoint.read("spiece.model")}
+    return Source(model, tokenizer, files, _tasks(stated, pieces, model.shape))
+
+
+def _tasks(
+    stated: dict[str, Any], pieces: SentencePieceProcessor, shape: Architecture
+) -> tuple[Task, ...]:
+    def task(settings: dict[str, Any], **languages: dict[str, Tag]) -> Task:
+        tag = Tag(prefix=tuple(pieces.encode(settings.get("prefix", ""))))
+        return Task(tag=tag, generation=read_generation(settings), **languages)
+
+    tasks = [
+        task(stated | settings, sources={pair[1]: Tag()}, targets={pair[2]: Tag()})
+        for name, settings in stated.get("task_specific_params", {}).items()
+        if (pair := re.fullmatch(r"translation_(\w+)_to_(\w+)", name))
+    ]
+    # Flan-T5 inherits T5's list of tasks, but follows any instruction.
+    return (*tasks, task(stated)) if shape.gated or not tasks else tuple(tasks)
+
+
+def _model(checkpoint: Checkpoint) -> Transformer:
+    config, weights = checkpoint.config, WeightMap(checkpoint)
+    feed_forward = config.get("feed_forward_proj", "relu")
+    if feed_forward not in _ACTIVATIONS:
+        raise ValueError(f"feed_forward_proj is {feed_forward!r}")
+    declared_tied = config.get("tie_word_embeddings", True)
+    scaled = config.get("scale_decoder_outputs", declared_tied)
+    tied = declared_tied and not any(weights.differ(name, "lm_head.weight") for name in _EMBEDDINGS)
+    shape = Architecture(
+        source_vocabulary=config["vocab_size"],
+        target_vocabulary=config["vocab_size"],
+        width=config["d_model"],
+        heads=config["num_heads"],
+        head_size=config["d_kv"],
+        feed_forward=config["d_ff"],
+        encoder_layers=config["num_layers"],
+        decoder_layers=config.get("num_decoder_layers") or config["num_layers"],
+        max_positions=config.get("n_positions", 512),
+        attention_scale=1.0,
+        head_scale=config["d_model"] ** -0.5 if scaled else 1.0,
+        norm="rms",
+        norm_epsilon=config.get("layer_norm_epsilon", 1e-6),
+        pre_norm=True,
+        final_norm=True,
+        activation=_ACTIVATIONS[feed_forward],
+        gated=feed_forward.startswith("gated"),
+        bias=False,
+        max_distance=config.get("relative_attention_max_distance", 128),
+        tied_head=tied,
+    )
+    if tied:
+        weights.take_any("head.weight", *_EMBEDDINGS, "lm_head.weight")
+    else:
+        weights.take_any("embedding", *_EMBEDDINGS)
+        weights.take("head.weight", "lm_head.weight")
+    _take_stack(weights, shape, "encoder", shape.encoder_layers)
+    _take_stack(weights, shape, "decoder", shape.decoder_layers)
+    # The first checkpoints carry this bias, which was never used.
+    weights.ignore("decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight")
+    return weights.build(shape)
+
+
+def _take_stack(weights: WeightMap, shape: Architecture, side: str, layers: int) -> None:
+    take = partial(weights.take_module, bias=False)
+    weights.take(
+        f"{side}.distance_bias",
+        f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight",
+        convert=partial(_by_distance, reach=shape.max_distance, two_sided=side == "encoder"),
+    )
+    take(f"{side}.final_norm", f"{side}.final_layer_norm")
+    blocks = [("attention", "SelfAttention", ["q", "k", "v"], "o")]
+    if side == "decoder":
+        blocks.append(("cross", "EncDecAttention", ["q"], "o"))
+    blocks.append(
+        ("feed_forward", "DenseReluDense", ["wi_0", "wi_1"] if shape.gated else ["wi"], "wo")
+    )
+    for layer in range(layers):
+        for index, (kind, module, inputs, output) in enumerate(blocks):
+            ours, theirs = f"{side}.layers.{layer}.{kind}", f"{side}.block.{layer}.layer.{index}"
+            take(f"{ours}.norm", f"{theirs}.layer_norm")
+            take(f"{ours}.input", *(f"{theirs}.{module}.{name}" for name in inputs))
+            take(f"{ours}.output", f"{theirs}.{module}.{output}")
+            if kind == "cross":
+                take(f"{ours}.memory", f"{theirs}.{module}.k", f"{theirs}.{module}.v")
+
+
+def _by_distance(table: Tensor, reach: int, two_sided: bool) -> Tensor:
+    """Spell out T5's [buckets, heads] bias: exact for near keys, and logarithmic out to `reach`."""
+    distances = torch.arange(-reach, reach + 1)
+    buckets = len(table) // 2 if two_sided else len(table)
+    away = distances.abs() if two_sided else distances.clamp(min=0)
+    exact = buckets // 2
+    spread = torch.log(away.clamp(min=exact) / exact) / math.log(reach / exact)
+    far = (exact + (spread * (buckets - exact)).long()).clamp(max=buckets - 1)
+    bucket = torch.where(away < exact, away, far)
+    return table[bucket + buckets * (distances < 0) if two_sided else bucket]

@@ -1,0 +1,98 @@
+"""A small way to write ONNX: `graph.Add(a, b)` adds a node and returns its output's name."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import DTypeLike
+from onnx import helper, numpy_helper
+
+from toolkit.export.weights import Weights
+from toolkit.runtime.arrays import Array
+
+Value = str  # the name of a tensor in the graph
+Operand = Value | Array | np.generic | int | float | Sequence[int] | None
+Shape = Sequence[int | str]
+
+MICROSOFT = "com.microsoft"
+
+
+class Graph:
+    def __init__(self, weights: Weights, opset: int) -> None:
+        self.weights = weights
+        self._opset = opset
+        self._nodes: list[onnx.NodeProto] = []
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._outputs: list[onnx.ValueInfoProto] = []
+        self._initializers: dict[str, onnx.TensorProto] = {}
+        self._constants: dict[tuple[str, tuple[int, ...], bytes], Value] = {}
+
+    def __getattr__(self, op: str) -> Callable[..., Value]:
+        return partial(self._single, op)
+
+    def node(
+        self, op: str, *operands: Operand, outputs: int | Sequence[str], **attributes: Any
+    ) -> list[Value]:
+        """Add a node with several outputs, given by number or by name."""
+        inputs = [self.value(operand) for operand in operands]
+        name = f"{op}.{len(self._nodes)}"
+        if isinstance(outputs, int):
+            outputs = [f"{name}:{index}" for index in range(outputs)]
+        self._nodes.append(helper.make_node(op, inputs, outputs, name, **attributes))
+        return list(outputs)
+
+    def value(self, operand: Operand) -> Value:
+        """Python floats become float32 constants, and ints int64."""
+        if operand is None or isinstance(operand, str):
+            return operand or ""
+        array = np.asarray(operand, np.float32 if type(operand) is float else None)
+        key = (array.dtype.str, array.shape, array.tobytes())
+        if key not in self._constants:
+            name = self._constants[key] = f"constant.{len(self._constants)}"
+            self._initializers[name] = numpy_helper.from_array(array, name)
+        return self._constants[key]
+
+    def weight(self, name: str) -> Value:
+        self._initializers[name] = self.weights[name].as_initializer(name)
+        return name
+
+    def input(self, name: str, dtype: DTypeLike, shape: Shape) -> Value:
+        self._inputs.append(_describe(name, dtype, shape))
+        return name
+
+    def output(self, name: str, value: Value, dtype: DTypeLike, shape: Shape) -> None:
+        """Expose a value under a name, which its later uses must go by too."""
+        for node in self._nodes if value != name else ():
+            for names in (node.input, node.output):
+                if value in names:
+                    names[:] = [name if known == value else known for known in names]
+        self._outputs.append(_describe(name, dtype, shape))
+
+    def cast(self, value: Value, dtype: DTypeLike) -> Value:
+        return self.Cast(value, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def size(self, value: Value, axis: int) -> Value:
+        """The length of one axis, as a scalar."""
+        return self.Gather(self.Shape(value), axis)
+
+    def model(self) -> onnx.ModelProto:
+        graph = helper.make_graph(
+            self._nodes, "edgemt", self._inputs, self._outputs, list(self._initializers.values())
+        )
+        opsets = [helper.make_opsetid("", self._opset)]
+        if any(node.domain == MICROSOFT for node in self._nodes):
+            opsets.append(helper.make_opsetid(MICROSOFT, 1))
+        version = helper.find_min_ir_version_for(opsets[:1])
+        return helper.make_model(
+            graph, opset_imports=opsets, ir_version=version, producer_name="edgemt"
+        )
+
+    def _single(self, op: str, *operands: Operand, **attributes: Any) -> Value:
+        return self.node(op, *operands, outputs=1, **attributes)[0]
+
+
+def _describe(name: str, dtype: DTypeLike, shape: Shape) -> onnx.ValueInfoProto:
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return helper.make_tensor_value_info(name, element, shape)

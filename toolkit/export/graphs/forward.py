@@ -1,0 +1,188 @@
+"""The Transformer's forward pass in standard ONNX ops. It mirrors export/transformer.py.
+
+A target subclasses this, gives the graphs their inputs and caches, and overrides the ops that its
+engine has a better form of. Activations are [batch, length, channels]; matrices are [in, out].
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import onnx
+
+from toolkit.export.graphs.builder import Graph, Value
+from toolkit.export.weights import Weights
+from toolkit.runtime.manifest import Architecture
+
+# Attention for one layer, from its number and its input projection.
+Attention = Callable[[int, Value], Value]
+
+
+class Forward(ABC):
+    """An instance builds one graph."""
+
+    opset = 23
+    masked = -1e30  # finite, so that a wholly masked stretch gives no NaN
+
+    def __init__(self, shape: Architecture, weights: Weights) -> None:
+        self.shape = shape
+        self.weights = weights
+        self.graph = Graph(weights, self.opset)
+
+    @abstractmethod
+    def encoder(self) -> onnx.ModelProto: ...
+
+    @abstractmethod
+    def decoder(self) -> onnx.ModelProto: ...
+
+    def encode(self, tokens: Value, positions: Value, attention: Attention) -> list[Value]:
+        """Each decoder layer's cross-attention key and value, [batch, heads, source, size]."""
+        memory = self.stack("encoder", tokens, positions, {"attention": attention})
+        return [
+            part
+            for layer in range(self.shape.decoder_layers)
+            for part in self.heads(self.linear(f"decoder.layers.{layer}.cross.memory", memory), 2)
+        ]
+
+    def decode(self, tokens: Value, positions: Value, own: Attention, cross: Attention) -> Value:
+        """[batch, new, vocabulary] logits."""
+        hidden = self.stack("decoder", tokens, positions, {"attention": own, "cross": cross})
+        return self.head(hidden)
+
+    def stack(
+        self, side: str, tokens: Value, positions: Value, attentions: dict[str, Attention]
+    ) -> Value:
+        shape = self.shape
+        hidden = self.embed(side, tokens, positions)
+        for layer in range(shape.encoder_layers if side == "encoder" else shape.decoder_layers):
+            for kind, attention in attentions.items():
+                hidden = self.block(
+                    f"{side}.layers.{layer}.{kind}", hidden, partial(attention, layer)
+                )
+            hidden = self.block(f"{side}.layers.{layer}.feed_forward", hidden, self.activate)
+        return self.norm(f"{side}.final_norm", hidden) if shape.final_norm else hidden
+
+    def block(self, name: str, hidden: Value, mix: Callable[[Value], Value]) -> Value:
+        pre_norm = self.shape.pre_norm
+        normed = self.norm(f"{name}.norm", hidden) if pre_norm else hidden
+        branch = self.linear(f"{name}.output", mix(self.linear(f"{name}.input", normed)))
+        hidden = self.graph.Add(hidden, branch)
+        return hidden if pre_norm else self.norm(f"{name}.norm", hidden)
+
+    def embed(self, side: str, tokens: Value, positions: Value) -> Value:
+        g, shape = self.graph, self.shape
+        hidden = self.scaled(self.look_up(self.table_of(side), tokens), shape.embedding_scale)
+        if not shape.max_distance:
+            hidden = g.Add(hidden, g.Gather(g.weight(f"{side}.positions"), positions))
+        return self.norm(f"{side}.embedding_norm", hidden) if shape.embedding_norm else hidden
+
+    def table_of(self, side: str) -> str:
+        if side == "encoder" and not self.shape.shared_embeddings:
+            return "source_embedding"
+        return "head" if self.shape.tied_head else "embedding"
+
+    def look_up(self, table: str, tokens: Value) -> Value:
+        g = self.graph
+        if table == "head":
+            rows = g.Transpose(g.Gather(g.weight("head.weight"), tokens, axis=1), perm=[1, 2, 0])
+        else:
+            rows = g.Gather(g.weight(f"{table}.weight"), tokens)
+        if not self.quantized(table):
+            return rows
+        scales = g.Unsqueeze(g.Gather(g.weight(f"{table}.scale"), tokens), [2])
+        rows = g.Mul(g.cast(rows, np.float32), scales)
+        return g.Add(g.Mul(rows, g.weight(f"{table}.row_gain")), g.weight(f"{table}.row_mean"))
+
+    def head(self, hidden: Value) -> Value:
+        g = self.graph
+        if self.quantized("head"):
+            centred = g.Sub(hidden, g.weight("head.input_mean"))
+            return self.linear("head", g.Mul(centred, g.weight("head.input_gain")))
+        return self.linear("head", self.scaled(hidden, self.shape.head_scale))
+
+    def norm(self, name: str, hidden: Value) -> Value:
+        g, epsilon = self.graph, self.shape.norm_epsilon
+        gain = g.weight(f"{name}.weight")
+        if self.shape.norm == "rms":
+            return g.RMSNormalization(hidden, gain, epsilon=epsilon)
+        return g.LayerNormalization(hidden, gain, g.weight(f"{name}.bias"), epsilon=epsilon)
+
+    def activate(self, projected: Value) -> Value:
+        if not self.shape.gated:
+            return self.activation(projected)
+        gate, value = self.split(projected, 2, axis=2)
+        return self.graph.Mul(self.activation(gate), value)
+
+    def activation(self, hidden: Value) -> Value:
+        g = self.graph
+        match self.shape.activation:
+            case "relu":
+                return g.Relu(hidden)
+            case "swish":
+                return g.Mul(hidden, g.Sigmoid(hidden))
+            case name:
+                return g.Gelu(hidden, approximate="tanh" if name == "gelu_tanh" else "none")
+
+    def linear(self, name: str, hidden: Value) -> Value:
+        g = self.graph
+        if self.quantized(name):
+            product = self.quantized_product(name, hidden)
+        else:
+            product = g.MatMul(hidden, g.weight(f"{name}.weight"))
+        bias = f"{name}.bias"
+        return g.Add(product, g.weight(bias)) if bias in self.weights else product
+
+    def quantized_product(self, name: str, hidden: Value) -> Value:
+        """Int8 weights times rows that each get their own scale, whatever shares their batch."""
+        g = self.graph
+        scale = g.Mul(g.Max(self.largest(g.Abs(hidden)), 1e-30), 1 / 127)
+        rows = g.QuantizeLinear(g.Div(hidden, scale), 1.0, np.uint8(128))
+        product = g.MatMulInteger(rows, g.weight(f"{name}.weight"), np.uint8(128))
+        return g.Mul(g.Mul(g.cast(product, np.float32), g.weight(f"{name}.scale")), scale)
+
+    def distance_bias(self, side: str, distances: Value) -> Value:
+        """[batch, queries, keys] query minus key positions -> [batch, heads or 1, queries, keys].
+
+        In the decoder, a key at a negative distance is masked: this is the look-ahead mask.
+        """
+        g, reach = self.graph, self.shape.max_distance
+        if reach:
+            clipped = g.Clip(distances, np.int32(-reach), np.int32(reach))
+            bias = g.Gather(g.weight(f"{side}.distance_bias"), g.Add(clipped, np.int32(reach)))
+            bias = g.Transpose(bias, perm=[0, 3, 1, 2])
+            if side == "encoder":
+                return bias
+        mask = g.Unsqueeze(g.Where(g.Less(distances, np.int32(0)), self.masked, 0.0), [1])
+        return g.Add(bias, mask) if reach else mask
+
+    def distances(self, queries: Value, keys: Value) -> Value:
+        """[queries] and [keys] positions -> [1, queries, keys]."""
+        g = self.graph
+        return g.cast(g.Sub(g.Unsqueeze(queries, [0, 2]), keys), np.int32)
+
+    def heads(self, hidden: Value, parts: int = 1) -> list[Value]:
+        """Cut [batch, length, parts * heads * size] into [batch, heads, length, size] parts."""
+        g, by_head = self.graph, [0, 0, self.shape.heads, self.shape.head_size]
+        return [
+            g.Transpose(g.Reshape(part, by_head), perm=[0, 2, 1, 3])
+            for part in self.split(hidden, parts, axis=2)
+        ]
+
+    def merge_heads(self, mixed: Value) -> Value:
+        g, inner = self.graph, self.shape.heads * self.shape.head_size
+        return g.Reshape(g.Transpose(mixed, perm=[0, 2, 1, 3]), [0, 0, inner])
+
+    def split(self, hidden: Value, parts: int, axis: int) -> list[Value]:
+        if parts == 1:
+            return [hidden]
+        return self.graph.node("Split", hidden, outputs=parts, axis=axis, num_outputs=parts)
+
+    def largest(self, hidden: Value) -> Value:
+        return self.graph.ReduceMax(hidden, [-1])
+
+    def scaled(self, hidden: Value, factor: float) -> Value:
+        return hidden if factor == 1 else self.graph.Mul(hidden, float(factor))
+
+    def quantized(self, name: str) -> bool:
+        return f"{name}.scale" in self.weights

@@ -1,0 +1,139 @@
+"""The graphs for ONNX Runtime's CPU provider.
+
+All attention is GroupQueryAttention. It updates its cache in place, and takes each sentence's own
+length, so padding is never read and a result does not depend on the batch even in its last bit.
+"""
+
+import numpy as np
+import onnx
+
+from toolkit.export.graphs.builder import MICROSOFT, Value
+from toolkit.export.graphs.forward import Forward
+from toolkit.export.weights import Weights
+from toolkit.runtime.manifest import Architecture
+
+
+class OnnxRuntime(Forward):
+    def __init__(self, shape: Architecture, weights: Weights) -> None:
+        super().__init__(shape, weights)
+        self._rows: dict[Value, tuple[Value, Value, np.uint8]] = {}
+        self._middles: Value | None = None
+        self._unrectified: set[Value] = set()
+
+    def encoder(self) -> onnx.ModelProto:
+        g = self.graph
+        tokens = g.input("tokens", np.int64, ["sentences", "source"])
+        last = g.Sub(g.input("lengths", np.int32, ["sentences"]), np.int32(1))
+        total = g.cast(g.size(tokens, 1), np.int32)
+        positions = g.Range(0, g.size(tokens, 1), 1)
+        bias = None
+        if self.shape.max_distance:
+            bias = self.distance_bias("encoder", self.distances(positions, positions))
+
+        def attention(layer: int, projected: Value) -> Value:
+            inputs = {0: projected, 5: last, 6: total, 10: bias}
+            return self._attention(inputs, 3, causal=0)
+
+        for index, value in enumerate(self.encode(tokens, positions, attention)):
+            g.output(f"cross.{index}", value, np.float32, self._cache_shape("source"))
+        return g.model()
+
+    def decoder(self) -> onnx.ModelProto:
+        """A sentence's queries are the new tokens of all its beams; see engines/tree.py."""
+        g = self.graph
+        tokens = g.input("tokens", np.int64, ["sentences", "queries"])
+        distances = g.input("distances", np.int32, ["sentences", "queries", "slots"])
+        last_slots = g.input("last_slots", np.int32, ["sentences"])
+        source_lengths = g.input("source_lengths", np.int32, ["sentences"])
+        queries = g.cast(g.size(tokens, 1), np.int32)
+        counts = g.Expand(queries, g.Shape(last_slots))
+        slots = g.cast(g.size(distances, 2), np.int32)
+        own_bias = self.distance_bias("decoder", distances)
+        positions = "" if self.shape.max_distance else g.ReduceMax(distances, [2], keepdims=0)
+
+        # The kernel takes several queries only if it appends as many keys, so in cross-attention
+        # it gets the queries as stand-ins, after the source and masked.
+        cross_ends = g.Add(source_lengths, queries)
+        cross_slots = g.ReduceMax(cross_ends, keepdims=0)
+        real = g.Less(
+            g.Range(np.int32(0), cross_slots, np.int32(1)), g.Unsqueeze(source_lengths, [1, 2, 3])
+        )
+        by_query = g.Concat([1, 1], g.Shape(tokens, start=1), [1], axis=0)
+        cross_bias = g.Expand(g.Where(real, 0.0, self.masked), by_query)
+        cross_last = g.Sub(cross_ends, np.int32(1))
+
+        def own_attention(layer: int, projected: Value) -> Value:
+            inputs = {0: projected, 5: last_slots, 6: slots, 10: own_bias, 16: counts}
+            return self._cached_attention("own", layer, inputs)
+
+        def cross_attention(layer: int, projected: Value) -> Value:
+            inputs = {5: cross_last, 6: cross_slots, 10: cross_bias, 16: counts}
+            return self._cached_attention(
+                "cross", layer, dict.fromkeys((0, 1, 2), projected) | inputs
+            )
+
+        scores = g.LogSoftmax(self.decode(tokens, positions, own_attention, cross_attention))
+        g.output(
+            "scores", scores, np.float32, ["sentences", "queries", self.shape.target_vocabulary]
+        )
+        return g.model()
+
+    def activate(self, projected: Value) -> Value:
+        if self.shape.activation == "relu" and not self.shape.gated and self.quantized("head"):
+            # Rounding to unsigned bytes clips at zero, which is the ReLU, and gains a bit.
+            self._unrectified.add(projected)
+            return projected
+        return super().activate(projected)
+
+    def activation(self, hidden: Value) -> Value:
+        if self.shape.activation == "swish":
+            return self.graph.QuickGelu(hidden, alpha=1.0, domain=MICROSOFT)
+        return super().activation(hidden)
+
+    def quantized_product(self, name: str, hidden: Value) -> Value:
+        g = self.graph
+        if hidden not in self._rows:
+            self._rows[hidden] = self._quantize(hidden, self.weights[f"{name}.weight"].shape[0])
+        rows, scale, zero = self._rows[hidden]
+        weight, weight_scale = g.weight(f"{name}.weight"), g.weight(f"{name}.scale")
+        return g.MatMulIntegerToFloat(rows, weight, scale, weight_scale, zero, domain=MICROSOFT)
+
+    def _quantize(self, hidden: Value, channels: int) -> tuple[Value, Value, np.uint8]:
+        """Bytes, with a scale for each row, and their zero point."""
+        g = self.graph
+        if hidden in self._unrectified:
+            scale = g.Mul(g.Relu(self.largest(hidden)), 1 / 255)
+            return g.QuantizeLinear(hidden, scale, axis=2, block_size=channels), scale, np.uint8(0)
+        scale = g.Mul(self.largest(g.Abs(hidden)), 1 / 127)
+        self._middles = self._middles or g.Expand(np.uint8(128), g.Shape(scale))
+        rows = g.QuantizeLinear(hidden, scale, self._middles, axis=2, block_size=channels)
+        return rows, scale, np.uint8(128)
+
+    def _cached_attention(self, kind: str, layer: int, inputs: dict[int, Value]) -> Value:
+        g, shape = self.graph, self._cache_shape(f"{kind}_capacity")
+        key, value = (g.input(f"{kind}.{2 * layer + i}", np.float32, shape) for i in (0, 1))
+        updated = [f"{key}.updated", f"{value}.updated"]
+        mixed = self._attention({**inputs, 3: key, 4: value}, [f"{kind}.mixed.{layer}", *updated])
+        for name in updated:
+            g.output(name, name, np.float32, shape)
+        return mixed
+
+    def _attention(
+        self, inputs: dict[int, Value | None], outputs: int | list[str], causal: int = 1
+    ) -> Value:
+        """`inputs` by position: 0-2 query, key and value, or all three in 0; 3-4 the cache;
+        5 each sentence's last slot; 6 the slots in all; 10 the bias; 16 each sentence's queries.
+        """
+        return self.graph.node(
+            "GroupQueryAttention",
+            *(inputs.get(index) for index in range(max(inputs) + 1)),
+            outputs=outputs,
+            domain=MICROSOFT,
+            num_heads=self.shape.heads,
+            kv_num_heads=self.shape.heads,
+            scale=self.shape.attention_scale,
+            causal=causal,
+        )[0]
+
+    def _cache_shape(self, length: str) -> list[int | str]:
+        return ["sentences", self.shape.heads, length, self.shape.head_size]

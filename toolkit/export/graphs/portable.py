@@ -1,0 +1,78 @@
+"""The portable graphs: standard ops only, with the cache as inputs and outputs."""
+
+import numpy as np
+import onnx
+
+from toolkit.export.graphs.builder import Shape, Value
+from toolkit.export.graphs.forward import Forward
+
+
+def cache_names(kind: str, layers: int) -> list[str]:
+    return [f"{kind}.{layer}.{part}" for layer in range(layers) for part in ("key", "value")]
+
+
+class Portable(Forward):
+    def encoder(self) -> onnx.ModelProto:
+        g = self.graph
+        tokens = g.input("tokens", np.int64, ["batch", "source"])
+        positions = g.Range(0, g.size(tokens, 1), 1)
+        bias = self.padding_bias(g.size(tokens, 1))
+        if self.shape.max_distance:
+            bias = g.Add(bias, self.distance_bias("encoder", self.distances(positions, positions)))
+
+        def attention(layer: int, projected: Value) -> Value:
+            query, key, value = self.heads(projected, 3)
+            return self.attend(f"encoder.{layer}", query, key, value, bias)
+
+        memory = self.encode(tokens, positions, attention)
+        for name, value in zip(cache_names("cross", len(memory) // 2), memory, strict=True):
+            g.output(name, value, np.float32, self.cache_shape("source"))
+        return g.model()
+
+    def decoder(self) -> onnx.ModelProto:
+        g, layers = self.graph, self.shape.decoder_layers
+        tokens = g.input("tokens", np.int64, ["batch", "new"])
+        padding = self.padding_bias(g.size(tokens, 1))
+        cross = self.cache_inputs("cross", "source")
+        past = self.cache_inputs("past", "past")
+        length = g.size(past[0], 2)
+        total = g.Add(length, g.size(tokens, 1))
+        positions = g.Range(length, total, 1)
+        look_ahead = self.distance_bias("decoder", self.distances(positions, g.Range(0, total, 1)))
+        present: list[Value] = []
+
+        def own_attention(layer: int, projected: Value) -> Value:
+            query, *fresh = self.heads(projected, 3)
+            key, value = (g.Concat(past[2 * layer + i], fresh[i], axis=2) for i in (0, 1))
+            present.extend([key, value])
+            return self.attend(f"decoder.{layer}", query, key, value, look_ahead)
+
+        def cross_attention(layer: int, projected: Value) -> Value:
+            key, value = cross[2 * layer : 2 * layer + 2]
+            return self.attend(f"cross.{layer}", self.heads(projected)[0], key, value, padding)
+
+        logits = self.decode(tokens, positions, own_attention, cross_attention)
+        g.output("logits", logits, np.float32, ["batch", "new", self.shape.target_vocabulary])
+        for name, value in zip(cache_names("present", layers), present, strict=True):
+            g.output(name, value, np.float32, self.cache_shape("total"))
+        return g.model()
+
+    def attend(self, name: str, query: Value, key: Value, value: Value, bias: Value) -> Value:
+        mixed = self.graph.Attention(query, key, value, bias, scale=self.shape.attention_scale)
+        return self.merge_heads(mixed)
+
+    def padding_bias(self, queries: Value) -> Value:
+        """[batch, 1, queries, source], from the `source_mask` input."""
+        g = self.graph
+        mask = g.input("source_mask", np.bool_, ["batch", "source"])
+        bias = g.Unsqueeze(g.Where(mask, 0.0, self.masked), [1, 2])
+        return g.Expand(bias, g.Concat([1, 1], g.Unsqueeze(queries, [0]), [1], axis=0))
+
+    def cache_inputs(self, kind: str, length: str, batch: str = "batch") -> list[Value]:
+        return [
+            self.graph.input(name, np.float32, self.cache_shape(length, batch))
+            for name in cache_names(kind, self.shape.decoder_layers)
+        ]
+
+    def cache_shape(self, length: str, batch: str = "batch") -> Shape:
+        return [batch, self.shape.heads, length, self.shape.head_size]

@@ -1,0 +1,79 @@
+"""Find a checkpoint: a folder, or a model on the Hugging Face hub."""
+
+import errno
+import sys
+from pathlib import Path
+
+import huggingface_hub as hub
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+
+from toolkit.export.checkpoint import WEIGHT_FILES, Checkpoint
+from toolkit.export.families import family_of
+from toolkit.runtime import store
+from toolkit.runtime.errors import CheckpointError, OutputError
+
+_SMALL_FILES = ["*.json", "*.model", "*.spm", "merges.txt", "README.md", "LICENSE*"]
+# A repository often holds its weights in several formats; the first that it has is enough.
+_WEIGHT_FORMATS = ["model*.safetensors", "pytorch_model*.bin"]
+
+
+def find_checkpoint(name: str | Path) -> Checkpoint:
+    if Path(name).is_dir():
+        return Checkpoint(Path(name))
+    if isinstance(name, Path) or not store.is_name(name) or Path(name).exists():
+        raise CheckpointError(f"{name} is neither a checkpoint folder nor a Hugging Face id")
+    return _cached(name) or _download(name)
+
+
+def _cached(name: str) -> Checkpoint | None:
+    """A download that was completed before, so that the network is not needed."""
+    config = hub.try_to_load_from_cache(name, "config.json")
+    if isinstance(config, str):
+        folder = Path(config).parent
+        checkpoint = Checkpoint(folder, name, folder.name)
+        if _has_weights(checkpoint):
+            return checkpoint
+    return None
+
+
+def _download(name: str) -> Checkpoint:
+    if not sys.stderr.isatty():
+        hub.utils.disable_progress_bars()
+    folder = _fetch(name, _SMALL_FILES)
+    checkpoint = Checkpoint(folder, name, folder.name)
+    family_of(checkpoint)  # before gigabytes are fetched for a model that we cannot run
+    for pattern in _WEIGHT_FORMATS:
+        if not _has_weights(checkpoint):
+            _fetch(name, [pattern], folder.name)
+    return checkpoint
+
+
+def _has_weights(checkpoint: Checkpoint) -> bool:
+    return any(
+        not name.endswith(".json")
+        or all(map(checkpoint.has, checkpoint.json(name)["weight_map"].values()))
+        for name in filter(checkpoint.has, WEIGHT_FILES)
+    )
+
+
+def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
+    try:
+        return Path(
+            hub.snapshot_download(
+                name, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*"]
+            )
+        )
+    except Exception as error:  # the client's HTTP library has no base in common with its own
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+            raise OutputError(f"cannot save {name} in the hub's cache: {error.strerror}") from error
+        cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) else error
+        if isinstance(cause, HfHubHTTPError):
+            reason = (
+                f"the hub answered {cause.response.status_code}. Check the name, and log in with "
+                "`hf auth login` if the model is private"
+            )
+        else:
+            reason = "the hub cannot be reached. Check the network, or give a checkpoint folder"
+        raise CheckpointError(
+            f"{name} is not a folder, and downloading it from Hugging Face failed: {reason}."
+        ) from error

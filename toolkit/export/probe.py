@@ -1,0 +1,63 @@
+"""Run the portable graphs over a whole sentence pair at once, and look at what is inside."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import onnx
+
+from toolkit.export.graphs.builder import Value
+from toolkit.export.graphs.portable import Portable, cache_names
+from toolkit.export.weights import read_weights
+from toolkit.runtime.arrays import Array
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.engines.sessions import open_session, reporting_failures, session_options
+from toolkit.runtime.model import usable_cores
+
+
+class Tapped(Portable):
+    """Also yields each matrix's input, under the matrix's name, and the decoder's as `hidden`."""
+
+    def tap(self, name: str, value: Value, rank: int = 3) -> None:
+        dimensions = [f"{name}.{axis}" for axis in range(rank)]
+        self.graph.output(name, self.graph.Identity(value), np.float32, dimensions)
+
+    def linear(self, name: str, hidden: Value) -> Value:
+        self.tap(name, hidden)
+        return super().linear(name, hidden)
+
+    def head(self, hidden: Value) -> Value:
+        self.tap("hidden", hidden)
+        return super().head(hidden)
+
+
+class Probe:
+    def __init__(self, bundle: Bundle, form: type[Portable] = Portable) -> None:
+        self._bundle = bundle
+        self._shape = shape = bundle.manifest.architecture
+        weights = read_weights(bundle)
+        self._encoder = self._open(form(shape, weights).encoder())
+        self._decoder = self._open(form(shape, weights).decoder())
+
+    def run(self, source: Sequence[int], target: Sequence[int]) -> dict[str, Array]:
+        """Every output of both graphs, without the batch axis."""
+        shape = self._shape
+        mask = {"source_mask": np.ones((1, len(source)), bool)}
+        outputs = self._encoder({"tokens": np.array([source], np.int64)} | mask)
+        empty = np.zeros((1, shape.heads, 0, shape.head_size), np.float32)
+        past = dict.fromkeys(cache_names("past", shape.decoder_layers), empty)
+        cross = {name: outputs[name] for name in cache_names("cross", shape.decoder_layers)}
+        outputs |= self._decoder({"tokens": np.array([target], np.int64)} | mask | past | cross)
+        return {name: value[0] for name, value in outputs.items()}
+
+    def _open(self, graph: onnx.ModelProto) -> Callable[[dict[str, Array]], dict[str, Array]]:
+        # Unpacked weights stay mapped from their file, so a large model is not copied.
+        config = {"session.disable_prepacking": "1", "session.force_spinning_stop": "1"}
+        options = session_options(usable_cores(), config)
+        session = open_session(self._bundle, graph.SerializeToString(), options)
+        names = [output.name for output in session.get_outputs()]
+
+        def run(feeds: dict[str, Array]) -> dict[str, Array]:
+            with reporting_failures():
+                return dict(zip(names, session.run(None, feeds), strict=True))
+
+        return run

@@ -1,0 +1,77 @@
+"""What a family hands to export, and the strict reading of weights that all families share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.transformer import Transformer
+from toolkit.runtime.errors import CheckpointError
+from toolkit.runtime.manifest import Architecture, Task, TokenizerSpec
+
+
+@dataclass(frozen=True)
+class Source:
+    model: Transformer
+    tokenizer: TokenizerSpec
+    files: dict[str, bytes]  # those that `tokenizer` names
+    tasks: tuple[Task, ...]
+
+
+class WeightMap:
+    """Moves a checkpoint's tensors to our names, and reports all that do not fit at once."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._name = checkpoint.name
+        self.theirs = checkpoint.tensors()
+        self.ours: dict[str, Tensor] = {}
+        self._missing: list[str] = []
+
+    def take(
+        self, ours: str, *theirs: str, convert: Callable[[Tensor], Tensor] = lambda tensor: tensor
+    ) -> None:
+        """Several tensors are stacked along their first axis."""
+        if missing := [name for name in theirs if name not in self.theirs]:
+            self._missing += missing
+            self.ignore(*theirs)
+            return
+        parts = [self.theirs.pop(name).float() for name in theirs]
+        if len({part.shape for part in parts}) > 1:
+            raise CheckpointError(f"the weights {', '.join(theirs)} differ in shape")
+        self.ours[ours] = convert(torch.cat(parts) if len(parts) > 1 else parts[0])
+
+    def take_module(self, ours: str, *theirs: str, bias: bool) -> None:
+        for kind in ("weight", "bias") if bias else ("weight",):
+            self.take(f"{ours}.{kind}", *(f"{name}.{kind}" for name in theirs))
+
+    def take_any(self, ours: str, *copies: str) -> None:
+        """For a tied tensor, which a checkpoint may store under any of its names."""
+        self.take(ours, next((name for name in copies if name in self.theirs), copies[0]))
+        self.ignore(*copies)
+
+    def differ(self, first: str, second: str) -> bool:
+        both = first in self.theirs and second in self.theirs
+        return both and not torch.equal(self.theirs[first], self.theirs[second])
+
+    def ignore(self, *theirs: str) -> None:
+        for name in theirs:
+            self.theirs.pop(name, None)
+
+    def build(self, shape: Architecture) -> Transformer:
+        with torch.device("meta"):
+            model = Transformer(shape)
+        misshapen = [
+            f"{name} is {list(self.ours[name].shape)}, not {list(expected.shape)}"
+            for name, expected in model.state_dict().items()
+            if name in self.ours and self.ours[name].shape != expected.shape
+        ]
+        faults = {"missing": self._missing, "unexpected": [*self.theirs], "misshapen": misshapen}
+        if any(faults.values()):
+            listed = (f"\n  {kind}: {', '.join(names)}" for kind, names in faults.items() if names)
+            raise CheckpointError(
+                f"the weights of {self._name} do not fit its config.json:{''.join(listed)}"
+            )
+        model.load_state_dict(self.ours, assign=True)
+        return model.eval()

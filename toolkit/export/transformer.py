@@ -1,0 +1,163 @@
+"""The one encoder-decoder. Every family is this model under another Architecture."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from toolkit.runtime.manifest import Architecture
+
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": functional.relu,
+    "gelu": functional.gelu,
+    "gelu_tanh": partial(functional.gelu, approximate="tanh"),
+    "swish": functional.silu,
+}
+
+
+def look_ahead_mask(length: int, device: torch.device | None = None) -> Tensor:
+    """[length, length], added to the scores: position i sees j <= i."""
+    return torch.full((length, length), -torch.inf, device=device).triu(1)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, shape: Architecture) -> Tensor:
+    """Attention on [batch, length, heads * head_size], under an additive mask."""
+    query, key, value = (
+        part.unflatten(2, (shape.heads, -1)).transpose(1, 2) for part in (query, key, value)
+    )
+    mixed = functional.scaled_dot_product_attention(
+        query, key, value, mask.to(query.dtype), scale=shape.attention_scale
+    )
+    return mixed.transpose(1, 2).flatten(2)
+
+
+def _norm(shape: Architecture) -> nn.Module:
+    return (nn.RMSNorm if shape.norm == "rms" else nn.LayerNorm)(shape.width, shape.norm_epsilon)
+
+
+class Block(nn.Module):
+    """A residual branch: `input`, some mixing, `output`, with the norm before or after."""
+
+    def __init__(self, shape: Architecture, inputs: int, outputs: int, dropout: float) -> None:
+        super().__init__()
+        self.shape = shape
+        self.norm = _norm(shape)
+        self.input = nn.Linear(shape.width, inputs, shape.bias)
+        self.output = nn.Linear(outputs, shape.width, shape.bias)
+        self.dropout = nn.Dropout(dropout)
+
+    def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, hidden: Tensor, *context: Tensor) -> Tensor:
+        projected = self.input(self.norm(hidden) if self.shape.pre_norm else hidden)
+        hidden = hidden + self.dropout(self.output(self.mix(projected, *context)))
+        return hidden if self.shape.pre_norm else self.norm(hidden)
+
+
+class SelfAttention(Block):
+    def __init__(self, shape: Architecture, dropout: float) -> None:
+        inner = shape.heads * shape.head_size
+        super().__init__(shape, 3 * inner, inner, dropout)
+
+    def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
+        query, key, value = projected.chunk(3, dim=2)
+        return attend(query, key, value, context[0], self.shape)
+
+
+class CrossAttention(Block):
+    def __init__(self, shape: Architecture, dropout: float) -> None:
+        inner = shape.heads * shape.head_size
+        super().__init__(shape, inner, inner, dropout)
+        self.memory = nn.Linear(shape.width, 2 * inner, shape.bias)
+
+    def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
+        memory, mask = context
+        key, value = self.memory(memory).chunk(2, dim=2)
+        return attend(projected, key, value, mask, self.shape)
+
+
+class FeedForward(Block):
+    def __init__(self, shape: Architecture, dropout: float) -> None:
+        inner = shape.feed_forward
+        super().__init__(shape, 2 * inner if shape.gated else inner, inner, dropout)
+
+    def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
+        activation = _ACTIVATIONS[self.shape.activation]
+        if not self.shape.gated:
+            return activation(projected)
+        gate, value = projected.chunk(2, dim=2)
+        return activation(gate) * value
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: Architecture, crossing: bool, dropout: float) -> None:
+        super().__init__()
+        self.attention = SelfAttention(shape, dropout)
+        self.cross = CrossAttention(shape, dropout) if crossing else None
+        self.feed_forward = FeedForward(shape, dropout)
+
+    def forward(self, hidden: Tensor, mask: Tensor, *source: Tensor) -> Tensor:
+        hidden = self.attention(hidden, mask)
+        if self.cross is not None:
+            hidden = self.cross(hidden, *source)
+        return self.feed_forward(hidden)
+
+
+class Stack(nn.Module):
+    def __init__(self, shape: Architecture, layers: int, crossing: bool, dropout: float) -> None:
+        super().__init__()
+        self.shape = shape
+        if shape.max_distance:
+            # Row max_distance + d is the bias for a key that lies d places before its query.
+            self.distance_bias = nn.Parameter(torch.zeros(2 * shape.max_distance + 1, shape.heads))
+        else:
+            self.positions = nn.Parameter(torch.zeros(shape.max_positions, shape.width))
+        self.embedding_norm = _norm(shape) if shape.embedding_norm else nn.Identity()
+        self.dropout = nn.Dropout(dropout)
+        self.layers = nn.ModuleList(Layer(shape, crossing, dropout) for _ in range(layers))
+        self.final_norm = _norm(shape) if shape.final_norm else nn.Identity()
+
+    def forward(self, embedded: Tensor, mask: Tensor, *source: Tensor) -> Tensor:
+        hidden, reach = embedded * self.shape.embedding_scale, self.shape.max_distance
+        positions = torch.arange(hidden.shape[1], device=hidden.device)
+        if reach:
+            distances = (positions[:, None] - positions).clamp(-reach, reach)
+            mask = mask + self.distance_bias[distances + reach].permute(2, 0, 1)
+        else:
+            hidden = hidden + self.positions[positions]
+        hidden = self.dropout(self.embedding_norm(hidden))
+        for layer in self.layers:
+            hidden = layer(hidden, mask, *source)
+        return self.final_norm(hidden)
+
+
+class Transformer(nn.Module):
+    """`head.weight` is the one table where embeddings are tied; others exist only if they differ."""
+
+    def __init__(self, shape: Architecture, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.shape = shape
+        self.head = nn.Linear(shape.width, shape.target_vocabulary, shape.head_bias)
+        if not shape.tied_head:
+            self.embedding = nn.Parameter(torch.zeros(shape.target_vocabulary, shape.width))
+        if not shape.shared_embeddings:
+            self.source_embedding = nn.Parameter(torch.zeros(shape.source_vocabulary, shape.width))
+        self.encoder = Stack(shape, shape.encoder_layers, False, dropout)
+        self.decoder = Stack(shape, shape.decoder_layers, True, dropout)
+
+    def decode(self, source: Tensor, source_mask: Tensor, target: Tensor) -> Tensor:
+        """[batch, target, width] states; `source_mask` is true on real tokens."""
+        table = self.head.weight if self.shape.tied_head else self.embedding
+        source_table = table if self.shape.shared_embeddings else self.source_embedding
+        padding = torch.where(source_mask, 0.0, -torch.inf)[:, None, None]
+        memory = self.encoder(functional.embedding(source, source_table), padding)
+        look_ahead = look_ahead_mask(target.shape[1], target.device)
+        hidden = self.decoder(functional.embedding(target, table), look_ahead, memory, padding)
+        return hidden * self.shape.head_scale
+
+    def forward(self, source: Tensor, source_mask: Tensor, target: Tensor) -> Tensor:
+        """[batch, target, vocabulary] logits for the token after each one of `target`."""
+        return self.head(self.decode(source, source_mask, target))

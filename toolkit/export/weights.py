@@ -1,0 +1,90 @@
+"""Weight files: aligned raw tensors that ONNX graphs refer to as external data."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from toolkit.runtime.arrays import Array
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import BundleError
+
+WEIGHTS = "weights.bin"
+_ALIGNMENT = 64
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Where one tensor lies."""
+
+    path: Path
+    offset: int
+    dtype: np.dtype[np.generic]
+    shape: tuple[int, ...]
+
+    def load(self) -> Array:
+        """A read-only map, so that a large model is never in memory as a whole."""
+        return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
+
+    def as_initializer(self, name: str) -> onnx.TensorProto:
+        tensor = onnx.TensorProto(
+            name=name,
+            dims=self.shape,
+            data_type=helper.np_dtype_to_tensor_dtype(self.dtype),
+            data_location=onnx.TensorProto.EXTERNAL,
+        )
+        length = self.dtype.itemsize * int(np.prod(self.shape))
+        for key, value in ("location", self.path.name), ("offset", self.offset), ("length", length):
+            tensor.external_data.add(key=key, value=str(value))
+        return tensor
+
+
+Weights = dict[str, Stored]
+
+
+class WeightWriter:
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        self.weights: Weights = {}
+        self._path = path
+        self._file = file
+
+    def add(self, name: str, array: Array) -> Stored:
+        self._file.write(bytes(-self._file.tell() % _ALIGNMENT))
+        self.weights[name] = Stored(self._path, self._file.tell(), array.dtype, array.shape)
+        self._file.write(np.ascontiguousarray(array).data)
+        self._file.flush()
+        return self.weights[name]
+
+
+@contextmanager
+def weight_file(path: Path) -> Iterator[WeightWriter]:
+    with path.open("wb") as file:
+        yield WeightWriter(path, file)
+
+
+def read_weights(bundle: Bundle) -> Weights:
+    """The model's tensors, as its portable graphs name them."""
+    portable = bundle.manifest.targets.get("portable")
+    if portable is None:
+        raise BundleError(
+            f"{bundle.path} has no portable graphs. Use the bundle that it was packed from."
+        )
+    bundle.check(portable.files)
+    weights = {}
+    for graph in portable.graphs.values():
+        for tensor in onnx.load_model_from_string(bundle.read(graph)).graph.initializer:
+            if place := {entry.key: entry.value for entry in tensor.external_data}:
+                if place["location"] not in portable.weights:
+                    raise BundleError(f"{graph} refers to a file outside {bundle.path}")
+                weights[tensor.name] = Stored(
+                    bundle.path / place["location"],
+                    int(place["offset"]),
+                    helper.tensor_dtype_to_np_dtype(tensor.data_type),
+                    tuple(tensor.dims),
+                )
+    return weights

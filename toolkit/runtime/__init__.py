@@ -1,0 +1,1 @@
+"""What ships inside an app: no torch, no onnx and no network."""

@@ -1,0 +1,106 @@
+"""Open a bundle and check that its files are the ones that were written."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from toolkit.runtime.errors import BundleError
+from toolkit.runtime.folders import cache_folder
+from toolkit.runtime.manifest import FORMAT_VERSION, Checksum, Manifest
+
+MANIFEST = "manifest.json"
+_MAX_MANIFEST_BYTES = 16 << 20
+# Hashing a file below this size costs less than remembering that it was hashed.
+_ALWAYS_HASHED_BYTES = 2 << 20
+_REMEDY = "Copy, export or install the model again."
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def checksum(path: Path) -> Checksum:
+    with path.open("rb") as file:
+        return Checksum(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+class Bundle:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = self._read_manifest()
+
+    def read(self, name: str) -> bytes:
+        self.check([name])
+        return (self.path / name).read_bytes()
+
+    def check(self, names: Iterable[str]) -> None:
+        """Raise unless each file has the size and checksum that the manifest gives."""
+        for name in names:
+            try:
+                fault = self._fault(name)
+            except OSError as error:
+                raise BundleError(f"cannot read {self.path / name}: {error.strerror}") from error
+            if fault:
+                raise BundleError(f"{self.path} is damaged: {name} {fault}. {_REMEDY}")
+
+    def size(self, target: str) -> int:
+        """The bytes that are loaded to translate with a target."""
+        names = {*self.manifest.targets[target].files, *self.manifest.tokenizer_files}
+        return sum(self.manifest.files[name].size for name in names)
+
+    def _fault(self, name: str) -> str | None:
+        expected, path = self.manifest.files.get(name), self.path / name
+        if expected is None:
+            return "has no checksum in the manifest"
+        if not path.is_file():
+            return "is missing"
+        status = path.stat()
+        if status.st_size != expected.size:
+            return f"has {status.st_size:,} bytes instead of {expected.size:,}"
+        # A large file is hashed again only when the file system says that it was touched.
+        stamp = f"{expected.sha256} {status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}"
+        record = cache_folder() / "checked" / hashlib.sha256(bytes(path.resolve())).hexdigest()
+        with suppress(OSError):
+            if record.read_bytes() == stamp.encode():
+                return None
+        if checksum(path) != expected:
+            return "does not match its checksum"
+        if expected.size > _ALWAYS_HASHED_BYTES:
+            with suppress(OSError):
+                record.parent.mkdir(parents=True, exist_ok=True)
+                record.write_bytes(stamp.encode())
+        return None
+
+    def _read_manifest(self) -> Manifest:
+        path = self.path / MANIFEST
+        try:
+            if not self.path.exists():
+                raise BundleError(f"there is no bundle at {self.path}")
+            if not path.is_file():
+                hint = f" To make one from this checkpoint, run: edgemt export {self.path} OUT"
+                raise BundleError(
+                    f"{self.path} is not a bundle: it has no {MANIFEST}."
+                    + (hint if (self.path / "config.json").exists() else "")
+                )
+            with path.open("rb") as file:
+                return self._parse(file.read(_MAX_MANIFEST_BYTES))
+        except OSError as error:
+            raise BundleError(f"cannot read {path}: {error.strerror}") from error
+
+    def _parse(self, content: bytes) -> Manifest:
+        try:
+            text = content.decode("utf-8-sig")
+            version = msgspec.json.decode(text, type=_Versioned).format_version
+            if version > FORMAT_VERSION:
+                raise BundleError(
+                    f"{self.path} has format version {version}, and this edgemt reads up to "
+                    f"{FORMAT_VERSION}. Upgrade edgemt."
+                )
+            return msgspec.json.decode(text, type=Manifest)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise BundleError(
+                f"{self.path} has an invalid {MANIFEST}: {error}. {_REMEDY}"
+            ) from error

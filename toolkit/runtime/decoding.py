@@ -1,0 +1,94 @@
+"""The seam between search and engines: a batch in the middle of being decoded."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolkit.runtime.arrays import Floats, Ids
+
+NO_TOKEN = -1  # pads the lists of banned and asked tokens
+
+
+@dataclass(frozen=True)
+class Step:
+    """What may follow each token that was fed. Scores are log-probabilities, before any ban."""
+
+    tokens: Ids  # [rows, new, count], best first, none banned
+    scores: Floats  # [rows, new, count]
+    asked: Floats  # [rows, new, asked]; -inf for NO_TOKEN
+
+
+class DecodingState(ABC):
+    """Every sentence has the same number of rows, side by side; it starts with one."""
+
+    @abstractmethod
+    def advance(self, tokens: Ids) -> Floats:
+        """Append [rows, new] tokens under the look-ahead mask.
+
+        Returns [rows, new, vocabulary] log-probabilities, which the next call may overwrite.
+        """
+
+    @abstractmethod
+    def select(self, rows: Ids) -> None:
+        """Keep [sentences, width] rows. Each line draws on one sentence, and no two on the same."""
+
+    @abstractmethod
+    def truncate(self, length: int) -> None:
+        """Forget all but the first `length` tokens of every row."""
+
+    def step(
+        self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
+    ) -> Step:
+        """Advance, and rank what may follow. `banned` and `asked` broadcast to [rows, new, n]."""
+        scores = self.advance(tokens)
+        shape = tokens.shape
+        scores = scores.reshape(tokens.size, -1)
+        asked_scores = np.empty((tokens.size, 0), np.float32)
+        if asked is not None:
+            asked = _by_position(asked, shape)
+            asked_scores = np.take_along_axis(scores, asked, axis=1)
+            asked_scores[asked == NO_TOKEN] = -np.inf
+        if banned is not None:
+            banned = _by_position(banned, shape)
+            listed = banned != NO_TOKEN
+            scores[listed.nonzero()[0], banned[listed]] = -np.inf
+        best, best_scores = _take_best(scores, count)
+        return Step(
+            best.reshape(*shape, count),
+            best_scores.reshape(*shape, count),
+            asked_scores.reshape(*shape, asked_scores.shape[1]),
+        )
+
+
+class Engine(ABC):
+    @abstractmethod
+    def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
+        """Start decoding a batch. One that runs `alone` may use all the engine's threads."""
+
+
+def pad(sources: Sequence[Sequence[int]], length: int | None = None) -> tuple[Ids, Ids]:
+    """[sentences, length] tokens, filled with 0, and the [sentences] true lengths."""
+    lengths = np.array([len(source) for source in sources], np.int64)
+    tokens = np.zeros((len(sources), length or lengths.max()), np.int64)
+    for row, source in zip(tokens, sources, strict=True):
+        row[: len(source)] = source
+    return tokens, lengths
+
+
+def _by_position(tokens: Ids, shape: tuple[int, ...]) -> Ids:
+    listed = tokens.shape[-1]
+    return np.broadcast_to(tokens, (*shape, listed)).reshape(shape[0] * shape[1], listed)
+
+
+def _take_best(scores: Floats, count: int) -> tuple[Ids, Floats]:
+    # argmax is vectorized and argpartition is not, so a few passes beat one partition.
+    rows = np.arange(len(scores))
+    best = np.empty((len(scores), count), np.int64)
+    best_scores = np.empty((len(scores), count), np.float32)
+    for rank in range(count):
+        best[:, rank] = tokens = scores.argmax(axis=1)
+        best_scores[:, rank] = scores[rows, tokens]
+        scores[rows, tokens] = -np.inf
+    return best, best_scores

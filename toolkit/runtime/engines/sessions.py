@@ -1,0 +1,50 @@
+"""Open a bundle's graphs in ONNX Runtime."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import onnxruntime as ort
+from onnxruntime.capi import onnxruntime_pybind11_state as native
+
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import EngineError
+
+ort.disable_telemetry_events()  # for an app that imported ONNX Runtime before us
+
+_FAILURES = (
+    RuntimeError,
+    ValueError,
+    native.Fail,
+    native.InvalidArgument,
+    native.InvalidGraph,
+    native.InvalidProtobuf,
+    native.NotImplemented,
+    native.RuntimeException,
+)
+
+
+@contextmanager
+def reporting_failures() -> Iterator[None]:
+    try:
+        yield
+    except _FAILURES as error:
+        raise EngineError(f"ONNX Runtime cannot run this model: {error}") from error
+
+
+def session_options(threads: int, config: Mapping[str, str] | None = None) -> ort.SessionOptions:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # failures arrive as exceptions
+    options.enable_mem_pattern = False  # it would keep a plan for every shape ever seen
+    for key, value in (config or {}).items():
+        options.add_session_config_entry(key, value)
+    return options
+
+
+def open_session(bundle: Bundle, graph: bytes, options: ort.SessionOptions) -> ort.InferenceSession:
+    """Load a graph whose weights are files of the bundle."""
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", str(bundle.path.resolve())
+    )
+    with reporting_failures():
+        return ort.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)

@@ -1,0 +1,47 @@
+"""Expected failures. Each message names the cause and, where there is one, the remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class EdgemtError(Exception):
+    """The base of every error that edgemt raises on purpose."""
+
+
+class BundleError(EdgemtError):
+    """A bundle is missing or damaged, or lacks what was asked of it."""
+
+
+class CheckpointError(EdgemtError):
+    """A checkpoint cannot be fetched, read or exported."""
+
+
+class EngineError(EdgemtError):
+    """An engine or device is absent, or failed to run a model."""
+
+
+class InputError(EdgemtError, ValueError):
+    """Text, a file or a setting cannot be used as given."""
+
+
+class LanguageError(InputError):
+    """The model does not translate between the languages asked for."""
+
+
+class OutputError(EdgemtError):
+    """A result cannot be written."""
+
+
+class MissingExtraError(EdgemtError):
+    """An optional part of edgemt is not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'this needs {error.name}, which is not installed. Run: pip install "edgemt[{extra}]"'
+        ) from error

@@ -1,0 +1,145 @@
+"""The schema of a bundle's manifest.json. Families differ only by the data held here."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+FORMAT_VERSION = 1
+
+# A bundle is flat, so a name with no separator cannot lead out of it on any system.
+FileName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,127}\Z")]
+Count = Annotated[int, Meta(gt=0)]
+TokenId = Annotated[int, Meta(ge=0)]
+Tokens = tuple[TokenId, ...]
+
+
+class Architecture(Struct, frozen=True, kw_only=True):
+    """The shape of the one Transformer. The defaults are those of the original paper."""
+
+    source_vocabulary: Count
+    target_vocabulary: Count
+    width: Count
+    heads: Count
+    head_size: Count
+    feed_forward: Count
+    encoder_layers: Count
+    decoder_layers: Count
+    max_positions: Count
+    attention_scale: float
+    embedding_scale: float = 1.0
+    head_scale: float = 1.0
+    norm: Literal["layer", "rms"] = "layer"
+    norm_epsilon: float = 1e-5
+    pre_norm: bool = False
+    final_norm: bool = False
+    embedding_norm: bool = False
+    activation: Literal["relu", "gelu", "gelu_tanh", "swish"] = "relu"
+    gated: bool = False
+    bias: bool = True
+    head_bias: bool = False
+    # Above 0, attention has a bias by distance, clipped here, in place of a position table.
+    max_distance: Annotated[int, Meta(ge=0)] = 0
+    shared_embeddings: bool = True
+    tied_head: bool = True
+
+
+class Vocabulary(Struct, frozen=True, kw_only=True):
+    kind: Literal["sentencepiece"] = "sentencepiece"
+    file: FileName
+
+
+class TokenizerSpec(Struct, frozen=True, kw_only=True):
+    source: Vocabulary
+    target: Vocabulary
+    start: TokenId
+    eos: TokenId
+    unknown: TokenId
+    source_suffix: Tokens
+    special: Tokens  # never shown in a translation
+
+
+class Generation(Struct, frozen=True, kw_only=True):
+    """Search settings, with transformers' meanings: both lengths count the start token."""
+
+    beams: Count = 1
+    length_penalty: float = 1.0
+    early_stopping: bool | Literal["never"] = False
+    no_repeat_ngram: Annotated[int, Meta(ge=0)] = 0
+    min_length: Annotated[int, Meta(ge=0)] = 0
+    max_length: Annotated[int, Meta(ge=2)] | None = None
+    banned: Tokens = ()
+    force_eos: bool = False
+    renormalize: bool = False
+
+
+class Tag(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How a model is told a language or a task."""
+
+    prefix: Tokens = ()  # goes before the source text
+    forced: Tokens = ()  # follows the decoder's start token
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    """Any of `sources` into any of `targets`. An empty side takes text in any language."""
+
+    sources: dict[str, Tag] = {}
+    targets: dict[str, Tag] = {}
+    tag: Tag = Tag()
+    generation: Generation = Generation()
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    name: str
+    family: str
+    revision: str | None = None
+    licence: str | None = None
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    """One runnable form of the model."""
+
+    graphs: dict[str, FileName]
+    weights: tuple[FileName, ...]
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (*self.graphs.values(), *self.weights)
+
+
+class Checksum(Struct, frozen=True):
+    size: int
+    sha256: str
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    origin: Origin
+    precision: Literal["float32", "int8"] = "float32"
+    architecture: Architecture
+    tokenizer: TokenizerSpec
+    tasks: Annotated[tuple[Task, ...], Meta(min_length=1)]
+    targets: dict[FileName, Target] = {}
+    files: dict[FileName, Checksum] = {}
+
+    def __post_init__(self) -> None:
+        spec, shape = self.tokenizer, self.architecture
+        source_ids = [*spec.source_suffix]
+        target_ids = [spec.start, spec.eos]
+        for task in self.tasks:
+            target_ids += task.generation.banned
+            for tag in (task.tag, *task.sources.values(), *task.targets.values()):
+                source_ids += tag.prefix
+                target_ids += tag.forced
+        if (
+            max(source_ids, default=0) >= shape.source_vocabulary
+            or max(target_ids) >= shape.target_vocabulary
+        ):
+            raise ValueError("a special token lies outside the vocabulary")
+
+    @property
+    def tokenizer_files(self) -> set[str]:
+        return {self.tokenizer.source.file, self.tokenizer.target.file}
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"

@@ -1,0 +1,90 @@
+"""A loaded model: one line of text in, hypotheses out, with nothing added or repaired."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.engines import Backend, open_engine
+from toolkit.runtime.errors import InputError
+from toolkit.runtime.languages import Direction, choose_direction
+from toolkit.runtime.scheduler import Job, Scheduler
+from toolkit.runtime.search import Hypothesis, Search
+from toolkit.runtime.tokenizer import Tokenizer
+
+MAX_BEAMS = 64
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Model:
+    def __init__(
+        self,
+        bundle: Bundle,
+        backend: Backend | None = None,
+        threads: int | None = None,
+        batch_size: int | None = None,
+    ) -> None:
+        for name, value in (("threads", threads), ("batch_size", batch_size)):
+            if value is not None and value < 1:
+                raise InputError(f"{name} must be at least 1, not {value}")
+        threads = threads or usable_cores()
+        self.manifest = bundle.manifest
+        self.max_tokens = bundle.manifest.architecture.max_positions
+        self.tokenizer = Tokenizer(bundle)
+        self.engine = open_engine(bundle, backend or Backend(), threads)
+        self._scheduler = Scheduler(self.engine, threads, batch_size)
+
+    def direction(
+        self, source: str | None, target: str | None, beam: int | None = None
+    ) -> Direction:
+        direction = choose_direction(self.manifest.tasks, source, target)
+        if beam is None:
+            return direction
+        if not 1 <= beam <= MAX_BEAMS:
+            raise InputError(f"beam must be between 1 and {MAX_BEAMS}, not {beam}")
+        return direction.with_settings(beams=beam)
+
+    def job(
+        self,
+        source: Sequence[int],
+        direction: Direction,
+        on_token: Callable[[int], None] | None = None,
+    ) -> Job:
+        if len(source) > self.max_tokens:
+            raise InputError(
+                f"the text has {len(source):,} tokens, and the model takes {self.max_tokens:,}. "
+                "Split it, or translate without --raw."
+            )
+        spec, settings = self.manifest.tokenizer, direction.generation
+        prompt = (spec.start, *direction.tag.forced)
+        by_source = max(3 * len(source) + 16, settings.min_length + 1)
+        limit = min(settings.max_length or by_source, self.max_tokens)
+        return Job(source, prompt, limit, Search(settings, spec.eos), on_token)
+
+    @contextmanager
+    def running(self, jobs: Sequence[Job]) -> Iterator[None]:
+        """Start the jobs, and cancel those that are unfinished on the way out."""
+        try:
+            self._scheduler.submit(jobs)
+            yield
+        finally:
+            for job in jobs:
+                job.future.cancel()
+
+    def decode(self, jobs: Sequence[Job]) -> list[list[Hypothesis]]:
+        with self.running(jobs):
+            return [job.future.result() for job in jobs]
+
+    def close(self) -> None:
+        self._scheduler.close()
+
+    def __enter__(self) -> "Model":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

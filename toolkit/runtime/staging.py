@@ -1,0 +1,54 @@
+"""Write beside the destination and rename into place, so that failure leaves nothing behind."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from toolkit.runtime.errors import OutputError
+
+
+def refuse_existing(destination: Path) -> None:
+    if os.path.lexists(destination):
+        raise OutputError(f"{destination} already exists. Remove it, or choose another path.")
+
+
+@contextmanager
+def scratch_folder(destination: Path) -> Iterator[Path]:
+    """A hidden folder on the destination's disk, removed on the way out."""
+    scratch = destination.parent / f".{destination.name[:100]}.{os.urandom(4).hex()}.partial"
+    try:
+        scratch.mkdir(parents=True)
+        yield scratch
+    except OSError as error:
+        raise OutputError(f"cannot write {destination}: {error.strerror or error}") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def staged_folder(destination: Path) -> Iterator[Path]:
+    """Fill the folder that this yields; it becomes `destination`, which must be new."""
+    refuse_existing(destination)
+    with scratch_folder(destination) as scratch:
+        yield scratch
+        refuse_existing(destination)
+        scratch.rename(destination)
+
+
+@contextmanager
+def staged_file(destination: Path) -> Iterator[Path]:
+    """Write the file that this yields; it replaces `destination`."""
+    if destination.is_dir():
+        raise OutputError(f"cannot write {destination}: it is a folder")
+    if destination.exists() and not destination.is_file():
+        yield destination  # a pipe or device must be written to, not replaced
+        return
+    destination = destination.resolve() if destination.is_symlink() else destination
+    with scratch_folder(destination) as scratch:
+        staged = scratch / destination.name
+        yield staged
+        if destination.exists():
+            shutil.copymode(destination, staged)
+        staged.replace(destination)

@@ -1,0 +1,59 @@
+"""The model store: installed bundles, found by name."""
+
+import re
+from pathlib import Path
+
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import BundleError, InputError
+from toolkit.runtime.folders import store_folder
+from toolkit.runtime.staging import scratch_folder
+
+# A name is a word or a hub id. "--" stands for the slash on disk; hub ids cannot hold it.
+_NAME = re.compile(r"(?!.*--)\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")
+
+
+def is_name(text: str) -> bool:
+    return _NAME.fullmatch(text) is not None
+
+
+def path_for(name: str) -> Path:
+    if not is_name(name):
+        raise InputError(f"{name!r} cannot name a model: use letters, digits, '.', '_' and '-'")
+    return store_folder() / name.replace("/", "--")
+
+
+def installed() -> dict[str, Path]:
+    names = (path.name.replace("--", "/") for path in sorted(store_folder().glob("*")))
+    return {name: path_for(name) for name in names if is_name(name) and path_for(name).is_dir()}
+
+
+def find(name: str) -> Path | None:
+    """An installed model, by its whole name or by the part after the slash."""
+    models = installed()
+    if name in models:
+        return models[name]
+    matches = [known for known in models if known.rpartition("/")[2] == name]
+    if len(matches) > 1:
+        raise BundleError(f"{name} could be {' or '.join(matches)}. Give the whole name.")
+    return models[matches[0]] if matches else None
+
+
+def open_bundle(model: str | Path) -> Bundle:
+    """Open a path, or else an installed model."""
+    path = Path(model)
+    if isinstance(model, Path) or not is_name(model) or (path / "manifest.json").exists():
+        return Bundle(path)
+    if found := find(model):
+        return Bundle(found)
+    if path.exists():
+        return Bundle(path)
+    hint = f"Run: edgemt install {model}" if "/" in model else "See: edgemt models"
+    raise BundleError(f"there is no bundle at {model}, and no model of that name. {hint}")
+
+
+def remove(name: str) -> None:
+    path = find(name)
+    if path is None:
+        raise BundleError(f"no model named {name} is installed. See: edgemt models")
+    with scratch_folder(path) as scratch:
+        path.rename(scratch / "removed")  # gone at once, even if deleting is interrupted
