@@ -6,6 +6,7 @@ from pathlib import Path
 
 import huggingface_hub as hub
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from toolkit.export.checkpoint import WEIGHT_FILES, Checkpoint
 from toolkit.export.families import family_of
@@ -38,7 +39,7 @@ def _cached(name: str) -> Checkpoint | None:
 
 def _download(name: str) -> Checkpoint:
     if not sys.stderr.isatty():
-        hub.utils.disable_progress_bars()
+        disable_progress_bars()
     folder = _fetch(name, _SMALL_FILES)
     checkpoint = Checkpoint(folder, name, folder.name)
     family_of(checkpoint)  # before gigabytes are fetched for a model that we cannot run

@@ -135,7 +135,7 @@ class Stack(nn.Module):
 
 
 class Transformer(nn.Module):
-    """`head.weight` is the one table where embeddings are tied; others exist only if they differ."""
+    """Where embeddings are tied, `head.weight` is the one table."""
 
     def __init__(self, shape: Architecture, dropout: float = 0.0) -> None:
         super().__init__()

@@ -24,6 +24,18 @@ class InputError(EdgemtError, ValueError):
     """Text, a file or a setting cannot be used as given."""
 
 
+class LineError(InputError):
+    """One line of a text cannot be translated."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(line, cause)
+        self.line = line
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.cause}"
+
+
 class LanguageError(InputError):
     """The model does not translate between the languages asked for."""
 

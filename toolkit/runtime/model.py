@@ -58,7 +58,7 @@ class Model:
         if len(source) > self.max_tokens:
             raise InputError(
                 f"the text has {len(source):,} tokens, and the model takes {self.max_tokens:,}. "
-                "Split it, or translate without --raw."
+                "Split it into shorter lines."
             )
         spec, settings = self.manifest.tokenizer, direction.generation
         prompt = (spec.start, *direction.tag.forced)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.errors import BundleError, InputError
+from toolkit.runtime.errors import BundleError, InputError, OutputError
 from toolkit.runtime.folders import store_folder
 from toolkit.runtime.staging import scratch_folder
 
@@ -20,6 +20,27 @@ def path_for(name: str) -> Path:
     if not is_name(name):
         raise InputError(f"{name!r} cannot name a model: use letters, digits, '.', '_' and '-'")
     return store_folder() / name.replace("/", "--")
+
+
+def vacant_path(name: str) -> Path:
+    if path_for(name).exists():
+        raise OutputError(
+            f"{name} is already installed. To replace it, first: edgemt remove {name}"
+        )
+    return path_for(name)
+
+
+def name_for(source: str) -> str:
+    """The name that a checkpoint folder or hub id is installed under."""
+    if not Path(source).exists() and is_name(source):
+        return source
+    return re.sub(r"[^\w.]+", "-", Path(source).resolve().name).strip("-.")
+
+
+def is_new_hub_id(model: str) -> bool:
+    """A mistyped path in a folder that exists is not taken for one."""
+    owner, slash, _ = model.partition("/")
+    return bool(slash) and is_name(model) and not Path(owner).exists() and find(model) is None
 
 
 def installed() -> dict[str, Path]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sentencepiece import SentencePieceProcessor
 
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import InputError
 from toolkit.runtime.manifest import Tag
 
 
@@ -21,7 +22,10 @@ class Tokenizer:
         return self.frame(self.pieces(text), tag)
 
     def pieces(self, text: str) -> list[int]:
-        return self._source.encode(text)
+        try:
+            return self._source.encode(text.encode())
+        except UnicodeError as error:
+            raise InputError("the text is not valid Unicode: it holds a lone surrogate") from error
 
     def frame(self, tokens: Sequence[int], tag: Tag) -> list[int]:
         return [*tag.prefix, *tokens, *self._spec.source_suffix]

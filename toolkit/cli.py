@@ -1,0 +1,236 @@
+"""The `edgemt` command: arguments in, one library call, output out."""
+
+import io
+import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from toolkit.runtime import store
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.engines import Backend
+from toolkit.runtime.errors import BundleError, EdgemtError, needs_extra
+from toolkit.runtime.languages import describe
+from toolkit.runtime.lines import read_lines, translate_stream, writing
+from toolkit.runtime.model import MAX_BEAMS
+from toolkit.runtime.progress import progress
+from toolkit.runtime.translator import Translator
+
+if TYPE_CHECKING:
+    from toolkit.export.quantize import Report
+
+app = typer.Typer(
+    help="Export, quantize and run translation models offline.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+_log = logging.getLogger("toolkit")
+
+
+class EngineName(StrEnum):
+    onnxruntime = "onnxruntime"
+
+
+class DeviceName(StrEnum):
+    cpu = "cpu"
+
+
+BundleArgument = Annotated[str, Argument(help="A bundle, or an installed model's name.")]
+CheckpointArgument = Annotated[str, Argument(help="A checkpoint folder or a Hugging Face id.")]
+OutArgument = Annotated[Path, Argument(help="The new bundle's folder.")]
+EngineOption = Annotated[EngineName, Option(help="The inference engine.")]
+DeviceOption = Annotated[DeviceName, Option(help="The processor to run on.")]
+FromOption = Annotated[str | None, Option("--from", metavar="LANGUAGE", help="Source language.")]
+ToOption = Annotated[str | None, Option("--to", metavar="LANGUAGE", help="Target language.")]
+BeamOption = Annotated[
+    int | None, Option(min=1, max=MAX_BEAMS, help="Beams; 1 is greedy. Default: the model's.")
+]
+ThreadsOption = Annotated[int | None, Option(min=1, help="Default: all usable cores.")]
+BatchOption = Annotated[int | None, Option(min=1, help="The most sentences in a batch.")]
+CalibrationOption = Annotated[
+    Path | None, Option(help="Source text, a sentence a line, in place of made-up sentences.")
+]
+
+
+@app.command()
+def translate(
+    text: Annotated[str | None, Argument(help="Default: --input, or standard input.")] = None,
+    model: Annotated[
+        str | None, Option("--model", "-m", help="A bundle, an installed name or a hub id.")
+    ] = None,
+    source: FromOption = None,
+    target: ToOption = None,
+    input_file: Annotated[Path | None, Option("--input", "-i", help="Read this file.")] = None,
+    output_file: Annotated[Path | None, Option("--output", "-o", help="Write this file.")] = None,
+    beam: BeamOption = None,
+    engine: EngineOption = EngineName.onnxruntime,
+    device: DeviceOption = DeviceName.cpu,
+    threads: ThreadsOption = None,
+    batch_size: BatchOption = None,
+    raw: Annotated[bool, Option("--raw", help="Hand each line to the model as it is.")] = False,
+) -> None:
+    """Translate text, a file or standard input."""
+    if text is not None and input_file:
+        raise typer.BadParameter("give TEXT or --input, not both")
+    bundle = _model(model)
+    with (
+        Translator(
+            bundle.path, engine=engine, device=device, threads=threads, batch_size=batch_size
+        ) as translator,
+        writing(output_file) as output,
+    ):
+        translator.details([], source=source, target=target)  # fail before input is awaited
+        interactive = text is None and input_file is None and sys.stdin.isatty()
+        lines = translate_stream(
+            lambda window: translator.details(
+                [window], source=source, target=target, beam=beam, raw=raw
+            )[0],
+            read_lines(input_file) if text is None else [text],
+            interactive,
+        )
+        for line in progress(lines, "translating", "line") if not output.isatty() else lines:
+            print(line, file=output, flush=interactive)
+
+
+@app.command()
+def export(checkpoint: CheckpointArgument, out: OutArgument) -> None:
+    """Write a checkpoint as a float bundle of ONNX graphs."""
+    with needs_extra("export"):
+        from toolkit.export.export import export
+    error = export(checkpoint, out)
+    print(f"Wrote {out}. Its logits are within {error:.1e} of torch's, relative to the largest.")
+
+
+@app.command()
+def quantize(
+    bundle: BundleArgument, out: OutArgument, calibration: CalibrationOption = None
+) -> None:
+    """Write a float bundle as int8."""
+    with needs_extra("compile"):
+        from toolkit.export.quantize import quantize
+    lines = list(read_lines(calibration)) if calibration else None
+    print(f"Wrote {out}. {_summary(quantize(store.open_bundle(bundle), out, lines))}")
+
+
+@app.command("compile")
+def compile_(
+    bundle: BundleArgument,
+    engine: EngineOption = EngineName.onnxruntime,
+    device: DeviceOption = DeviceName.cpu,
+) -> None:
+    """Add the graphs for an engine and device to a bundle."""
+    with needs_extra("compile"):
+        from toolkit.export.compile import compile_bundle
+    backend = Backend(engine, device)
+    compiled = compile_bundle(store.open_bundle(bundle), backend)
+    print(f"Compiled {compiled.path}. Translate with: {backend.flags}")
+
+
+@app.command()
+def install(
+    checkpoint: CheckpointArgument,
+    name: Annotated[str | None, Option(help="Default: the id, or the folder's name.")] = None,
+) -> None:
+    """Export and quantize a checkpoint into the model store."""
+    print(_install(checkpoint, name))
+
+
+@app.command()
+def models() -> None:
+    """List the installed models."""
+    for name, path in store.installed().items():
+        try:
+            manifest = Bundle(path).manifest
+        except BundleError as error:
+            _log.warning("%s", error)
+            continue
+        size = _megabytes(sum(file.size for file in manifest.files.values()))
+        licence = manifest.origin.licence or "licence not stated"
+        print(name, manifest.precision, size, licence, describe(manifest.tasks), sep="  ")
+    if not store.installed():
+        _log.info("No model is installed. Try: edgemt install google-t5/t5-small")
+
+
+@app.command()
+def remove(name: Annotated[str, Argument(help="An installed model.")]) -> None:
+    """Delete an installed model."""
+    store.remove(name)
+    print(f"Removed {name}.")
+
+
+def _model(model: str | None) -> Bundle:
+    """Open a model, installing a hub id on its first use."""
+    if model is None:
+        installed = store.installed()
+        if len(installed) != 1:
+            known = (
+                f"Installed: {', '.join(installed)}" if installed else "See: edgemt install --help"
+            )
+            raise BundleError(f"choose a model with --model. {known}")
+        return Bundle(*installed.values())
+    if store.is_new_hub_id(model):
+        _log.info("%s is not installed yet; installing it.", model)
+        _log.info("%s", _install(model, None))
+    return store.open_bundle(model)
+
+
+def _install(checkpoint: str, name: str | None) -> str:
+    with needs_extra("export"):
+        from toolkit.export.install import install
+    name = name or store.name_for(checkpoint)
+    return f"Installed {name}. {_summary(install(checkpoint, name))}"
+
+
+def _summary(report: "Report") -> str:
+    return (
+        f"Size: {_megabytes(report.bytes_before)} before, {_megabytes(report.bytes_after)} after. "
+        f"Agreement with the float model: {report.agreement:.1%} of {report.tokens:,} top tokens."
+    )
+
+
+def _megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        print(f"{label}{record.getMessage()}", file=sys.stderr)
+
+
+def main() -> None:
+    _log.addHandler(_Messages())
+    _log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    try:
+        try:
+            app(prog_name="edgemt")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as stop:
+        if stop.code == 130:
+            _log.error("interrupted")
+        raise
+    except BrokenPipeError:
+        _drop_output()
+    except (EdgemtError, OSError, MemoryError) as error:
+        _log.error("%s", "there is not enough memory" if isinstance(error, MemoryError) else error)
+        _drop_output()
+        sys.exit(1)
+
+
+def _drop_output() -> None:
+    """Keep Python from failing again on output that could not be written."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,58 @@
+"""Translate a file or a pipe, some lines at a time."""
+
+import io
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from toolkit.runtime.errors import InputError, LineError
+from toolkit.runtime.results import Translation
+from toolkit.runtime.staging import staged_file
+
+_WINDOW_LINES = 1024  # enough to sort into batches of like length
+
+_log = logging.getLogger(__name__)
+
+
+def read_lines(path: Path | None) -> Iterator[str]:
+    """A file's lines, or standard input's, without their endings."""
+    name = path or "standard input"
+    try:
+        with io.TextIOWrapper(path.open("rb") if path else sys.stdin.buffer, "utf-8-sig") as text:
+            for line in text:
+                if "\0" in line:
+                    raise UnicodeError
+                yield line.removesuffix("\n")
+    except UnicodeError as error:
+        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from error
+
+
+@contextmanager
+def writing(path: Path | None) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
+    with staged_file(path) as staged, staged.open("w", encoding="utf-8") as file:
+        yield file
+
+
+def translate_stream(
+    translate: Callable[[str], Translation], lines: Iterable[str], interactive: bool = False
+) -> Iterator[str]:
+    done, lines = 0, iter(lines)
+    while window := list(islice(lines, 1 if interactive else _WINDOW_LINES)):
+        try:
+            result = translate("\n".join(window))
+        except LineError as error:
+            raise LineError(done + error.line, error.cause) from error
+        for sentence in result.sentences:
+            for notice in sentence.warnings:
+                _log.warning("line %d: %s", done + sentence.line, notice.message)
+        yield from result.translation.split("\n")
+        done += len(window)
