@@ -6,9 +6,8 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -35,20 +34,17 @@ app = typer.Typer(
 )
 _log = logging.getLogger("toolkit")
 
-
-class EngineName(StrEnum):
-    onnxruntime = "onnxruntime"
-
-
-class DeviceName(StrEnum):
-    cpu = "cpu"
-
-
 BundleArgument = Annotated[str, Argument(help="A bundle, or an installed model's name.")]
 CheckpointArgument = Annotated[str, Argument(help="A checkpoint folder or a Hugging Face id.")]
 OutArgument = Annotated[Path, Argument(help="The new bundle's folder.")]
-EngineOption = Annotated[EngineName, Option(help="The inference engine.")]
-DeviceOption = Annotated[DeviceName, Option(help="The processor to run on.")]
+EngineOption = Annotated[Literal["onnxruntime", "openvino"], Option(help="The inference engine.")]
+DeviceOption = Annotated[
+    Literal["cpu", "npu", "gpu"] | None, Option(help="Default: cpu, or npu with --provider.")
+]
+StaticOption = Annotated[bool, Option("--static", help="Use the fixed-shape graphs of NPUs.")]
+ProviderOption = Annotated[
+    Literal["qnn", "coreml"] | None, Option(help="ONNX Runtime's route to an NPU.")
+]
 FromOption = Annotated[str | None, Option("--from", metavar="LANGUAGE", help="Source language.")]
 ToOption = Annotated[str | None, Option("--to", metavar="LANGUAGE", help="Target language.")]
 BeamOption = Annotated[
@@ -72,8 +68,10 @@ def translate(
     input_file: Annotated[Path | None, Option("--input", "-i", help="Read this file.")] = None,
     output_file: Annotated[Path | None, Option("--output", "-o", help="Write this file.")] = None,
     beam: BeamOption = None,
-    engine: EngineOption = EngineName.onnxruntime,
-    device: DeviceOption = DeviceName.cpu,
+    engine: EngineOption = "onnxruntime",
+    device: DeviceOption = None,
+    static: StaticOption = False,
+    provider: ProviderOption = None,
     threads: ThreadsOption = None,
     batch_size: BatchOption = None,
     raw: Annotated[bool, Option("--raw", help="Hand each line to the model as it is.")] = False,
@@ -84,7 +82,13 @@ def translate(
     bundle = _model(model)
     with (
         Translator(
-            bundle.path, engine=engine, device=device, threads=threads, batch_size=batch_size
+            bundle.path,
+            engine=engine,
+            device=device,
+            static=static,
+            provider=provider,
+            threads=threads,
+            batch_size=batch_size,
         ) as translator,
         writing(output_file) as output,
     ):
@@ -124,14 +128,19 @@ def quantize(
 @app.command("compile")
 def compile_(
     bundle: BundleArgument,
-    engine: EngineOption = EngineName.onnxruntime,
-    device: DeviceOption = DeviceName.cpu,
+    engine: EngineOption = "onnxruntime",
+    device: DeviceOption = None,
+    static: StaticOption = False,
+    provider: ProviderOption = None,
+    calibration: CalibrationOption = None,
+    rows: Annotated[int, Option(min=1, max=64, help="Rows in a static decoder's step.")] = 4,
 ) -> None:
     """Add the graphs for an engine and device to a bundle."""
     with needs_extra("compile"):
         from toolkit.export.compile import compile_bundle
-    backend = Backend(engine, device)
-    compiled = compile_bundle(store.open_bundle(bundle), backend)
+    backend = Backend.of(engine, device, static, provider)
+    lines = list(read_lines(calibration)) if calibration else None
+    compiled = compile_bundle(store.open_bundle(bundle), backend, lines, rows)
     print(f"Compiled {compiled.path}. Translate with: {backend.flags}")
 
 

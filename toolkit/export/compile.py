@@ -1,5 +1,6 @@
 """Add a compiled target to a bundle."""
 
+from collections.abc import Sequence
 from itertools import count
 
 from msgspec.structs import replace
@@ -12,7 +13,9 @@ from toolkit.runtime.engines import Backend
 from toolkit.runtime.staging import scratch_folder
 
 
-def compile_bundle(bundle: Bundle, backend: Backend) -> Bundle:
+def compile_bundle(
+    bundle: Bundle, backend: Backend, calibration: Sequence[str] | None = None, rows: int = 4
+) -> Bundle:
     """New files get new names, and the manifest is replaced last, so failure harms nothing."""
     old, weights = bundle.manifest, read_weights(bundle)
     with scratch_folder(bundle.path / backend.target) as scratch:

@@ -19,8 +19,8 @@ _log = logging.getLogger(__name__)
 class Translator:
     """A loaded model: a bundle's path, or an installed model's name.
 
-    `threads` defaults to all the cores that the process may use. `batch_size` caps the sentences
-    that are decoded together.
+    `device` defaults to "cpu", or to "npu" if a `provider` is named. `threads` defaults to all the
+    cores that the process may use. `batch_size` caps the sentences that are decoded together.
     """
 
     def __init__(
@@ -28,12 +28,15 @@ class Translator:
         model: str | os.PathLike[str],
         *,
         engine: str = "onnxruntime",
-        device: str = "cpu",
+        device: str | None = None,
+        static: bool = False,
+        provider: str | None = None,
         threads: int | None = None,
         batch_size: int | None = None,
     ) -> None:
         bundle = store.open_bundle(model if isinstance(model, str) else Path(model))
-        self._model: Model | None = Model(bundle, Backend(engine, device), threads, batch_size)
+        backend = Backend.of(engine, device, static, provider)
+        self._model: Model | None = Model(bundle, backend, threads, batch_size)
 
     @overload
     def translate(
