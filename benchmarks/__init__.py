@@ -1,0 +1,11 @@
+"""Speed, quality and parity measurements. docs/benchmarks.md has the commands and the method."""
+
+import os
+
+# Every process that a benchmark starts inherits these.
+os.environ.update(
+    ORT_DISABLE_TELEMETRY="1",
+    OPENVINO_TELEMETRY_OPTOUT="1",
+    NNCF_CI="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
+)

@@ -1,0 +1,98 @@
+"""The models that are measured, and the settings that every system must run them with."""
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.data import data_path
+from benchmarks.process import say
+from toolkit.runtime.staging import staged_folder
+
+_MARIAN_LENGTH = 32  # near the length of a translated news sentence
+_OPUS_MT_EN_DE_VOCABULARY = 58_101
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    checkpoint: Callable[[Path], str]  # the work folder -> a hub id or a folder
+    tokenizers: tuple[str, ...]  # SentencePiece files: the source's, then the target's if distinct
+    max_length: int  # both lengths count the start token, as in transformers
+    min_length: int = 0
+    prefix: str = ""
+    target: str | None = None
+
+    @property
+    def fixed_length(self) -> bool:
+        """Random weights never stop of themselves, and have no BLEU."""
+        return self.min_length == self.max_length
+
+
+def _random_marian(work: Path) -> str:
+    folder = work / "marian" / "checkpoint"
+    if folder.exists():
+        return str(folder)
+    real = data_path(
+        "opus-mt-en-mg",
+        "To download it: hf download Helsinki-NLP/opus-mt-en-mg --include '*.json' "
+        "--include '*.spm' --local-dir $EDGEMT_DATA/opus-mt-en-mg",
+    )
+    say(f"Making {folder}")
+    import torch
+    from transformers import GenerationConfig, MarianConfig, MarianMTModel
+
+    # Filler pieces bring the head to opus-mt-en-de's size. <pad> stays last.
+    ids = json.loads((real / "vocab.json").read_bytes())
+    pad = _OPUS_MT_EN_DE_VOCABULARY - 1
+    ids |= {f"▁filler{token}": token for token in range(ids.pop("<pad>"), pad)} | {"<pad>": pad}
+    tokens = {"pad_token_id": pad, "decoder_start_token_id": pad, "eos_token_id": ids["</s>"]}
+    config = MarianConfig(
+        vocab_size=len(ids),
+        d_model=512,
+        encoder_layers=6,
+        decoder_layers=6,
+        encoder_attention_heads=8,
+        decoder_attention_heads=8,
+        encoder_ffn_dim=2048,
+        decoder_ffn_dim=2048,
+        max_position_embeddings=512,
+        activation_function="swish",
+        scale_embedding=True,
+        forced_eos_token_id=None,
+        **tokens,
+    )
+    torch.manual_seed(0)
+    model = MarianMTModel(config)
+    model.generation_config = GenerationConfig(
+        min_length=_MARIAN_LENGTH, max_length=_MARIAN_LENGTH, bad_words_ids=[[pad]], **tokens
+    )
+    with staged_folder(folder) as staged:
+        model.save_pretrained(staged)
+        (staged / "vocab.json").write_text(json.dumps(ids))
+        for name in ("source.spm", "target.spm", "tokenizer_config.json"):
+            shutil.copyfile(real / name, staged / name)
+    return str(folder)
+
+
+MODELS = {
+    model.name: model
+    for model in (
+        Model(
+            "t5-small",
+            lambda work: "google-t5/t5-small",
+            tokenizers=("spiece.model",),
+            max_length=300,
+            prefix="translate English to German: ",
+            target="de",
+        ),
+        Model(
+            "marian",
+            _random_marian,
+            tokenizers=("source.spm", "target.spm"),
+            max_length=_MARIAN_LENGTH,
+            min_length=_MARIAN_LENGTH,
+        ),
+    )
+}

@@ -1,0 +1,37 @@
+"""Run whole Python processes, and measure them from outside."""
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+_LAUNCHER = Path(__file__).parent / "workers" / "launch.py"
+
+
+@dataclass(frozen=True)
+class Run:
+    lines: list[str]
+    seconds: float
+    peak_bytes: int
+
+
+def run_module(module: str, arguments: Sequence[str | Path], lines: Sequence[str] = ()) -> Run:
+    """`python -m module arguments`, with the lines on standard input."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    with TemporaryDirectory() as scratch:
+        source, report = Path(scratch, "source"), Path(scratch, "report")
+        source.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+        with source.open() as stdin:
+            launch = [sys.executable, "-IS", str(_LAUNCHER), str(report), *command]
+            done = subprocess.run(launch, stdin=stdin, capture_output=True, encoding="utf-8")
+        if done.returncode:
+            raise SystemExit(f"error: {shlex.join(command)} failed:\n{done.stderr.strip()}")
+        seconds, peak = report.read_text().split()
+    return Run(done.stdout.split("\n")[:-1], float(seconds), int(peak))
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Scripts that run in processes of their own, and import as little as they can."""
