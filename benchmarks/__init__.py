@@ -9,3 +9,5 @@ os.environ.update(
     NNCF_CI="1",
     HF_HUB_DISABLE_TELEMETRY="1",
 )
+# An installed package has its bytecode. Without it, a clone would be compiled at every start.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
