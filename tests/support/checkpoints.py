@@ -18,6 +18,8 @@ from safetensors.torch import load_file, save_file
 from tests.support.sentences import ENGLISH, GERMAN
 
 transformers.logging.disable_progress_bar()
+# Tiny models gain nothing from threads, which spin badly on a busy machine.
+torch.set_num_threads(1)
 
 T5_PREFIXES = {"de": "translate English to German: ", "fr": "translate English to French: "}
 T5_TASKS = {

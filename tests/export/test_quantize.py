@@ -1,0 +1,130 @@
+import json
+import platform
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.support.checkpoints import FAMILIES
+from tests.support.sentences import ENGLISH
+from toolkit.export.quantize import quantize
+from toolkit.export.weights import read_weights
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import BundleError, InputError
+from toolkit.runtime.model import Model
+
+
+def decode(path, beam=1, languages=("en", "de"), **options):
+    with Model(Bundle(path), **options) as model:
+        direction = model.direction(*languages, beam)
+        sources = [model.tokenizer.encode(line, direction.tag) for line in ENGLISH]
+        return [found[0] for found in model.decode([model.job(s, direction) for s in sources])]
+
+
+def scores_along(path, hypotheses, languages=("en", "de")):
+    """[tokens, vocabulary] log-probabilities when the model is fed these outputs."""
+    with Model(Bundle(path)) as model:
+        direction, scores = model.direction(*languages), []
+        for line, hypothesis in zip(ENGLISH, hypotheses, strict=True):
+            job = model.job(model.tokenizer.encode(line, direction.tag), direction)
+            fed = np.array([[*job.prompt, *hypothesis.tokens]])
+            scores.append(model.engine.encode([job.source]).advance(fed)[0])
+        return np.vstack(scores)
+
+
+def compare(float_path, int8_path, languages=("en", "de")):
+    """The share of equal top tokens, and the mean KL divergence in nats."""
+    outputs = decode(float_path, 1, languages)
+    exact, rounded = (scores_along(path, outputs, languages) for path in (float_path, int8_path))
+    divergence = (np.exp(exact) * (exact - rounded)).sum(axis=1).mean()
+    return (exact.argmax(1) == rounded.argmax(1)).mean(), divergence
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_int8_stays_close_to_float(family, float_bundle_of, int8_bundle_of):
+    paths = float_bundle_of(family), int8_bundle_of(family)
+    agreement, divergence = compare(*paths, FAMILIES[family].direction)
+    assert agreement > 0.85
+    assert 0 < divergence < 0.05
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("beam", [1, 4])
+def test_results_do_not_depend_on_batch_or_threads(family, int8_bundle_of, beam):
+    path, languages = int8_bundle_of(family), FAMILIES[family].direction
+    alone = decode(path, beam, languages, threads=1, batch_size=1)
+    for threads, batch_size in (1, None), (2, 5), (4, 1):
+        assert decode(path, beam, languages, threads=threads, batch_size=batch_size) == alone
+
+
+def test_the_report_gives_sizes_and_agreement(float_bundle, tmp_path):
+    report = quantize(Bundle(float_bundle), tmp_path / "out")
+    assert report.bytes_before == Bundle(float_bundle).size("onnxruntime")
+    assert report.bytes_before > report.bytes_after == Bundle(tmp_path / "out").size("onnxruntime")
+    assert 0.85 < report.agreement < 1
+    assert report.tokens > 100
+
+
+def test_calibration_text_is_used(float_bundle, int8_bundle, tmp_path):
+    quantize(Bundle(float_bundle), tmp_path / "out", ENGLISH)
+    own, default = (read_weights(Bundle(path)) for path in (tmp_path / "out", int8_bundle))
+    assert not np.allclose(own["head.input_mean"].load(), default["head.input_mean"].load())
+    assert compare(float_bundle, tmp_path / "out")[0] > 0.85
+
+
+def test_blank_calibration_text_is_refused(float_bundle, tmp_path):
+    with pytest.raises(InputError, match="no text"):
+        quantize(Bundle(float_bundle), tmp_path / "out", ["", " "])
+    assert not any(tmp_path.iterdir())
+
+
+def test_an_int8_bundle_is_refused(int8_bundle, tmp_path):
+    with pytest.raises(BundleError, match="already int8"):
+        quantize(Bundle(int8_bundle), tmp_path / "out")
+
+
+def test_t5_small_loads_at_most_70_mb(t5_small_int8, tmp_path):
+    bundle = Bundle(t5_small_int8)
+    needed = {*bundle.manifest.targets["onnxruntime"].files, *bundle.manifest.tokenizer_files}
+    for name in "manifest.json", *needed:
+        shutil.copy(t5_small_int8 / name, tmp_path)
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 70e6
+    assert decode(tmp_path) == decode(t5_small_int8, threads=1, batch_size=1)
+
+
+def test_t5_small_stays_close_to_float(t5_small_float, t5_small_int8):
+    agreement, divergence = compare(t5_small_float, t5_small_int8)
+    assert agreement > 0.97
+    assert 0 < divergence < 0.01
+
+
+def test_no_matrix_of_t5_small_can_saturate(t5_small_int8):
+    weights = read_weights(Bundle(t5_small_int8)).values()
+    matrices = [stored.load() for stored in weights if stored.dtype == np.int8]
+    assert len(matrices) == 6 * 4 + 6 * 7 + 1
+    for matrix in matrices:
+        assert np.abs(matrix[0::2].astype(np.int16) + matrix[1::2]).max() <= 128
+
+
+TRANSLATE = """
+import json, sys
+from toolkit import Translator
+with Translator(sys.argv[1], threads=1) as translator:
+    print(json.dumps(translator.translate(sys.argv[2:], target="de", beam=1, raw=True)))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64"
+)
+def test_t5_small_translates_the_same_on_a_cpu_without_vnni(t5_small_int8):
+    def translate(*emulator):
+        command = [*emulator, sys.executable, "-c", TRANSLATE, t5_small_int8, *ENGLISH]
+        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+    native = translate()
+    assert len(set(native)) == len(ENGLISH)
+    assert translate("qemu-x86_64", "-cpu", "Haswell") == native
