@@ -1,7 +1,6 @@
 """Read a Hugging Face checkpoint folder: its settings, weights and model card."""
 
 import json
-import pickle
 import re
 import zipfile
 from collections.abc import Iterator
@@ -23,7 +22,8 @@ WEIGHT_FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
-_UNREADABLE = (OSError, ValueError, RuntimeError, EOFError, SafetensorError, pickle.PickleError)
+_UNREADABLE = (OSError, ValueError, RuntimeError, SafetensorError)
+_LFS_POINTER = b"version https://git-lfs"
 
 
 class Checkpoint:
@@ -54,6 +54,9 @@ class Checkpoint:
         if not self.has(name):
             raise CheckpointError(f"the checkpoint {self.name} has no {name}")
         try:
+            with (self.folder / name).open("rb") as file:
+                if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+                    raise ValueError("it is a Git LFS pointer. Run: git lfs pull")
             yield self.folder / name
         except _UNREADABLE as error:
             cause = str(error).partition("\n")[0]
@@ -63,23 +66,36 @@ class Checkpoint:
     def licence(self) -> str | None:
         """As the front matter of the model card gives it."""
         card = self.read("README.md").decode(errors="replace") if self.has("README.md") else ""
-        found = re.search(r"""^license:\s*(?:- *)?["']?([\w.+-]+)""", card, re.MULTILINE)
+        found = re.search(r"""^license:(?:\s*-)? *["']?([\w.+-]+)""", card, re.MULTILINE)
         return found[1] if found else None
+
+    def weight_files(self) -> list[str]:
+        """The one file, or the shards that an index names; empty where there is neither."""
+        name = next(filter(self.has, WEIGHT_FILES), None)
+        if name is None or not name.endswith(".json"):
+            return [name] if name else []
+        shards = self.json(name).get("weight_map")
+        if not isinstance(shards, dict):
+            raise CheckpointError(f"cannot read {name} of {self.name}: it has no weight_map")
+        return sorted({Path(str(shard)).name for shard in shards.values()})
 
     def tensors(self) -> dict[str, Tensor]:
         """Mapped from their files where the format allows."""
-        name = next(filter(self.has, WEIGHT_FILES), None)
-        if name is None:
+        names = self.weight_files()
+        if not names:
             raise CheckpointError(
                 f"the checkpoint {self.name} has no weights: expected {' or '.join(WEIGHT_FILES)}"
             )
-        shards = {name}
-        if name.endswith(".json"):
-            shards = {Path(shard).name for shard in self.json(name)["weight_map"].values()}
-        return {key: value for shard in sorted(shards) for key, value in self._load(shard).items()}
+        return {key: value for name in names for key, value in self._load(name).items()}
 
     def _load(self, name: str) -> dict[str, Tensor]:
         with self.reading(name) as path:
             if path.suffix == ".safetensors":
                 return load_file(path)
-            return torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+            try:
+                content = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+            except Exception as error:  # a damaged pickle can raise anything
+                raise ValueError("it is damaged, or holds more than tensors") from error
+            if not isinstance(content, dict) or not all(map(torch.is_tensor, content.values())):
+                raise ValueError("it does not hold tensors by name")
+            return content

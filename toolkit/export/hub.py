@@ -2,28 +2,32 @@
 
 import errno
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import huggingface_hub as hub
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from toolkit.export.checkpoint import WEIGHT_FILES, Checkpoint
+from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.families import family_of
 from toolkit.runtime import store
 from toolkit.runtime.errors import CheckpointError, OutputError
 
-_SMALL_FILES = ["*.json", "*.model", "*.spm", "merges.txt", "README.md", "LICENSE*"]
+_VOCABULARIES = ["*.model", "*.spm", "merges.txt"]
+_SMALL_FILES = ["*.json", *_VOCABULARIES, "README.md", "LICENSE*"]
 # A repository often holds its weights in several formats; the first that it has is enough.
 _WEIGHT_FORMATS = ["model*.safetensors", "pytorch_model*.bin"]
+_CANNOT_SAVE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
 def find_checkpoint(name: str | Path) -> Checkpoint:
     if Path(name).is_dir():
         return Checkpoint(Path(name))
-    if isinstance(name, Path) or not store.is_name(name) or Path(name).exists():
-        raise CheckpointError(f"{name} is neither a checkpoint folder nor a Hugging Face id")
-    return _cached(name) or _download(name)
+    if isinstance(name, str) and store.is_name(name) and not Path(name).exists():
+        with suppress(HFValidationError):
+            return _cached(name) or _download(name)
+    raise CheckpointError(f"{name} is neither a checkpoint folder nor a Hugging Face id")
 
 
 def _cached(name: str) -> Checkpoint | None:
@@ -32,7 +36,8 @@ def _cached(name: str) -> Checkpoint | None:
     if isinstance(config, str):
         folder = Path(config).parent
         checkpoint = Checkpoint(folder, name, folder.name)
-        if _has_weights(checkpoint):
+        # Other programs share the cache, and may have fetched the weights alone.
+        if _has_weights(checkpoint) and any(any(folder.glob(kind)) for kind in _VOCABULARIES):
             return checkpoint
     return None
 
@@ -50,11 +55,8 @@ def _download(name: str) -> Checkpoint:
 
 
 def _has_weights(checkpoint: Checkpoint) -> bool:
-    return any(
-        not name.endswith(".json")
-        or all(map(checkpoint.has, checkpoint.json(name)["weight_map"].values()))
-        for name in filter(checkpoint.has, WEIGHT_FILES)
-    )
+    names = checkpoint.weight_files()
+    return bool(names) and all(map(checkpoint.has, names))
 
 
 def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
@@ -65,7 +67,7 @@ def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
             )
         )
     except Exception as error:  # the client's HTTP library has no base in common with its own
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+        if isinstance(error, OSError) and error.errno in _CANNOT_SAVE:
             raise OutputError(f"cannot save {name} in the hub's cache: {error.strerror}") from error
         cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) else error
         if isinstance(cause, HfHubHTTPError):

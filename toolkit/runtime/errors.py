@@ -1,5 +1,6 @@
 """Expected failures. Each message names the cause and, where there is one, the remedy."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -54,6 +55,9 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        # Another Python's pip would not see this edgemt, and would look the name up in an index.
+        python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
         raise MissingExtraError(
-            f'this needs {error.name}, which is not installed. Run: pip install "edgemt[{extra}]"'
+            f"this needs {error.name}, which is not installed. "
+            f'Run: {python} -m pip install "edgemt[{extra}]"'
         ) from error

@@ -14,19 +14,23 @@ from toolkit.runtime.results import Translation
 from toolkit.runtime.staging import staged_file
 
 _WINDOW_LINES = 1024  # enough to sort into batches of like length
+_MAX_LINE_CHARACTERS = 1_000_000
 
 _log = logging.getLogger(__name__)
 
 
 def read_lines(path: Path | None) -> Iterator[str]:
     """A file's lines, or standard input's, without their endings."""
-    name = path or "standard input"
+    name, limit = path or "standard input", _MAX_LINE_CHARACTERS
     try:
         with io.TextIOWrapper(path.open("rb") if path else sys.stdin.buffer, "utf-8-sig") as text:
-            for line in text:
+            for number, whole in enumerate(iter(lambda: text.readline(limit + 1), ""), 1):
+                line = whole.removesuffix("\n")
                 if "\0" in line:
                     raise UnicodeError
-                yield line.removesuffix("\n")
+                if len(line) > limit:
+                    raise LineError(number, f"it has over {limit:,} characters. Split it.")
+                yield line
     except UnicodeError as error:
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
     except OSError as error:

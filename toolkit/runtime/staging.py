@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from toolkit.runtime.errors import OutputError
@@ -15,16 +15,27 @@ def refuse_existing(destination: Path) -> None:
 
 
 @contextmanager
-def scratch_folder(destination: Path) -> Iterator[Path]:
-    """A hidden folder on the destination's disk, removed on the way out."""
-    scratch = destination.parent / f".{destination.name[:100]}.{os.urandom(4).hex()}.partial"
+def _naming(destination: Path) -> Iterator[None]:
     try:
-        scratch.mkdir(parents=True)
-        yield scratch
+        yield
     except OSError as error:
         raise OutputError(f"cannot write {destination}: {error.strerror or error}") from error
+
+
+@contextmanager
+def scratch_folder(destination: Path) -> Iterator[Path]:
+    """A hidden folder on the destination's disk, removed on the way out."""
+    scratch = destination.parent / f".{destination.name[:50]}.{os.urandom(4).hex()}.partial"
+    new_parents = [parent for parent in scratch.parents if not os.path.lexists(parent)]
+    try:
+        with _naming(destination):
+            scratch.mkdir(parents=True)
+            yield scratch
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        for parent in new_parents:
+            with suppress(OSError):  # it stays if it holds the result
+                parent.rmdir()
 
 
 @contextmanager
@@ -43,7 +54,8 @@ def staged_file(destination: Path) -> Iterator[Path]:
     if destination.is_dir():
         raise OutputError(f"cannot write {destination}: it is a folder")
     if destination.exists() and not destination.is_file():
-        yield destination  # a pipe or device must be written to, not replaced
+        with _naming(destination):
+            yield destination  # a pipe or device must be written to, not replaced
         return
     destination = destination.resolve() if destination.is_symlink() else destination
     with scratch_folder(destination) as scratch:

@@ -9,7 +9,7 @@ from toolkit.runtime.folders import store_folder
 from toolkit.runtime.staging import scratch_folder
 
 # A name is a word or a hub id. "--" stands for the slash on disk; hub ids cannot hold it.
-_NAME = re.compile(r"(?!.*--)\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")
+_NAME = re.compile(r"(?!.*-[-/])\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")
 
 
 def is_name(text: str) -> bool:
@@ -18,7 +18,9 @@ def is_name(text: str) -> bool:
 
 def path_for(name: str) -> Path:
     if not is_name(name):
-        raise InputError(f"{name!r} cannot name a model: use letters, digits, '.', '_' and '-'")
+        raise InputError(
+            f"{name!r} cannot name a model: use letters, digits, '.', '_' and single '-'"
+        )
     return store_folder() / name.replace("/", "--")
 
 

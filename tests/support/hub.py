@@ -1,0 +1,67 @@
+"""A model hub on the loopback interface, for the real client to download from."""
+
+import hashlib
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+MODEL_ID = "acme/tiny-t5"
+REVISION = "5" * 40
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        path, files = urlsplit(self.path).path, self.server.files
+        self.server.requests.append(path)
+        name = path.split("/", 5)[-1]
+        if path.startswith(f"/api/models/{MODEL_ID}/tree/"):
+            listing = [
+                {"type": "file", "path": name, "size": len(body), "oid": _digest(body)}
+                for name, body in files.items()
+            ]
+            self._send(200, json.dumps(listing).encode())
+        elif path.startswith(f"/api/models/{MODEL_ID}"):
+            siblings = [{"rfilename": name} for name in files]
+            info = {"id": MODEL_ID, "sha": REVISION, "siblings": siblings}
+            self._send(200, json.dumps(info).encode())
+        elif path.startswith(f"/{MODEL_ID}/resolve/") and name in files:
+            self._send(200, files[name])
+        else:
+            self._send(404, b"{}")
+
+    do_HEAD = do_GET
+
+    def _send(self, status, body):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", f'"{_digest(body)}"')
+        self.send_header("X-Repo-Commit", REVISION)
+        if status == 404:
+            self.send_header("X-Error-Code", "RepoNotFound")
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+def _digest(body):
+    return hashlib.sha1(body).hexdigest()
+
+
+@contextmanager
+def serving(checkpoint):
+    """Serve a folder as MODEL_ID. The server has `url`, `files` and the `requests` so far."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.files = {path.name: path.read_bytes() for path in checkpoint.iterdir()}
+        server.files["README.md"] = b"---\nlicense: mit\n---\n"
+        server.requests = []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
