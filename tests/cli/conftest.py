@@ -2,13 +2,14 @@ import shutil
 
 import pytest
 
+from toolkit.runtime.folders import store_folder
 
-@pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
-    """An empty model store for each test."""
-    folder = tmp_path_factory.mktemp("home")
-    monkeypatch.setenv("EDGEMT_HOME", str(folder))
-    return folder
+
+@pytest.fixture
+def home():
+    """This test's model store, empty."""
+    store_folder().mkdir()
+    return store_folder()
 
 
 @pytest.fixture
