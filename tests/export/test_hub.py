@@ -16,7 +16,11 @@ def hub(t5_checkpoint, tmp_path, monkeypatch):
         monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        # The client reads HF_ENDPOINT into these two when it is imported.
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, server.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        assert huggingface_hub.hf_hub_url(MODEL_ID, "x", endpoint=server.url).startswith(server.url)
         yield server
 
 

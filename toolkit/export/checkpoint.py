@@ -23,6 +23,7 @@ WEIGHT_FILES = (
     "pytorch_model.bin.index.json",
 )
 _UNREADABLE = (OSError, ValueError, RuntimeError, SafetensorError)
+_MAY_BE_EMPTY = ("README.md", "LICENSE")
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -55,8 +56,11 @@ class Checkpoint:
             raise CheckpointError(f"the checkpoint {self.name} has no {name}")
         try:
             with (self.folder / name).open("rb") as file:
-                if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
-                    raise ValueError("it is a Git LFS pointer. Run: git lfs pull")
+                start = file.read(len(_LFS_POINTER))
+            if start == _LFS_POINTER:
+                raise ValueError("it is a Git LFS pointer. Run: git lfs pull")
+            if not start and name not in _MAY_BE_EMPTY:
+                raise ValueError("it is empty")
             yield self.folder / name
         except _UNREADABLE as error:
             cause = str(error).partition("\n")[0]
