@@ -70,7 +70,7 @@ def test_a_line_too_long_is_named_and_the_old_output_kept(translate, tmp_path):
     ("content", "cause"),
     [
         ("Café".encode("cp1252"), "not UTF-8"),
-        ("Hello".encode("utf-16-le"), "not UTF-8"),
+        ("Hello".encode("utf-16-le"), "line 1: it holds a NUL byte"),
         (b"\n" + b"a" * 1_000_001, "line 2: it has over 1,000,000 characters"),
         (None, "No such file"),
     ],

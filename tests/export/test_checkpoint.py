@@ -9,6 +9,7 @@ from safetensors.torch import load, load_file, save_file
 from tests.support.damage import editing, truncate
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.export import export
+from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import CheckpointError, OutputError
 
 
@@ -79,6 +80,13 @@ def test_weights_that_are_not_numbers(folder, tensors):
 def test_a_missing_or_cut_file_is_named(folder, name, spoil):
     spoil(folder / name)
     assert name in refusal(folder)
+
+
+def test_sizes_written_with_a_point_give_the_same_bundle(folder, float_bundle, tmp_path):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes(), parse_int=float)))
+    export(folder, tmp_path / "out")
+    assert Bundle(tmp_path / "out").manifest.files == Bundle(float_bundle).manifest.files
 
 
 def test_a_clone_without_its_large_files(folder):

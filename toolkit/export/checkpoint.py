@@ -27,6 +27,12 @@ _MAY_BE_EMPTY = ("README.md", "LICENSE")
 _LFS_POINTER = b"version https://git-lfs"
 
 
+def _number(text: str) -> int | float:
+    """JSON has one kind of number, so 512.0 is a size too."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
 class Checkpoint:
     def __init__(self, folder: Path, name: str | None = None, revision: str | None = None) -> None:
         self.folder = folder
@@ -45,7 +51,7 @@ class Checkpoint:
         if optional and not self.has(name):
             return {}
         with self.reading(name) as path:
-            content = json.loads(path.read_bytes())
+            content = json.loads(path.read_bytes(), parse_float=_number)
             if not isinstance(content, dict):
                 raise ValueError("it does not hold a JSON object")
             return content

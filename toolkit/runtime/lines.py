@@ -27,7 +27,7 @@ def read_lines(path: Path | None) -> Iterator[str]:
             for number, whole in enumerate(iter(lambda: text.readline(limit + 1), ""), 1):
                 line = whole.removesuffix("\n")
                 if "\0" in line:
-                    raise UnicodeError
+                    raise LineError(number, f"it holds a NUL byte. Save {name} as UTF-8 text.")
                 if len(line) > limit:
                     raise LineError(number, f"it has over {limit:,} characters. Split it.")
                 yield line
