@@ -56,7 +56,8 @@ def test_a_partial_download_is_completed(present):
     assert checkpoint.has("spiece.model") and checkpoint.has("model.safetensors")
 
 
-@pytest.mark.parametrize("begun", [False, True])
+# For a download that was begun, the client retries for some 20 seconds.
+@pytest.mark.parametrize("begun", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_no_network(hub, begun):
     if begun:
         huggingface_hub.snapshot_download(MODEL_ID, ignore_patterns=["*.safetensors"])
