@@ -9,9 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+import msgspec
 import typer
 from typer import Argument, Option
 
+from toolkit.export.thresholds import Thresholds
 from toolkit.runtime import store
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.engines import Backend
@@ -52,6 +54,9 @@ BeamOption = Annotated[
 ]
 ThreadsOption = Annotated[int | None, Option(min=1, help="Default: all usable cores.")]
 BatchOption = Annotated[int | None, Option(min=1, help="The most sentences in a batch.")]
+JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+ShareOption = Annotated[float, Option(min=0, max=1, help="Fail below this share.")]
+DropOption = Annotated[float, Option(min=0, help="Fail if the loss is surely above this.")]
 CalibrationOption = Annotated[
     Path | None, Option(help="Source text, a sentence a line, in place of made-up sentences.")
 ]
@@ -154,6 +159,67 @@ def install(
 
 
 @app.command()
+def verify(
+    bundle: BundleArgument,
+    against: Annotated[str, Option(help="Its float bundle, checkpoint folder or hub id.")],
+    source_file: Annotated[Path, Option("--source", help="Text, a sentence a line.")],
+    reference: Annotated[Path | None, Option(help="Its translation, for BLEU and chrF.")] = None,
+    source: FromOption = None,
+    target: ToOption = None,
+    beam: BeamOption = None,
+    engine: EngineOption = "onnxruntime",
+    device: DeviceOption = None,
+    static: StaticOption = False,
+    provider: ProviderOption = None,
+    threads: ThreadsOption = None,
+    min_identical: ShareOption = Thresholds.min_identical,
+    min_similarity: ShareOption = Thresholds.min_similarity,
+    min_agreement: ShareOption = Thresholds.min_agreement,
+    max_kl: Annotated[float, Option(min=0, help="Fail above this, in nats.")] = Thresholds.max_kl,
+    max_bleu_drop: DropOption = Thresholds.max_bleu_drop,
+    max_chrf_drop: DropOption = Thresholds.max_chrf_drop,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare a bundle with its float original; fail if they differ too much."""
+    from toolkit.export.verify import verify
+
+    backend = Backend.of(engine, device, static, provider)
+    limits = Thresholds(
+        min_identical, min_similarity, min_agreement, max_kl, max_bleu_drop, max_chrf_drop
+    )
+    inputs = store.open_bundle(bundle), against, source_file, reference
+    report = verify(*inputs, source, target, beam, threads, backend=backend, thresholds=limits)
+    _show(report, as_json, report.passed)
+
+
+@app.command()
+def bench(
+    bundle: Annotated[str | None, Argument(help="Default: the one installed model.")] = None,
+    source_file: Annotated[Path | None, Option("--source", help="Default: built-in text.")] = None,
+    source: FromOption = None,
+    target: ToOption = None,
+    beam: BeamOption = None,
+    threads: ThreadsOption = None,
+    sentences: Annotated[int, Option(min=1, max=100_000, help="The most to translate.")] = 128,
+    as_json: JsonOption = False,
+) -> None:
+    """Time a bundle on every engine and device here, and name the best."""
+    from toolkit.runtime.bench import bench
+
+    opened = _model(bundle, "by its name or path")
+    report = bench(opened, source_file, source, target, beam, threads, sentences=sentences)
+    _show(report, as_json, bool(report.results))
+
+
+@app.command()
+def devices(as_json: JsonOption = False) -> None:
+    """List the engines and devices here, and how to get the others."""
+    from toolkit.runtime.devices import survey
+
+    _show(survey(), as_json)
+
+
+@app.command()
 def models() -> None:
     """List the installed models."""
     for name, path in store.installed().items():
@@ -176,7 +242,13 @@ def remove(name: Annotated[str, Argument(help="An installed model.")]) -> None:
     print(f"Removed {name}.")
 
 
-def _model(model: str | None) -> Bundle:
+def _show(report: object, as_json: bool, passed: bool = True) -> None:
+    print(msgspec.json.encode(report).decode() if as_json else report)
+    if not passed:
+        raise typer.Exit(1)
+
+
+def _model(model: str | None, how: str = "with --model") -> Bundle:
     """Open a model, installing a hub id on its first use."""
     if model is None:
         installed = store.installed()
@@ -184,7 +256,7 @@ def _model(model: str | None) -> Bundle:
             known = (
                 f"Installed: {', '.join(installed)}" if installed else "See: edgemt install --help"
             )
-            raise BundleError(f"choose a model with --model. {known}")
+            raise BundleError(f"choose a model {how}. {known}")
         return Bundle(*installed.values())
     if store.is_new_hub_id(model):
         _log.info("%s is not installed yet; installing it.", model)
