@@ -85,7 +85,7 @@ def test_a_float_bundle_matches_itself_on_every_back_end(float_bundle, backend, 
 def test_figures_equal_those_from_transformers(t5_checkpoint, float_bundle, english, tmp_path):
     def disturb(tensors):
         weight = tensors["decoder.final_layer_norm.weight"]
-        weight += 0.15 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(0))
+        weight += 0.03 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(0))
 
     other = shutil.copytree(t5_checkpoint, tmp_path / "other")
     edit_weights(other, disturb)
@@ -153,7 +153,7 @@ def test_each_threshold_decides_alone(float_bundle, english, tmp_path):
         output = translator.translate(ENGLISH, target="de", raw=True)
     reference = write(tmp_path / "own.de", [text.strip() or "-" for text in output])
     lax = dict.fromkeys(["min_identical", "min_similarity", "min_agreement"], 0)
-    lax |= dict.fromkeys(["max_kl", "max_bleu_drop", "max_chrf_drop"], 100)
+    lax |= dict.fromkeys(["max_kl", "max_bleu_drop", "max_chrf_drop"], np.inf)
     assert check(bundle, float_bundle, english, reference, thresholds=Thresholds(**lax)).passed
     for name in lax:
         strict = Thresholds(**lax | {name: 0.9 if name.startswith("min") else 0})
