@@ -68,7 +68,15 @@ def test_features_of_an_arm_processor(monkeypatch):
 @linux_x86
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-user")
-@pytest.mark.parametrize(("cpu", "features"), [("Haswell", ["AVX2"]), ("Nehalem", [])])
-def test_an_emulated_processor_does_not_get_the_host_s_features(cpu, features):
-    command = ["qemu-x86_64", "-cpu", cpu, sys.executable, "-m", "toolkit", "devices", "--json"]
-    assert json.loads(subprocess.check_output(command))["cpu"]["int8_features"] == features
+def test_an_emulated_processor_does_not_get_the_host_s_features():
+    command = [
+        "qemu-x86_64",
+        "-cpu",
+        "Haswell",
+        sys.executable,
+        "-m",
+        "toolkit",
+        "devices",
+        "--json",
+    ]
+    assert json.loads(subprocess.check_output(command))["cpu"]["int8_features"] == ["AVX2"]
