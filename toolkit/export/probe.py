@@ -1,16 +1,17 @@
 """Run the portable graphs over a whole sentence pair at once, and look at what is inside."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
 
 from toolkit.export.graphs.builder import Value
-from toolkit.export.graphs.portable import Portable, cache_names
+from toolkit.export.graphs.portable import Portable
 from toolkit.export.weights import read_weights
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.engines.sessions import open_session, reporting_failures, session_options
+from toolkit.runtime.decoding import Run, cache_names
+from toolkit.runtime.engines.sessions import open_session, runner, session_options
 from toolkit.runtime.model import usable_cores
 
 
@@ -42,22 +43,15 @@ class Probe:
         """Every output of both graphs, without the batch axis."""
         shape = self._shape
         mask = {"source_mask": np.ones((1, len(source)), bool)}
-        outputs = self._encoder({"tokens": np.array([source], np.int64)} | mask)
+        outputs = dict(self._encoder({"tokens": np.array([source], np.int64)} | mask))
         empty = np.zeros((1, shape.heads, 0, shape.head_size), np.float32)
         past = dict.fromkeys(cache_names("past", shape.decoder_layers), empty)
         cross = {name: outputs[name] for name in cache_names("cross", shape.decoder_layers)}
         outputs |= self._decoder({"tokens": np.array([target], np.int64)} | mask | past | cross)
         return {name: value[0] for name, value in outputs.items()}
 
-    def _open(self, graph: onnx.ModelProto) -> Callable[[dict[str, Array]], dict[str, Array]]:
+    def _open(self, graph: onnx.ModelProto) -> Run:
         # Unpacked weights stay mapped from their file, so a large model is not copied.
         config = {"session.disable_prepacking": "1", "session.force_spinning_stop": "1"}
         options = session_options(usable_cores(), config)
-        session = open_session(self._bundle, graph.SerializeToString(), options)
-        names = [output.name for output in session.get_outputs()]
-
-        def run(feeds: dict[str, Array]) -> dict[str, Array]:
-            with reporting_failures():
-                return dict(zip(names, session.run(None, feeds), strict=True))
-
-        return run
+        return runner(open_session(self._bundle, graph.SerializeToString(), options))

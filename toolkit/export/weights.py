@@ -47,6 +47,15 @@ class Stored:
 Weights = dict[str, Stored]
 
 
+def dequantized(weights: Weights, module: str) -> Array:
+    """A module's weight as floats. A matrix has a scale for each column, a table for each row."""
+    weight = weights[f"{module}.weight"].load()
+    if f"{module}.scale" not in weights:
+        return weight
+    scales = weights[f"{module}.scale"].load()
+    return weight * (scales[:, None] if module.endswith("embedding") else scales)
+
+
 class WeightWriter:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self.weights: Weights = {}

@@ -1,14 +1,16 @@
 """The seam between search and engines: a batch in the middle of being decoded."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.runtime.arrays import Floats, Ids
+from toolkit.runtime.arrays import Array, Floats, Ids
 
 NO_TOKEN = -1  # pads the lists of banned and asked tokens
+
+Run = Callable[[dict[str, Array]], Mapping[str, Array]]  # a graph: inputs to outputs, by name
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,10 @@ class Engine(ABC):
     @abstractmethod
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
         """Start decoding a batch. One that runs `alone` may use all the engine's threads."""
+
+
+def cache_names(kind: str, layers: int) -> list[str]:
+    return [f"{kind}.{layer}.{part}" for layer in range(layers) for part in ("key", "value")]
 
 
 def pad(sources: Sequence[Sequence[int]], length: int | None = None) -> tuple[Ids, Ids]:

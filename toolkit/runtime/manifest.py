@@ -96,11 +96,13 @@ class Origin(Struct, frozen=True, kw_only=True):
     licence: str | None = None
 
 
-class Target(Struct, frozen=True, kw_only=True):
+class Target(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One runnable form of the model."""
 
     graphs: dict[str, FileName]
     weights: tuple[FileName, ...]
+    rows: Count = 1  # that a static decoder takes at once
+    dtype: Literal["float32", "float16"] = "float32"  # of the graphs' inputs and outputs
 
     @property
     def files(self) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ engine has a better form of. Activations are [batch, length, channels]; matrices
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import onnx
@@ -96,7 +96,7 @@ class Forward(ABC):
 
     def head(self, hidden: Value) -> Value:
         g = self.graph
-        if self.quantized("head"):
+        if "head.input_mean" in self.weights:
             centred = g.Sub(hidden, g.weight("head.input_mean"))
             return self.linear("head", g.Mul(centred, g.weight("head.input_gain")))
         return self.linear("head", self.scaled(hidden, self.shape.head_scale))
@@ -130,8 +130,10 @@ class Forward(ABC):
             product = self.quantized_product(name, hidden)
         else:
             product = g.MatMul(hidden, g.weight(f"{name}.weight"))
-        bias = f"{name}.bias"
-        return g.Add(product, g.weight(bias)) if bias in self.weights else product
+        return g.Add(product, self.bias(name)) if f"{name}.bias" in self.weights else product
+
+    def bias(self, name: str) -> Value:
+        return self.graph.weight(f"{name}.bias")
 
     def quantized_product(self, name: str, hidden: Value) -> Value:
         """Int8 weights times rows that each get their own scale, whatever shares their batch."""
@@ -140,6 +142,18 @@ class Forward(ABC):
         rows = g.QuantizeLinear(g.Div(hidden, scale), 1.0, np.uint8(128))
         product = g.MatMulInteger(rows, g.weight(f"{name}.weight"), np.uint8(128))
         return g.Mul(g.Mul(g.cast(product, np.float32), g.weight(f"{name}.scale")), scale)
+
+    def dequantized(self, name: str) -> Value:
+        g = self.graph
+        return g.Mul(g.cast(g.weight(f"{name}.weight"), np.float32), g.weight(f"{name}.scale"))
+
+    def attention_weights(self, query: Value, key: Value, *biases: Value) -> Value:
+        """[batch, heads, queries, keys], in primitive ops."""
+        g = self.graph
+        query = self.scaled(query, self.shape.attention_scale)
+        return g.Softmax(
+            reduce(g.Add, biases, g.MatMul(query, g.Transpose(key, perm=[0, 1, 3, 2])))
+        )
 
     def distance_bias(self, side: str, distances: Value) -> Value:
         """[batch, queries, keys] query minus key positions -> [batch, heads or 1, queries, keys].

@@ -5,10 +5,7 @@ import onnx
 
 from toolkit.export.graphs.builder import Shape, Value
 from toolkit.export.graphs.forward import Forward
-
-
-def cache_names(kind: str, layers: int) -> list[str]:
-    return [f"{kind}.{layer}.{part}" for layer in range(layers) for part in ("key", "value")]
+from toolkit.runtime.decoding import cache_names
 
 
 class Portable(Forward):

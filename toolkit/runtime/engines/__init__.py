@@ -74,7 +74,7 @@ def open_engine(bundle: Bundle, backend: Backend, threads: int) -> Engine:
     if backend.static:
         from toolkit.runtime.engines.static import StaticEngine
 
-        return StaticEngine(bundle, target, backend, threads)
+        return StaticEngine.open(bundle, target, backend, threads)
     if backend.engine == "openvino":
         from toolkit.runtime.engines.openvino import OpenVinoEngine
 

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 import onnxruntime as ort
 from onnxruntime.capi import onnxruntime_pybind11_state as native
 
+from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.decoding import Run
 from toolkit.runtime.errors import EngineError
 
 ort.disable_telemetry_events()  # for an app that imported ONNX Runtime before us
@@ -14,6 +16,7 @@ ort.disable_telemetry_events()  # for an app that imported ONNX Runtime before u
 _FAILURES = (
     RuntimeError,
     ValueError,
+    native.EPFail,
     native.Fail,
     native.InvalidArgument,
     native.InvalidGraph,
@@ -41,10 +44,26 @@ def session_options(threads: int, config: Mapping[str, str] | None = None) -> or
     return options
 
 
-def open_session(bundle: Bundle, graph: bytes, options: ort.SessionOptions) -> ort.InferenceSession:
-    """Load a graph whose weights are files of the bundle."""
+def open_session(
+    bundle: Bundle,
+    graph: bytes,
+    options: ort.SessionOptions,
+    provider: str | tuple[str, dict[str, str]] | None = "CPUExecutionProvider",
+) -> ort.InferenceSession:
+    """Load a graph whose weights are files of the bundle. `options` may hold the provider."""
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", str(bundle.path.resolve())
     )
     with reporting_failures():
-        return ort.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)
+        providers = [provider] if provider else None
+        return ort.InferenceSession(graph, options, providers, enable_fallback=False)
+
+
+def runner(session: ort.InferenceSession) -> Run:
+    names = [output.name for output in session.get_outputs()]
+
+    def run(feeds: dict[str, Array]) -> dict[str, Array]:
+        with reporting_failures():
+            return dict(zip(names, session.run(None, feeds), strict=True))
+
+    return run

@@ -1,0 +1,124 @@
+"""The form that NPUs share: fixed shapes, primitive ops, and no value that overflows fp16.
+
+A bucket's encoder takes one sentence of `size` tokens. Its decoder takes one token for each of
+`rows` rows and a cache of `size - 1` slots, and returns the new keys and values for the host to
+store. `mask` is 0 where a key may be seen. `positions` indexes the position table, or for a model
+with a bias by distance, that table.
+"""
+
+import math
+
+import numpy as np
+import onnx
+
+from toolkit.export.graphs.builder import Value
+from toolkit.export.graphs.forward import Forward
+from toolkit.export.weights import Weights
+from toolkit.runtime.decoding import cache_names
+from toolkit.runtime.manifest import Architecture
+
+
+class Static(Forward):
+    """The residual stream is held `shrink` times smaller, which a norm before each use undoes."""
+
+    opset = 21
+
+    def __init__(
+        self, shape: Architecture, weights: Weights, size: int, rows: int, shrink: float = 1
+    ) -> None:
+        super().__init__(shape, weights)
+        self._size = size
+        self._rows = rows
+        self._shrink = shrink
+
+    def encoder(self) -> onnx.ModelProto:
+        g, size = self.graph, self._size
+        tokens = g.input("tokens", np.int32, [1, size])
+        mask = g.input("mask", np.float32, [1, 1, 1, size])
+        positions, bias = self._place("encoder", size)
+
+        def attention(layer: int, projected: Value) -> Value:
+            query, key, value = self.heads(projected, 3)
+            return self._attend(query, key, value, mask, bias)
+
+        memory = self.encode(tokens, positions, attention)
+        for name, value in zip(cache_names("cross", len(memory) // 2), memory, strict=True):
+            g.output(name, value, np.float32, self._cache_shape(1, size))
+        return g.model()
+
+    def decoder(self) -> onnx.ModelProto:
+        g, size, rows, layers = self.graph, self._size, self._rows, self.shape.decoder_layers
+        tokens = g.input("tokens", np.int32, [rows, 1])
+        mask = g.input("mask", np.float32, [1, 1, 1, size])  # the new token's slot is the last
+        source_mask = g.input("source_mask", np.float32, [rows, 1, 1, size])
+        positions, bias = self._place("decoder", 1)
+        cross, past = (
+            [g.input(n, np.float32, self._cache_shape(rows, slots)) for n in cache_names(k, layers)]
+            for k, slots in (("cross", size), ("past", size - 1))
+        )
+        new: list[Value] = []
+
+        def own_attention(layer: int, projected: Value) -> Value:
+            query, *fresh = self.heads(projected, 3)
+            new.extend(fresh)
+            key, value = (g.Concat(past[2 * layer + i], fresh[i], axis=2) for i in (0, 1))
+            return self._attend(query, key, value, mask, bias)
+
+        def cross_attention(layer: int, projected: Value) -> Value:
+            key, value = cross[2 * layer : 2 * layer + 2]
+            return self._attend(self.heads(projected)[0], key, value, source_mask, None)
+
+        logits = self.decode(tokens, positions, own_attention, cross_attention)
+        g.output("logits", logits, np.float32, [rows, 1, self.shape.target_vocabulary])
+        for name, value in zip(cache_names("new", layers), new, strict=True):
+            g.output(name, value, np.float32, self._cache_shape(rows, 1))
+        return g.model()
+
+    def embed(self, side: str, tokens: Value, positions: Value) -> Value:
+        return self.scaled(super().embed(side, tokens, positions), 1 / self._shrink)
+
+    def activate(self, projected: Value) -> Value:
+        if not self.shape.gated:
+            return self.scaled(self.activation(projected), 1 / self._shrink)
+        gate, value = self.split(projected, 2, axis=2)
+        return self.graph.Mul(self.activation(gate), self.scaled(value, 1 / self._shrink))
+
+    def bias(self, name: str) -> Value:
+        if self._shrink == 1 or not name.endswith(".output"):
+            return super().bias(name)
+        return self.graph.value(self.weights[f"{name}.bias"].load() / np.float32(self._shrink))
+
+    def norm(self, name: str, hidden: Value) -> Value:
+        """Dividing by the row's largest magnitude first keeps its squares within fp16."""
+        g, shape = self.graph, self.shape
+        root_epsilon = math.sqrt(shape.norm_epsilon)
+        if not name.endswith("embedding_norm"):
+            root_epsilon /= self._shrink
+        if shape.norm == "layer":
+            hidden = g.Sub(hidden, g.ReduceMean(hidden, [-1]))
+        largest = g.Max(self.largest(g.Max(hidden, g.Mul(hidden, -1.0))), max(root_epsilon, 1e-3))
+        unit, floor = g.Div(hidden, largest), g.Div(root_epsilon, largest)
+        variance = g.Add(g.ReduceMean(g.Mul(unit, unit), [-1]), g.Mul(floor, floor))
+        normed = g.Mul(g.Div(unit, g.Sqrt(variance)), g.weight(f"{name}.weight"))
+        return g.Add(normed, g.weight(f"{name}.bias")) if shape.norm == "layer" else normed
+
+    def quantized_product(self, name: str, hidden: Value) -> Value:
+        return self.graph.MatMul(hidden, self.dequantized(name))
+
+    def _place(self, side: str, queries: int) -> tuple[Value, Value | None]:
+        """The `positions` input, and any [1, heads, queries, size] bias that it gives."""
+        g = self.graph
+        if not self.shape.max_distance:
+            return g.input("positions", np.int32, [1, queries]), None
+        positions = g.input("positions", np.int32, [1, queries, self._size])
+        bias = g.Gather(g.weight(f"{side}.distance_bias"), positions)
+        return positions, g.Transpose(bias, perm=[0, 3, 1, 2])
+
+    def _attend(
+        self, query: Value, key: Value, value: Value, mask: Value, bias: Value | None
+    ) -> Value:
+        weights = self.attention_weights(query, key, *([bias] if bias else []), mask)
+        return self.scaled(self.merge_heads(self.graph.MatMul(weights, value)), 1 / self._shrink)
+
+    def _cache_shape(self, rows: int, slots: int) -> list[int]:
+        return [rows, self.shape.heads, slots, self.shape.head_size]

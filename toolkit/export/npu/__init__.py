@@ -1,0 +1,1 @@
+"""Static graphs, and the number formats that each route to an NPU takes."""

@@ -1,0 +1,152 @@
+"""Decoding with fixed shapes, as NPUs need. The host keeps the cache; see graphs/static.py."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from toolkit.runtime.arrays import Array, Floats, Ids
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.decoding import DecodingState, Engine, Run, cache_names, pad
+from toolkit.runtime.engines import Backend
+from toolkit.runtime.errors import InputError
+from toolkit.runtime.manifest import Architecture, Target
+
+MASKED = -1e4  # finite in fp16
+
+
+class StaticEngine(Engine):
+    """Each bucket's graphs are opened, through `open_graph`, when a sentence first needs them."""
+
+    def __init__(self, shape: Architecture, target: Target, open_graph: Callable[[str], Run]):
+        self.shape = shape
+        self.rows = target.rows
+        self.dtype = np.dtype(target.dtype)
+        self._graphs = target.graphs
+        self._buckets = sorted({int(part.partition(".")[2]) for part in target.graphs})
+        self._open_graph = open_graph
+        self._opened: dict[str, Run] = {}
+        self._lock = threading.Lock()
+
+    @classmethod
+    def open(cls, bundle: Bundle, target: Target, backend: Backend, threads: int) -> "StaticEngine":
+        if backend.engine == "openvino":
+            from toolkit.runtime.engines.compiled import static_opener
+        else:
+            from toolkit.runtime.engines.providers import static_opener
+        return cls(bundle.manifest.architecture, target, static_opener(bundle, backend, threads))
+
+    def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
+        names = cache_names("cross", self.shape.decoder_layers)
+        memories = []
+        for source in sources:
+            size = self.bucket(len(source))
+            places = np.arange(size)
+            outputs = self.graph("encoder", size)(
+                {
+                    "tokens": pad([source], size)[0].astype(np.int32),
+                    "mask": self.mask(places[None] < len(source)),
+                    "positions": self.positions(places, places),
+                }
+            )
+            memories.append(np.stack([outputs[name][0, :, : len(source)] for name in names]))
+        return _State(self, memories)
+
+    def bucket(self, tokens: int) -> int:
+        if tokens > self._buckets[-1]:
+            raise InputError(f"the static graphs take at most {self._buckets[-1]} tokens")
+        return next(size for size in self._buckets if size >= tokens)
+
+    def graph(self, part: str, size: int) -> Run:
+        name = self._graphs[f"{part}.{size}"]
+        with self._lock:
+            if name not in self._opened:
+                self._opened[name] = self._open_graph(name)
+            return self._opened[name]
+
+    def mask(self, visible: Array) -> Array:
+        return np.where(visible, 0, MASKED).astype(self.dtype)[:, None, None]
+
+    def positions(self, queries: Ids, keys: Ids) -> Array:
+        reach = self.shape.max_distance
+        indices = np.clip(queries[:, None] - keys, -reach, reach) + reach if reach else queries
+        return indices[None].astype(np.int32)
+
+
+class _State(DecodingState):
+    """Both caches are [2 * layers, rows, heads, slots, head_size], with rows to fill each call."""
+
+    def __init__(self, engine: StaticEngine, memories: list[Array]) -> None:
+        self._engine = engine
+        self._memories = memories  # each sentence's [2 * layers, heads, source, head_size]
+        self._lengths = np.array([memory.shape[2] for memory in memories])
+        self._sentences = np.arange(len(memories))  # of each row
+        self._length = 0
+        self._own = self._cross = self._cache(0)
+        self._lay_out(engine.bucket(self._lengths.max()), self._sentences)
+
+    def advance(self, tokens: Ids) -> Floats:
+        logits = np.stack([self._step(column) for column in tokens.T], axis=1).astype(np.float32)
+        logits -= logits.max(axis=2, keepdims=True)
+        logits -= np.log(np.exp(logits).sum(axis=2, keepdims=True))
+        return logits
+
+    def select(self, rows: Ids) -> None:
+        parents, before = rows.ravel(), self._sentences
+        self._sentences = before[parents]
+        if len(parents) > len(before):
+            self._lay_out(self._cross.shape[3], parents)
+            return
+        moved = (parents != np.arange(len(parents))).nonzero()[0]
+        self._own[:, moved, :, : self._length] = self._own[:, parents[moved], :, : self._length]
+        changed = (self._sentences != before[: len(parents)]).nonzero()[0]
+        self._cross[:, changed] = self._cross[:, parents[changed]]
+
+    def truncate(self, length: int) -> None:
+        self._length = min(self._length, length)
+
+    def _step(self, tokens: Ids) -> Array:
+        engine, position, layers = self._engine, self._length, self._engine.shape.decoder_layers
+        # The new key is stored too, unless no token can follow it.
+        needed = position + (1 if position + 1 >= engine.shape.max_positions else 2)
+        size = engine.bucket(max(needed, self._lengths[self._sentences].max()))
+        if size != self._cross.shape[3]:
+            self._lay_out(size, np.arange(len(tokens)))
+        slots = np.arange(size)
+        keys = np.append(slots[:-1], position)
+        shared = {
+            "mask": engine.mask(np.append(slots[:-1] < position, True)[None]),
+            "positions": engine.positions(keys[-1:], keys),
+        }
+        logits = []
+        for start in range(0, len(tokens), engine.rows):
+            rows = slice(start, start + engine.rows)
+            lengths = np.resize(self._lengths[self._sentences[rows]], (engine.rows, 1))
+            outputs = engine.graph("decoder", size)(
+                shared
+                | dict(zip(cache_names("past", layers), self._own[:, rows], strict=True))
+                | dict(zip(cache_names("cross", layers), self._cross[:, rows], strict=True))
+                | {"tokens": np.resize(tokens[rows], (engine.rows, 1)).astype(np.int32)}
+                | {"source_mask": engine.mask(slots < lengths)}
+            )
+            logits.append(outputs["logits"][:, 0])
+            if position < size - 1:
+                fresh = [outputs[name][:, :, 0] for name in cache_names("new", layers)]
+                self._own[:, rows, :, position] = fresh
+        self._length += 1
+        return np.concatenate(logits)[: len(tokens)]
+
+    def _lay_out(self, size: int, parents: Ids) -> None:
+        """Move to caches of a bucket's size, in which each row continues its parent."""
+        past, kept = self._own, min(self._length, self._own.shape[3])
+        self._own, self._cross = self._cache(size - 1), self._cache(size)
+        if kept:
+            self._own[:, : len(parents), :, :kept] = past[:, parents, :, :kept]
+        for row, sentence in enumerate(self._sentences):
+            self._cross[:, row, :, : self._lengths[sentence]] = self._memories[sentence]
+
+    def _cache(self, slots: int) -> Array:
+        engine, shape = self._engine, self._engine.shape
+        rows = -(-len(self._sentences) // engine.rows) * engine.rows
+        dimensions = (2 * shape.decoder_layers, rows, shape.heads, slots, shape.head_size)
+        return np.zeros(dimensions, engine.dtype)
