@@ -78,6 +78,7 @@ class Tag(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     prefix: Tokens = ()  # goes before the source text
     forced: Tokens = ()  # follows the decoder's start token
+    inline: str = ""  # with which a raw line may bring this tag itself, such as ">>por<<"
 
 
 class Task(Struct, frozen=True, kw_only=True):
