@@ -1,6 +1,7 @@
 """The forms of edgemt that are measured. A new one is a row of SYSTEMS."""
 
 import json
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from benchmarks.bundles import build_bundle, translate_raw
 from benchmarks.data import TUNING, corpus_path
+from benchmarks.half import rounded_copy
 from benchmarks.models import Model
 from benchmarks.process import Run, run_module
 from toolkit.runtime.engines import Backend
@@ -23,12 +25,17 @@ class System:
     quantize: tuple[str, ...] | None = ()  # flags of `edgemt quantize`; None stays float
     # Arguments of Translator, which are also flags of `edgemt compile` and `edgemt translate`.
     backend: Mapping[str, Any] = field(default_factory=dict)
+    half: bool = False  # round every value of the static graphs to fp16
 
 
 SYSTEMS = {
     "float": System(quantize=None),
     "int8": System(),
     "openvino": System(backend={"engine": "openvino"}),
+    "static": System(backend={"engine": "openvino", "static": True}),
+    "static-fp16": System(backend={"static": True}, half=True),
+    "qnn": System(backend={"provider": "qnn", "device": "cpu"}),
+    "coreml": System(backend={"provider": "coreml", "device": "cpu"}),
 }
 
 
@@ -53,6 +60,10 @@ class Edgemt:
             None if system.quantize is None else _expand(system.quantize, to),
             [*backend, *compile_flags],
         )
+        if system.half:
+            copy = self.bundle.path.with_name("half")
+            shutil.rmtree(copy, ignore_errors=True)
+            self.bundle = rounded_copy(self.bundle, copy)
         self._check_settings()
 
     def size(self) -> int:

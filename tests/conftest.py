@@ -28,7 +28,7 @@ def _test_folders(monkeypatch, tmp_path_factory):
     _isolate(monkeypatch, tmp_path_factory.mktemp("user"))
 
 
-@pytest.fixture(scope="session", params=FLOAT_BACKENDS, ids=lambda backend: backend.target)
+@pytest.fixture(scope="session", params=FLOAT_BACKENDS, ids=lambda b: f"{b.engine}-{b.target}")
 def backend(request):
     return request.param
 

@@ -109,6 +109,17 @@ class Target(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def files(self) -> tuple[str, ...]:
         return (*self.graphs.values(), *self.weights)
 
+    @property
+    def buckets(self) -> list[int]:
+        """A static target names its graphs "encoder.SIZE" and "decoder.SIZE"."""
+        sizes = {part.partition(".")[2] for part in self.graphs}
+        return sorted(int(size) for size in sizes if size.isdecimal())
+
+    def is_complete(self, static: bool) -> bool:
+        endings = [f".{size}" for size in self.buckets] if static else [""]
+        parts = {f"{side}{ending}" for side in ("encoder", "decoder") for ending in endings}
+        return bool(parts) and parts <= self.graphs.keys()
+
 
 class Checksum(Struct, frozen=True):
     size: int

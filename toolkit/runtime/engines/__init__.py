@@ -71,6 +71,8 @@ def open_engine(bundle: Bundle, backend: Backend, threads: int) -> Engine:
             f"Run: edgemt compile {shlex.quote(str(bundle.path))} {backend.flags}"
         )
     bundle.check(target.files)
+    if not target.is_complete(backend.static):
+        raise BundleError(f"{bundle.path} is damaged: {backend.target} lacks one of its graphs")
     if backend.static:
         from toolkit.runtime.engines.static import StaticEngine
 

@@ -23,7 +23,7 @@ class StaticEngine(Engine):
         self.rows = target.rows
         self.dtype = np.dtype(target.dtype)
         self._graphs = target.graphs
-        self._buckets = sorted({int(part.partition(".")[2]) for part in target.graphs})
+        self._buckets = target.buckets
         self._open_graph = open_graph
         self._opened: dict[str, Run] = {}
         self._lock = threading.Lock()

@@ -1,0 +1,71 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tests.support.backends import compiled
+from tests.support.command import assert_fails, contents, edgemt, succeeds
+from tests.support.damage import truncate
+from tests.support.sentences import ENGLISH
+from toolkit import Translator
+from toolkit.runtime.engines import Backend, open_engine
+from toolkit.runtime.folders import cache_folder
+
+OPENVINO = Backend("openvino")
+
+
+@pytest.mark.parametrize("precision", ["float_bundle", "int8_bundle"])
+def test_the_cache_is_state_inside_the_attention_kernel(precision, request):
+    bundle = compiled(request.getfixturevalue(precision), OPENVINO)
+    decoder = open_engine(bundle, OPENVINO, 1).open(1)[1].model
+    nodes = decoder.get_runtime_model().get_ops()
+    kinds = Counter(node.get_rt_info()["layerType"].astype(str) for node in nodes)
+    layers = bundle.manifest.architecture.decoder_layers
+    assert kinds["ScaledDotProductAttention"] == layers
+    assert kinds["MemoryInput"] == len(decoder.create_infer_request().query_state()) == 2 * layers
+    for node in nodes:  # fused, the kernel takes beam_idx and the state with nothing between
+        if node.get_rt_info()["layerType"].astype(str) == "ScaledDotProductAttention":
+            feeders = [port.get_source_output().get_node() for port in node.inputs()]
+            types = [feeder.get_rt_info()["layerType"].astype(str) for feeder in feeders]
+            assert types.count("MemoryInput") == 2
+            assert "beam_idx" in [feeder.get_friendly_name() for feeder in feeders]
+
+
+def test_no_precision_is_left_to_the_machine(float_bundle):
+    decoder = open_engine(compiled(float_bundle, OPENVINO), OPENVINO, 1).open(1)[1].model
+    assert decoder.get_property("INFERENCE_PRECISION_HINT").get_type_name() == "f32"
+    assert decoder.get_property("KV_CACHE_PRECISION").get_type_name() == "f32"
+
+
+def test_int8_t5_small_stays_close_to_float(t5_small_float, t5_small_int8):
+    with Translator(t5_small_float) as original:
+        results = original.details(ENGLISH[:12], target="de", beam=1, raw=True)
+    with Translator(compiled(t5_small_int8, OPENVINO).path, engine="openvino") as ours:
+        translations = ours.translate(list(ENGLISH[:12]), target="de", beam=1, raw=True)
+    assert np.mean([a == b.translation for a, b in zip(translations, results, strict=True)]) > 0.6
+
+
+def test_blobs_go_to_the_cache_folder_and_a_broken_one_is_rebuilt(int8_bundle):
+    path = compiled(int8_bundle, OPENVINO).path
+    command = ("translate", "-m", path, "--engine", "openvino", "--to", "de", "--raw", ENGLISH[0])
+    before, first = contents(path), succeeds(*command)
+    blobs = {blob: blob.stat().st_size for blob in (cache_folder() / "openvino").glob("*.blob")}
+    assert len(blobs) == 2
+    assert contents(path) == before
+    for blob in blobs:
+        blob.chmod(0o600)
+        truncate(blob)
+    assert succeeds(*command) == first
+    assert all(blob.stat().st_size > size * 0.9 for blob, size in blobs.items())
+
+
+def test_a_cache_folder_that_cannot_be_written_costs_only_time(int8_bundle, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("EDGEMT_CACHE", str(tmp_path / "file" / "cache"))
+    with Translator(compiled(int8_bundle, OPENVINO).path, engine="openvino") as translator:
+        assert translator.translate(ENGLISH[0], target="de", raw=True)
+
+
+def test_a_target_that_is_not_there_gives_the_command(int8_bundle):
+    result = edgemt("translate", "-m", int8_bundle, "--engine", "openvino", "--to", "de", "Hi")
+    assert_fails(result, f"edgemt compile {int8_bundle} --engine openvino")
