@@ -150,3 +150,28 @@ def test_the_licence_comes_from_the_model_card(folder, card, licence):
 def test_an_existing_output_is_refused_before_any_reading(tmp_path):
     with pytest.raises(OutputError, match="already exists"):
         export(tmp_path / "absent", tmp_path)
+
+
+def test_the_float_size_counts_a_tied_table_once(folder, tensors):
+    expected = sum(tensor.nbytes for tensor in tensors.values())
+    tensors["lm_head.weight"] = tensors["shared.weight"]
+    save_file({name: t.half() for name, t in tensors.items()}, folder / "model.safetensors")
+    assert Checkpoint(folder).float_bytes() == expected
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    ("name", "save"), [("model.safetensors", save_file), ("pytorch_model.bin", torch.save)]
+)
+def test_half_precision_shards_give_the_bundle_of_their_float32_values(
+    folder, tensors, tmp_path, dtype, name, save
+):
+    places = {key: f"{index % 3}-{name}" for index, key in enumerate(tensors)}
+    for shard in set(places.values()):
+        save({k: t.to(dtype) for k, t in tensors.items() if places[k] == shard}, folder / shard)
+    (folder / f"{name}.index.json").write_text(json.dumps({"weight_map": places}))
+    export(folder, tmp_path / "half")
+    (folder / f"{name}.index.json").unlink()
+    save_file({k: t.to(dtype).float() for k, t in tensors.items()}, folder / "model.safetensors")
+    export(folder, tmp_path / "full")
+    assert Bundle(tmp_path / "half").manifest.files == Bundle(tmp_path / "full").manifest.files

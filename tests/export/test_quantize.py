@@ -128,3 +128,15 @@ def test_t5_small_translates_the_same_on_a_cpu_without_vnni(t5_small_int8):
     native = translate()
     assert len(set(native)) == len(ENGLISH)
     assert translate("qemu-x86_64", "-cpu", "Haswell") == native
+
+
+@pytest.mark.parametrize("family", ["t5", "flan-t5"])
+def test_blocks_of_tokens_leave_no_trace(
+    family, float_bundle_of, int8_bundle_of, tmp_path, monkeypatch
+):
+    whole = read_weights(Bundle(int8_bundle_of(family)))
+    monkeypatch.setattr("toolkit.export.quantize._BLOCK_TOKENS", 37)
+    quantize(Bundle(float_bundle_of(family)), tmp_path / "out")
+    blocked = read_weights(Bundle(tmp_path / "out"))
+    for name, stored in whole.items():
+        np.testing.assert_allclose(blocked[name].load(), stored.load(), atol=1e-5, err_msg=name)

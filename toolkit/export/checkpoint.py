@@ -98,6 +98,15 @@ class Checkpoint:
             )
         return {key: value for name in names for key, value in self._load(name).items()}
 
+    def float_bytes(self) -> int:
+        """The weights' size in float32. Copies of a tied table count once."""
+        # A few values tell tensors apart without reading them from disk.
+        distinct = {
+            (tensor.shape, *tensor.flatten()[tensor.numel() // 2 :][:64].tolist()): tensor.numel()
+            for tensor in self.tensors().values()
+        }
+        return 4 * sum(distinct.values())
+
     def _load(self, name: str) -> dict[str, Tensor]:
         with self.reading(name) as path:
             if path.suffix == ".safetensors":

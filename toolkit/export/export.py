@@ -7,9 +7,10 @@ import numpy as np
 import onnx
 import torch
 
-from toolkit.export.families import read_source
+from toolkit.export.families import family_of, read_source
 from toolkit.export.hub import find_checkpoint
 from toolkit.export.probe import Probe
+from toolkit.export.resources import require_room
 from toolkit.export.source import Source
 from toolkit.export.transformer import Transformer
 from toolkit.export.weights import WEIGHTS, Weights, weight_file
@@ -29,6 +30,9 @@ def export(checkpoint: str | Path, out: Path) -> float:
     """Export a checkpoint folder or hub id. Returns the relative error of the logits."""
     refuse_existing(out)
     found = find_checkpoint(checkpoint)
+    family_of(found)  # an unknown architecture is the first thing to say
+    size = found.float_bytes()
+    require_room(f"exporting {found.name}", out, size, written_bytes=size)
     origin = Origin(
         name=found.name,
         family=str(found.config.get("model_type")),
@@ -70,7 +74,7 @@ def _write_weights(model: Transformer, path: Path) -> Weights:
     matrices = {f"{n}.weight" for n, m in model.named_modules() if isinstance(m, torch.nn.Linear)}
     with weight_file(path) as file:
         for name, tensor in progress(model.state_dict().items(), "exporting", "tensor"):
-            if not tensor.isfinite().all():
+            if not np.isfinite(tensor.numpy()).all():  # torch's own test would copy the tensor
                 raise CheckpointError(f"the weight {name} holds values that are not finite")
             stored = f"{name}.weight" if name.endswith("embedding") else name
             file.add(stored, (tensor.T if name in matrices else tensor).contiguous().numpy())

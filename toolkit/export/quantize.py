@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from toolkit.export.calibration import Pair, sample_pairs
 from toolkit.export.probe import Probe, Tapped
+from toolkit.export.resources import require_room
 from toolkit.export.rounding import round_columns, round_rows
 from toolkit.export.weights import WEIGHTS, Weights, WeightWriter, read_weights, weight_file
 from toolkit.export.writer import write_bundle
@@ -18,10 +19,12 @@ from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import BundleError
 from toolkit.runtime.model import usable_cores
 from toolkit.runtime.progress import progress
-from toolkit.runtime.staging import staged_folder
+from toolkit.runtime.staging import refuse_existing, staged_folder
 
 _CALIBRATION_PAIRS = 64
 _HELD_OUT_PAIRS = 32
+_INT8_SHARE = 0.26  # of the float size: a quarter, and the scales
+_BLOCK_TOKENS = 4096  # rounding makes several copies, too large for a whole vocabulary
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,10 @@ def quantize(bundle: Bundle, out: Path, calibration: Sequence[str] | None = None
     manifest = bundle.manifest
     if manifest.precision != "float32":
         raise BundleError(f"{bundle.path} is already {manifest.precision}. Give the float bundle.")
+    refuse_existing(out)
     weights = read_weights(bundle)
+    size = bundle.size("portable")
+    require_room(f"quantizing {bundle.path}", out, size, written_bytes=round(size * _INT8_SHARE))
     with staged_folder(out) as folder:
         pairs = sample_pairs(bundle, _CALIBRATION_PAIRS + _HELD_OUT_PAIRS, calibration)
         held_out, fitted = pairs[::3], [pair for i, pair in enumerate(pairs) if i % 3] or pairs
@@ -67,15 +73,22 @@ def _write_layers(file: WeightWriter, weights: Weights) -> None:
             file.add(name, stored.load())
             continue
         if module.endswith("embedding"):
-            table = stored.load()
-            mean, deviation = table.mean(axis=0), _floored(table.std(axis=0))
-            rounded, scales = round_rows((table - mean) / deviation)
-            file.add(f"{module}.row_gain", deviation)
-            file.add(f"{module}.row_mean", mean)
-        else:
-            rounded, scales = round_columns(stored.load())
+            _write_table(file, module, stored.load())
+            continue
+        rounded, scales = round_columns(stored.load())
         file.add(name, rounded)
         file.add(f"{module}.scale", scales)
+
+
+def _write_table(file: WeightWriter, module: str, table: Floats) -> None:
+    mean, deviation = table.mean(axis=0), _floored(table.std(axis=0))
+    rounded, scales = np.empty(table.shape, np.int8), np.empty(len(table), np.float32)
+    for tokens in _blocks(len(table)):
+        rounded[tokens], scales[tokens] = round_rows((table[tokens] - mean) / deviation)
+    file.add(f"{module}.row_gain", deviation)
+    file.add(f"{module}.row_mean", mean)
+    file.add(f"{module}.weight", rounded)
+    file.add(f"{module}.scale", scales)
 
 
 def _write_head(file: WeightWriter, weights: Weights, hidden: Floats, head_scale: float) -> None:
@@ -85,15 +98,17 @@ def _write_head(file: WeightWriter, weights: Weights, hidden: Floats, head_scale
     state's part becomes a float bias.
     """
     head = weights["head.weight"].load()  # [width, vocabulary]
-    row_mean = head.mean(axis=1)
-    head = head - row_mean[:, None]
-    input_mean = hidden.mean(axis=0)
-    bias = head_scale * (input_mean @ head)
+    row_mean, input_mean = head.mean(axis=1), hidden.mean(axis=0)
+    row_deviation = np.array([row.std() for row in head])
+    smoothing = np.sqrt(_floored(hidden.std(axis=0)) / _floored(row_deviation))
+    rounded = np.empty(head.shape, np.int8)
+    scales, bias = np.empty((2, head.shape[1]), np.float32)
+    for tokens in _blocks(head.shape[1]):
+        centred = head[:, tokens] - row_mean[:, None]
+        bias[tokens] = head_scale * (input_mean @ centred)
+        rounded[:, tokens], scales[tokens] = round_columns(centred * smoothing[:, None])
     if "head.bias" in weights:
         bias += weights["head.bias"].load()
-    smoothing = np.sqrt(_floored(hidden.std(axis=0)) / _floored(head.std(axis=1)))
-    head *= smoothing[:, None]
-    rounded, scales = round_columns(head)
     file.add("head.weight", rounded)
     file.add("head.scale", scales)
     file.add("head.bias", bias)
@@ -102,6 +117,10 @@ def _write_head(file: WeightWriter, weights: Weights, hidden: Floats, head_scale
     # These turn a column back into an embedding, where the two are tied.
     file.add("head.row_gain", 1 / smoothing)
     file.add("head.row_mean", row_mean)
+
+
+def _blocks(vocabulary: int) -> list[slice]:
+    return [slice(start, start + _BLOCK_TOKENS) for start in range(0, vocabulary, _BLOCK_TOKENS)]
 
 
 def _floored(deviations: Floats) -> Floats:

@@ -45,6 +45,10 @@ class OutputError(EdgemtError):
     """A result cannot be written."""
 
 
+class ResourceError(EdgemtError):
+    """The machine has too little memory or disk for the work."""
+
+
 class MissingExtraError(EdgemtError):
     """An optional part of edgemt is not installed."""
 
