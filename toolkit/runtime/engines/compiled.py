@@ -40,15 +40,12 @@ def require_device(device: str) -> None:
         raise EngineError(f"OpenVINO finds no {device} on this machine. It finds: {listed}.")
 
 
-def cpu_settings(threads: int, streams: int, group: int = 0) -> Settings:
-    """OpenVINO's defaults round to bf16 or bytes on some processors, so nothing is left to them.
-
-    With int8 weights, activations are quantized in groups of `group` channels; 0 keeps them float.
-    """
+def cpu_settings(threads: int, streams: int, quantized: bool = False) -> Settings:
+    """OpenVINO's defaults are lossy and vary by processor, so nothing is left to them."""
     return {
         "INFERENCE_PRECISION_HINT": "f32",
-        "KV_CACHE_PRECISION": "f32",
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": str(group),
+        "KV_CACHE_PRECISION": "u8" if quantized else "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": "256" if quantized else "0",
         "INFERENCE_NUM_THREADS": str(threads),
         "NUM_STREAMS": str(streams),
         "ENABLE_CPU_PINNING": "NO",

@@ -1,6 +1,5 @@
 """Decoding on OpenVINO's CPU plugin, with the cache as state inside the attention kernel."""
 
-import os
 import threading
 import weakref
 from collections.abc import Sequence
@@ -15,7 +14,6 @@ from toolkit.runtime.decoding import DecodingState, Engine, pad
 from toolkit.runtime.engines.compiled import Compiled, Compiler, cpu_settings, reporting_failures
 from toolkit.runtime.manifest import Target
 
-_GROUP = int(os.environ.get("GROUP", 256))  # channels that share an activation scale
 _MOST_CACHED_PER_ROW = 1.5
 _FORGOTTEN = 1 << 20  # a position in every token's future
 _MASKED = np.float32(-1e30)
@@ -26,6 +24,7 @@ class OpenVinoEngine(Engine):
         self._compiler = Compiler(bundle)
         self._graphs = target.graphs
         self._threads = threads
+        self._quantized = bundle.manifest.precision != "float32"
         self._opened: dict[int, tuple[Compiled, Compiled]] = {}
         self._lock = threading.Lock()
 
@@ -45,9 +44,7 @@ class OpenVinoEngine(Engine):
         """The encoder and decoder, with the threads divided among `streams` batches."""
         with self._lock:
             if streams not in self._opened:
-                settings = cpu_settings(self._threads, streams, _GROUP) | {
-                    "KV_CACHE_PRECISION": os.environ.get("KV", "f32")
-                }
+                settings = cpu_settings(self._threads, streams, self._quantized)
                 encoder = self._compiler.read(self._graphs["encoder"])
                 decoder = _stateful(self._compiler.read(self._graphs["decoder"]))
                 self._opened[streams] = (
