@@ -1,16 +1,30 @@
 """Offline translation with exported encoder-decoder models."""
 
-import logging
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from toolkit.runtime.errors import (
-    BundleError,
-    EdgemtError,
-    EngineError,
-    InputError,
-    LanguageError,
-)
-from toolkit.runtime.results import Notice, Sentence, Translation
-from toolkit.runtime.translator import Translator
+if TYPE_CHECKING:
+    from toolkit.runtime.errors import (
+        BundleError,
+        EdgemtError,
+        EngineError,
+        InputError,
+        LanguageError,
+    )
+    from toolkit.runtime.results import Notice, Sentence, Translation
+    from toolkit.runtime.translator import Translator
+else:
+    # Names load on first use, so that the command is ready for Ctrl-C before NumPy is imported.
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            for module in ("errors", "results", "translator"):
+                if found := getattr(import_module(f"toolkit.runtime.{module}"), name, None):
+                    return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "BundleError",
@@ -23,5 +37,3 @@ __all__ = [
     "Translation",
     "Translator",
 ]
-
-logging.getLogger(__name__).addHandler(logging.NullHandler())

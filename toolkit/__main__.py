@@ -1,3 +1,28 @@
-from toolkit.cli import main
+"""The entry point. It imports next to nothing until it is ready for Ctrl-C."""
 
-main()
+import os
+import signal
+import sys
+
+
+def main() -> None:
+    try:
+        # An import can turn KeyboardInterrupt into another error, and has nothing to clean up.
+        usual = signal.getsignal(signal.SIGINT)
+        if usual is signal.default_int_handler:
+            signal.signal(signal.SIGINT, _stop)
+        from toolkit import cli
+
+        signal.signal(signal.SIGINT, usual)
+        cli.main()
+    except KeyboardInterrupt:
+        _stop()
+
+
+def _stop(*_: object) -> None:
+    print("error: interrupted", file=sys.stderr, flush=True)
+    os._exit(130)
+
+
+if __name__ == "__main__":
+    main()

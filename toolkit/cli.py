@@ -1,31 +1,22 @@
 """The `edgemt` command: arguments in, one library call, output out."""
 
-import io
 import logging
-import os
-import signal
-import sys
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import msgspec
 import typer
 from typer import Argument, Option
 
+from toolkit import console
 from toolkit.export.thresholds import Thresholds
 from toolkit.runtime import store
-from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.engines import Backend
-from toolkit.runtime.errors import BundleError, EdgemtError, needs_extra
-from toolkit.runtime.languages import describe
-from toolkit.runtime.lines import read_lines, translate_stream, writing
+from toolkit.runtime.errors import needs_extra
+from toolkit.runtime.lines import read_lines, translate_file
 from toolkit.runtime.model import MAX_BEAMS
-from toolkit.runtime.progress import progress
 from toolkit.runtime.translator import Translator
-
-if TYPE_CHECKING:
-    from toolkit.export.quantize import Report
 
 app = typer.Typer(
     help="Export, quantize and run translation models offline.",
@@ -66,7 +57,8 @@ CalibrationOption = Annotated[
 def translate(
     text: Annotated[str | None, Argument(help="Default: --input, or standard input.")] = None,
     model: Annotated[
-        str | None, Option("--model", "-m", help="A bundle, an installed name or a hub id.")
+        str | None,
+ Option("--model", "-m", help="A bundle, name or hub id. Default: by the languages."),
     ] = None,
     source: FromOption = None,
     target: ToOption = None,
@@ -84,30 +76,17 @@ def translate(
     """Translate text, a file or standard input."""
     if text is not None and input_file:
         raise typer.BadParameter("give TEXT or --input, not both")
-    bundle = _model(model)
-    with (
-        Translator(
-            bundle.path,
-            engine=engine,
-            device=device,
-            static=static,
-            provider=provider,
-            threads=threads,
-            batch_size=batch_size,
-        ) as translator,
-        writing(output_file) as output,
-    ):
-        translator.details([], source=source, target=target)  # fail before input is awaited
-        interactive = text is None and input_file is None and sys.stdin.isatty()
-        lines = translate_stream(
-            lambda window: translator.details(
-                [window], source=source, target=target, beam=beam, raw=raw
-            )[0],
-            read_lines(input_file) if text is None else [text],
-            interactive,
-        )
-        for line in progress(lines, "translating", "line") if not output.isatty() else lines:
-            print(line, file=output, flush=interactive)
+    with Translator(
+        _at_hand(model),
+        engine=engine,
+        device=device,
+        static=static,
+        provider=provider,
+        threads=threads,
+        batch_size=batch_size,
+    ) as translator:
+        details = partial(translator.details, source=source, target=target, beam=beam, raw=raw)
+        translate_file(lambda lines: details(lines)[0], input_file or text, output_file)
 
 
 @app.command()
@@ -125,9 +104,10 @@ def quantize(
 ) -> None:
     """Write a float bundle as int8."""
     with needs_extra("compile"):
+        from toolkit.export.install import summary
         from toolkit.export.quantize import quantize
     lines = list(read_lines(calibration)) if calibration else None
-    print(f"Wrote {out}. {_summary(quantize(store.open_bundle(bundle), out, lines))}")
+    print(f"Wrote {out}. {summary(quantize(store.open_bundle(bundle), out, lines))}")
 
 
 @app.command("compile")
@@ -151,11 +131,13 @@ def compile_(
 
 @app.command()
 def install(
-    checkpoint: CheckpointArgument,
+    model: Annotated[str, Argument(help="A pair such as en-de, a checkpoint folder or a hub id.")],
     name: Annotated[str | None, Option(help="Default: the id, or the folder's name.")] = None,
 ) -> None:
-    """Export and quantize a checkpoint into the model store."""
-    print(_install(checkpoint, name))
+    """Export and quantize a model into the model store."""
+    from toolkit.export.install import install
+
+    print(install(model, name))
 
 
 @app.command()
@@ -206,7 +188,8 @@ def bench(
     """Time a bundle on every engine and device here, and name the best."""
     from toolkit.runtime.bench import bench
 
-    opened = _model(bundle, "by its name or path")
+    name = _at_hand(bundle) or store.only_model(store.installed(), "by its name or path")
+    opened = store.open_bundle(name)
     report = bench(opened, source_file, source, target, beam, threads, sentences=sentences)
     _show(report, as_json, bool(report.results))
 
@@ -222,17 +205,8 @@ def devices(as_json: JsonOption = False) -> None:
 @app.command()
 def models() -> None:
     """List the installed models."""
-    for name, path in store.installed().items():
-        try:
-            manifest = Bundle(path).manifest
-        except BundleError as error:
-            _log.warning("%s", error)
-            continue
-        size = _megabytes(sum(file.size for file in manifest.files.values()))
-        licence = manifest.origin.licence or "licence not stated"
-        print(name, manifest.precision, size, licence, describe(manifest.tasks), sep="  ")
-    if not store.installed():
-        _log.info("No model is installed. Try: edgemt install google-t5/t5-small")
+    for line in store.listing():
+        print(line)
 
 
 @app.command()
@@ -248,70 +222,15 @@ def _show(report: object, as_json: bool, passed: bool = True) -> None:
         raise typer.Exit(1)
 
 
-def _model(model: str | None, how: str = "with --model") -> Bundle:
-    """Open a model, installing a hub id on its first use."""
-    if model is None:
-        installed = store.installed()
-        if len(installed) != 1:
-            known = (
-                f"Installed: {', '.join(installed)}" if installed else "See: edgemt install --help"
-            )
-            raise BundleError(f"choose a model {how}. {known}")
-        return Bundle(*installed.values())
-    if store.is_new_hub_id(model):
-        _log.info("%s is not installed yet; installing it.", model)
-        _log.info("%s", _install(model, None))
-    return store.open_bundle(model)
-
-
-def _install(checkpoint: str, name: str | None) -> str:
-    with needs_extra("export"):
+def _at_hand(model: str | None) -> str | None:
+    """Install a hub id on its first use."""
+    if model and store.is_new_hub_id(model):
         from toolkit.export.install import install
-    name = name or store.name_for(checkpoint)
-    return f"Installed {name}. {_summary(install(checkpoint, name))}"
 
-
-def _summary(report: "Report") -> str:
-    return (
-        f"Size: {_megabytes(report.bytes_before)} before, {_megabytes(report.bytes_after)} after. "
-        f"Agreement with the float model: {report.agreement:.1%} of {report.tokens:,} top tokens."
-    )
-
-
-def _megabytes(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB"
-
-
-class _Messages(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        print(f"{label}{record.getMessage()}", file=sys.stderr)
+        _log.info("%s is not installed yet; installing it.", model)
+        _log.info("%s", install(model))
+    return model
 
 
 def main() -> None:
-    _log.addHandler(_Messages())
-    _log.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
-    try:
-        try:
-            app(prog_name="edgemt")
-        finally:
-            sys.stdout.flush()
-    except SystemExit as stop:
-        if stop.code == 130:
-            _log.error("interrupted")
-        raise
-    except BrokenPipeError:
-        _drop_output()
-    except (EdgemtError, OSError, MemoryError) as error:
-        _log.error("%s", "there is not enough memory" if isinstance(error, MemoryError) else error)
-        _drop_output()
-        sys.exit(1)
-
-
-def _drop_output() -> None:
-    """Keep Python from failing again on output that could not be written."""
-    with suppress(OSError):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    console.run(lambda: app(prog_name="edgemt"))

@@ -120,7 +120,7 @@ atexit.register(lambda: print(*sys.modules, file=sys.stderr))
     assert result.returncode == 0, result.stderr
     first, *_, last = result.stderr.splitlines()
     assert first == "switches 1 1"
-    heavy = {"torch", "onnx", "transformers", "huggingface_hub", "toolkit.export"}
+    heavy = {"langcodes", "torch", "onnx", "transformers", "huggingface_hub", "toolkit.export"}
     assert set(last.split()) & {*heavy, "onnxruntime"} == {"onnxruntime"}
 
 
@@ -145,10 +145,31 @@ def test_progress_shows_only_on_a_terminal(translate, expected, tmp_path, termin
     assert (b"translating" in shown) == terminal
 
 
-def test_the_only_installed_model_is_the_default(int8_bundle, home, expected):
+def test_an_installed_model_is_the_default(int8_bundle, home, expected):
     arguments = "translate", "--to", "de", "--raw", "\n".join(LINES)
-    assert_fails(edgemt(*arguments), "--model", "edgemt install")
+    assert_fails(edgemt(*arguments), "edgemt install en-de")
     shutil.copytree(int8_bundle, home / "first")
     assert succeeds(*arguments) == expected
     shutil.copytree(int8_bundle, home / "second")
-    assert_fails(edgemt(*arguments), "--model", "first, second")
+    assert succeeds(*arguments) == expected
+    assert_fails(edgemt("translate", "Hi."), "--model", "first, second")
+
+
+@pytest.mark.parametrize(("descriptor", "name"), [(0, "input"), (1, "output")])
+def test_a_closed_stream(translate, descriptor, name):
+    result = edgemt(*translate, preexec_fn=lambda: os.close(descriptor))
+    assert_fails(result, f"standard {name} is closed")
+
+
+@pytest.mark.parametrize("module", ["typer", "numpy"])
+def test_ctrl_c_during_the_imports(translate, module):
+    prelude = f"""
+import runpy, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def hook(event, arguments):
+    if event == "import" and arguments[0] == {module!r}:
+        signal.raise_signal(signal.SIGINT)
+sys.addaudithook(hook)
+runpy.run_module("toolkit", run_name="__main__")
+"""
+    assert_fails(edgemt(*translate, "Hi.", prelude=prelude), "interrupted", status=130)

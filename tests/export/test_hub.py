@@ -5,7 +5,9 @@ import pytest
 from huggingface_hub import constants
 
 from tests.support.hub import MODEL_ID, REVISION, serving
-from toolkit.export.hub import find_checkpoint
+from toolkit.export.hub import find_checkpoint, first_available
+from toolkit.export.install import install, language_pair
+from toolkit.runtime import store
 from toolkit.runtime.errors import CheckpointError, OutputError
 
 
@@ -89,3 +91,41 @@ def test_what_cannot_be_an_id_is_not_asked_for(hub, name):
     with pytest.raises(CheckpointError, match=r"neither|no config"):
         find_checkpoint(name)
     assert hub.requests == []
+
+
+@pytest.mark.parametrize(
+    ("text", "pair"),
+    [
+        ("en-de", ("en", "de")),
+        ("English-German", ("en", "de")),
+        ("zh-Hans-en", ("zh", "en")),
+        ("pt-BR-en", ("pt", "en")),
+        ("en-pt-BR", ("en", "pt")),
+        ("en-zh-TW", ("en", "zh")),
+        ("t5-small", None),
+        ("acme/en-de", None),
+    ],
+)
+def test_what_is_a_pair(text, pair):
+    assert language_pair(text) == pair
+
+
+def test_a_pair_finds_its_model_and_shows_the_licence(hub, monkeypatch):
+    name = "Helsinki-NLP/opus-mt-tc-big-en-de"
+    monkeypatch.setattr("tests.support.hub.MODEL_ID", name)
+    hub.files["README.md"] = b"---\nlicense: cc-by-nc-4.0\n---\n"
+    assert install("English-German").endswith("Licence: cc-by-nc-4.0 (non-commercial use only).")
+    assert [*store.installed()] == [name]
+    hub.requests.clear()
+    with pytest.raises(OutputError, match="already installed"):
+        install("en-de")
+    assert first_available(["acme/absent", name]) == name
+    assert hub.requests == []
+
+
+def test_a_pair_with_no_model_is_told_from_no_network(hub):
+    with pytest.raises(CheckpointError, match=r"no OPUS-MT model for Chinese to German.*zh-en and"):
+        install("zh-de")
+    unplug(hub)
+    with pytest.raises(CheckpointError, match="cannot be reached"):
+        install("zh-de")

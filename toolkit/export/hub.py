@@ -21,6 +21,10 @@ _WEIGHT_FORMATS = ["model*.safetensors", "pytorch_model*.bin"]
 _CANNOT_SAVE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR)
 
 
+class _AbsentError(CheckpointError):
+    """The hub has no such model, or none that this user may see."""
+
+
 def find_checkpoint(name: str | Path) -> Checkpoint:
     if Path(name).is_dir():
         return Checkpoint(Path(name))
@@ -28,6 +32,17 @@ def find_checkpoint(name: str | Path) -> Checkpoint:
         with suppress(HFValidationError):
             return _cached(name) or _download(name)
     raise CheckpointError(f"{name} is neither a checkpoint folder nor a Hugging Face id")
+
+
+def first_available(names: list[str]) -> str | None:
+    """The first id that was downloaded before, or else the first that the hub has."""
+    if cached := next(filter(_cached, names), None):
+        return cached
+    for name in names:
+        with suppress(_AbsentError):
+            _fetch(name, ["config.json"])
+            return name
+    return None
 
 
 def _cached(name: str) -> Checkpoint | None:
@@ -43,8 +58,6 @@ def _cached(name: str) -> Checkpoint | None:
 
 
 def _download(name: str) -> Checkpoint:
-    if not sys.stderr.isatty():
-        disable_progress_bars()
     folder = _fetch(name, _SMALL_FILES)
     checkpoint = Checkpoint(folder, name, folder.name)
     family_of(checkpoint)  # before gigabytes are fetched for a model that we cannot run
@@ -60,6 +73,8 @@ def _has_weights(checkpoint: Checkpoint) -> bool:
 
 
 def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
+    if not sys.stderr.isatty():
+        disable_progress_bars()
     try:
         return Path(
             hub.snapshot_download(
@@ -70,13 +85,16 @@ def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
         if isinstance(error, OSError) and error.errno in _CANNOT_SAVE:
             raise OutputError(f"cannot save {name} in the hub's cache: {error.strerror}") from error
         cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) else error
+        kind = CheckpointError
         if isinstance(cause, HfHubHTTPError):
+            if cause.response.status_code in (401, 404):  # 401 where nobody is logged in
+                kind = _AbsentError
             reason = (
                 f"the hub answered {cause.response.status_code}. Check the name, and log in with "
                 "`hf auth login` if the model is private"
             )
         else:
             reason = "the hub cannot be reached. Check the network, or give a checkpoint folder"
-        raise CheckpointError(
+        raise kind(
             f"{name} is not a folder, and downloading it from Hugging Face failed: {reason}."
         ) from error

@@ -1,14 +1,71 @@
-"""Export and quantize a checkpoint into the model store."""
+"""Export and quantize a checkpoint, or a pair's OPUS-MT model, into the model store."""
 
-from toolkit.export.export import export
-from toolkit.export.quantize import Report, quantize
-from toolkit.runtime import store
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toolkit.runtime import codes, store
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import CheckpointError, InputError, needs_extra
 from toolkit.runtime.staging import scratch_folder
 
+if TYPE_CHECKING:
+    from toolkit.export.quantize import Report
 
-def install(checkpoint: str, name: str) -> Report:
+# The small original models come first, since they suit an edge device best.
+_OPUS_NAMES = ["opus-mt", "opus-mt-tc-base", "opus-mt-tc-big", "opus-tatoeba"]
+_OPUS_CODES = {"fil": "tl", "nb": "no"}
+
+
+def install(wanted: str, name: str | None = None) -> str:
+    """Install a checkpoint folder, a hub id or a pair such as "en-de", and say how it went."""
+    with needs_extra("export"):
+        from toolkit.export.export import export
+        from toolkit.export.quantize import quantize
+    pair = None if Path(wanted).exists() else language_pair(wanted)
+    checkpoint = _opus_model(*pair, name) if pair else wanted
+    name = name or store.name_for(checkpoint)
     destination = store.vacant_path(name)
     with scratch_folder(destination) as scratch:
         export(checkpoint, scratch / "float")
-        return quantize(Bundle(scratch / "float"), destination)
+        report = quantize(Bundle(scratch / "float"), destination)
+    licence = store.licence(Bundle(destination).manifest.origin)
+    return f"Installed {name}. {summary(report)}\nLicence: {licence}."
+
+
+def summary(report: "Report") -> str:
+    before, after = map(store.megabytes, (report.bytes_before, report.bytes_after))
+    return (
+        f"Size: {before} before, {after} after. "
+        f"Agreement with the float model: {report.agreement:.1%} of {report.tokens:,} top tokens."
+    )
+
+
+def language_pair(text: str) -> tuple[str, str] | None:
+    """The two codes in "en-de", "English-German" or "zh-Hans-en"."""
+    parts = text.split("-")
+    # From the right, so that the region in "pt-BR-en" is not taken for Breton.
+    for cut in reversed(range(1, min(len(parts), 6))):
+        source, target = (codes.short_code("-".join(side)) for side in (parts[:cut], parts[cut:]))
+        if source and target:
+            if source == target:
+                raise InputError(f"{text} names one language. Give two, as in: en-de")
+            return source, target
+    return None
+
+
+def _opus_model(source: str, target: str, name: str | None) -> str:
+    from toolkit.export.hub import first_available
+
+    pair = "-".join(_OPUS_CODES.get(code, code) for code in (source, target))
+    ids = [f"Helsinki-NLP/{kind}-{pair}" for kind in _OPUS_NAMES]
+    for taken in [name] if name else ids:
+        store.vacant_path(taken)  # before the network is used
+    if found := first_available(ids):
+        return found
+    through_english = f"{source}-en and en-{target} to go through English, or "
+    raise CheckpointError(
+        f"found no OPUS-MT model for {codes.language_name(source)} to "
+        f"{codes.language_name(target)}; tried {', '.join(ids)}. "
+        f"Install {'' if 'en' in (source, target) else through_english}"
+        "a model of many languages, such as facebook/m2m100_418M."
+    )

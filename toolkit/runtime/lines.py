@@ -9,7 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-from toolkit.runtime.errors import InputError, LineError
+from toolkit.runtime.errors import InputError, LineError, OutputError
+from toolkit.runtime.progress import progress
 from toolkit.runtime.results import Translation
 from toolkit.runtime.staging import staged_file
 
@@ -22,6 +23,8 @@ _log = logging.getLogger(__name__)
 def read_lines(path: Path | None) -> Iterator[str]:
     """A file's lines, or standard input's, without their endings."""
     name, limit = path or "standard input", _MAX_LINE_CHARACTERS
+    if path is None and sys.stdin is None:
+        raise InputError("standard input is closed. Give TEXT or --input.")
     try:
         with io.TextIOWrapper(path.open("rb") if path else sys.stdin.buffer, "utf-8-sig") as text:
             for number, whole in enumerate(iter(lambda: text.readline(limit + 1), ""), 1):
@@ -40,10 +43,25 @@ def read_lines(path: Path | None) -> Iterator[str]:
 @contextmanager
 def writing(path: Path | None) -> Iterator[TextIO]:
     if path is None:
+        if sys.stdout is None:
+            raise OutputError("standard output is closed. Give --output.")
         yield sys.stdout
         return
     with staged_file(path) as staged, staged.open("w", encoding="utf-8") as file:
         yield file
+
+
+def translate_file(
+    translate: Callable[[str], Translation], source: str | Path | None, out: Path | None
+) -> None:
+    """Translate a text or a file into a file. None is standard input or output."""
+    translate("")  # fail before input is awaited
+    interactive = source is None and sys.stdin is not None and sys.stdin.isatty()
+    with writing(out) as output:
+        given = [source] if isinstance(source, str) else read_lines(source)
+        lines = translate_stream(translate, given, interactive)
+        for line in lines if output.isatty() else progress(lines, "translating", "line"):
+            print(line, file=output, flush=interactive)
 
 
 def translate_stream(

@@ -17,7 +17,7 @@ def translate_lines(model: Model, direction: Direction, texts: Sequence[str]) ->
         for number, line in enumerate(lines, 1):
             if line.strip():
                 try:
-                    source = model.tokenizer.encode(line.removesuffix("\r"), direction.tag)
+                    source = model.tokenizer.encode(*direction.split_tag(line.removesuffix("\r")))
                     jobs[index, number] = model.job(source, direction)
                 except InputError as error:
                     raise LineError(number, str(error)) from error

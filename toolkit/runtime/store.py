@@ -1,15 +1,22 @@
 """The model store: installed bundles, found by name."""
 
+import logging
 import re
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import BundleError, InputError, OutputError
 from toolkit.runtime.folders import store_folder
+from toolkit.runtime.languages import describe
+from toolkit.runtime.manifest import Origin
 from toolkit.runtime.staging import scratch_folder
 
 # A name is a word or a hub id. "--" stands for the slash on disk; hub ids cannot hold it.
 _NAME = re.compile(r"(?!.*-[-/])\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")
+_NON_COMMERCIAL = re.compile(r"\bnc\b|non-?commercial", re.IGNORECASE)
+
+_log = logging.getLogger(__name__)
 
 
 def is_name(text: str) -> bool:
@@ -48,6 +55,48 @@ def is_new_hub_id(model: str) -> bool:
 def installed() -> dict[str, Path]:
     names = (path.name.replace("--", "/") for path in sorted(store_folder().glob("*")))
     return {name: path_for(name) for name in names if is_name(name) and path_for(name).is_dir()}
+
+
+def bundles(warn: Callable[[str], object] = _log.warning) -> dict[str, Bundle]:
+    """The installed models that open. A damaged one hides no other."""
+    opened = {}
+    for name, path in installed().items():
+        try:
+            opened[name] = Bundle(path)
+        except BundleError as error:
+            warn(str(error))
+    return opened
+
+
+def only_model(names: Collection[str], how: str) -> str:
+    if len(names) != 1:
+        known = f"Installed: {', '.join(names)}" if names else "See: edgemt install --help"
+        raise BundleError(f"choose a model {how}. {known}")
+    return next(iter(names))
+
+
+def listing() -> list[str]:
+    """A line for each installed model."""
+    lines = []
+    for name, bundle in bundles().items():
+        manifest = bundle.manifest
+        size = megabytes(sum(file.size for file in manifest.files.values()))
+        fields = name, manifest.precision, size, licence(manifest.origin), describe(manifest.tasks)
+        lines.append("  ".join(fields))
+    if not installed():
+        _log.info("No model is installed. Try: edgemt install en-de")
+    return lines
+
+
+def licence(origin: Origin) -> str:
+    if origin.licence is None:
+        return "not stated"
+    restricted = _NON_COMMERCIAL.search(origin.licence)
+    return origin.licence + (" (non-commercial use only)" if restricted else "")
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
 
 
 def find(name: str) -> Path | None:

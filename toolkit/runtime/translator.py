@@ -8,16 +8,22 @@ from typing import Self, overload
 
 from toolkit.runtime import store
 from toolkit.runtime.engines import Backend
-from toolkit.runtime.errors import EdgemtError, InputError
+from toolkit.runtime.errors import InputError
 from toolkit.runtime.model import Model
 from toolkit.runtime.raw import translate_lines
 from toolkit.runtime.results import Translation
+from toolkit.runtime.router import Router
+from toolkit.runtime.routes import chain
 
 _log = logging.getLogger(__name__)
+logging.getLogger("toolkit").addHandler(logging.NullHandler())
 
 
 class Translator:
     """A loaded model: a bundle's path, or an installed model's name.
+
+    With no model, each call picks from the installed ones by its languages, through English if
+    need be, and loads them on first use.
 
     `device` defaults to "cpu", or to "npu" if a `provider` is named. `threads` defaults to all the
     cores that the process may use. `batch_size` caps the sentences that are decoded together.
@@ -25,7 +31,7 @@ class Translator:
 
     def __init__(
         self,
-        model: str | os.PathLike[str],
+        model: str | os.PathLike[str] | None = None,
         *,
         engine: str = "onnxruntime",
         device: str | None = None,
@@ -34,9 +40,11 @@ class Translator:
         threads: int | None = None,
         batch_size: int | None = None,
     ) -> None:
-        bundle = store.open_bundle(model if isinstance(model, str) else Path(model))
+        bundle = None
+        if model is not None:
+            bundle = store.open_bundle(model if isinstance(model, str) else Path(model))
         backend = Backend.of(engine, device, static, provider)
-        self._model: Model | None = Model(bundle, backend, threads, batch_size)
+        self._router = Router(bundle, lambda chosen: Model(chosen, backend, threads, batch_size))
 
     @overload
     def translate(
@@ -89,18 +97,19 @@ class Translator:
         raw: bool = False,
     ) -> list[Translation]:
         """As `translate`, with each sentence's score, tokens and warnings."""
-        if self._model is None:
-            raise EdgemtError("the translator is closed")
         texts = [texts] if isinstance(texts, str) else list(texts)
         if not all(isinstance(text, str) for text in texts):
             raise InputError("only strings can be translated")
-        return translate_lines(self._model, self._model.direction(source, target, beam), texts)
+        first, *rest = self._router.steps(source, target, beam, raw)
+        results = translate_lines(*first, texts)
+        for step in rest:
+            onward = translate_lines(*step, [result.translation for result in results])
+            results = list(map(chain, results, onward))
+        return results
 
     def close(self) -> None:
         """Stop the work in progress, and free the model's memory and threads."""
-        model, self._model = self._model, None
-        if model is not None:
-            model.close()
+        self._router.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,0 +1,51 @@
+"""Run a command as a process: its messages, signals and exit status."""
+
+import io
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from toolkit.runtime.errors import EdgemtError
+
+_log = logging.getLogger("toolkit")
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        if sys.stderr is not None:  # or print would use standard output
+            print(f"{label}{record.getMessage()}", file=sys.stderr)
+
+
+def run(command: Callable[[], object]) -> None:
+    _log.addHandler(_Messages())
+    _log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    try:
+        try:
+            command()
+        finally:
+            if sys.stdout is not None:
+                sys.stdout.flush()
+    except SystemExit as stop:
+        if stop.code == 130:
+            _log.error("interrupted")
+        raise
+    except BrokenPipeError:
+        _drop_output()
+    except (EdgemtError, OSError, MemoryError) as error:
+        _log.error("%s", "there is not enough memory" if isinstance(error, MemoryError) else error)
+        _drop_output()
+        sys.exit(1)
+
+
+def _drop_output() -> None:
+    """Keep Python from failing again on output that could not be written."""
+    if sys.stdout is not None:
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,107 @@
+"""Languages as people type them, and as models tag them.
+
+langcodes is imported only where text is not a model's own tag, to keep starting quick.
+"""
+
+import re
+from collections.abc import Collection
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from langcodes import Language
+    from marisa_trie import BytesTrie
+
+_CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
+# Tags of published models that a standard would read otherwise.
+_IRREGULAR = {"ar-ar": "ar", "jap": "ja", "ns": "nso"}
+# The usual written form of a macrolanguage, where langcodes does not know it.
+_MACROLANGUAGES = {"nb": "no", "pbt": "ps", "quy": "qu"}
+
+
+def standard_code(tag: str) -> str:
+    """BCP 47 for a tag or a name: "deu_Latn" and "German" give "de". Other text is kept."""
+    language = parse(tag)
+    return language.prefer_macrolanguage().simplify_script().to_tag() if language else tag
+
+
+def language_name(tag: str) -> str:
+    """The English name: "zho_Hant" gives "Chinese (Traditional)". Other text is kept."""
+    language = parse(standard_code(tag))
+    return language.display_name() if language else tag
+
+
+def matching(wanted: str, tags: Collection[str], written: bool = False) -> list[str]:
+    """The tags that fit `wanted` best; several if it is ambiguous.
+
+    A tag with no script reads any, but is `written` only in its usual one.
+    """
+    if wanted in tags:
+        return [wanted]
+    if exact := [tag for tag in tags if _plain(tag) == _plain(wanted)]:
+        return exact
+    if not tags or (asked := parse(wanted)) is None:
+        return []
+    script = (asked.maximize() if asked.territory else asked.assume_script()).script
+    fits = {}
+    for tag in tags:
+        known = parse(tag)
+        if known is None or _identity(known) != _identity(asked):
+            continue
+        stated = written or known.script or known.territory
+        if script and stated and known.prefer_macrolanguage().maximize().script != script:
+            continue
+        fits[tag] = (
+            known.territory == asked.territory,
+            known.territory is None,
+            known.script == script,
+            known.language == asked.language,
+        )
+    best = max(fits.values(), default=None)
+    return [tag for tag, fit in fits.items() if fit == best]
+
+
+def short_code(text: str) -> str | None:
+    """The language alone, with no script or region; None if the text names none."""
+    language = parse(text)
+    return language.prefer_macrolanguage().language if language else None
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str) -> "Language | None":
+    from langcodes import Language, tag_is_valid
+
+    code = _plain(text).removesuffix("-xx")  # mBART's "any region"
+    code = _IRREGULAR.get(code, code)
+    if not (_CODE.fullmatch(code) and tag_is_valid(code)):
+        code = _code_named(text)
+    language = Language.get(code)
+    return language if language.language else None
+
+
+def _plain(text: str) -> str:
+    return text.strip().lower().replace("_", "-")
+
+
+def _identity(language: "Language") -> str:
+    code = language.prefer_macrolanguage().language or ""
+    return _MACROLANGUAGES.get(code, code)
+
+
+def _code_named(name: str) -> str:
+    """Whole names only: langcodes.find would take "French Creole" for French."""
+    from language_data.names import normalize_name
+
+    key = normalize_name(name.encode(errors="replace").decode())
+    for names_in in ("en", "und"):  # English, then every language
+        if codes := _names(names_in).get(key):
+            return codes[0].decode()
+    return "und"
+
+
+@cache
+def _names(language: str) -> "BytesTrie":
+    from language_data.names import load_trie
+    from language_data.util import data_filename
+
+    return load_trie(data_filename(f"trie/{language}/name_to_language.marisa"))
