@@ -58,7 +58,7 @@ def translate(
     text: Annotated[str | None, Argument(help="Default: --input, or standard input.")] = None,
     model: Annotated[
         str | None,
- Option("--model", "-m", help="A bundle, name or hub id. Default: by the languages."),
+        Option("--model", "-m", help="A bundle, name or hub id. Default: by the languages."),
     ] = None,
     source: FromOption = None,
     target: ToOption = None,

@@ -8,7 +8,7 @@ from tests.support.hub import MODEL_ID, REVISION, serving
 from toolkit.export.hub import find_checkpoint, first_available
 from toolkit.export.install import install, language_pair
 from toolkit.runtime import store
-from toolkit.runtime.errors import CheckpointError, OutputError
+from toolkit.runtime.errors import CheckpointError, InputError, OutputError
 
 
 @pytest.fixture(autouse=True)
@@ -108,6 +108,12 @@ def test_what_cannot_be_an_id_is_not_asked_for(hub, name):
 )
 def test_what_is_a_pair(text, pair):
     assert language_pair(text) == pair
+
+
+@pytest.mark.parametrize("text", ["de-DE", "en-pt-br"])
+def test_an_unclear_pair_is_not_guessed(text):
+    with pytest.raises(InputError, match="two languages"):
+        language_pair(text)
 
 
 def test_a_pair_finds_its_model_and_shows_the_licence(hub, monkeypatch):

@@ -43,14 +43,18 @@ def summary(report: "Report") -> str:
 def language_pair(text: str) -> tuple[str, str] | None:
     """The two codes in "en-de", "English-German" or "zh-Hans-en"."""
     parts = text.split("-")
-    # From the right, so that the region in "pt-BR-en" is not taken for Breton.
-    for cut in reversed(range(1, min(len(parts), 6))):
+    readings = {}
+    for cut in range(1, min(len(parts), 6)):
         source, target = (codes.short_code("-".join(side)) for side in (parts[:cut], parts[cut:]))
         if source and target:
-            if source == target:
-                raise InputError(f"{text} names one language. Give two, as in: en-de")
-            return source, target
-    return None
+            readings[source, target] = parts[cut]
+    if not readings:
+        return None
+    # In "en-pt-BR", the capitals say that BR is a region, and not Breton.
+    pairs = [pair for pair, start in readings.items() if len(readings) == 1 or not start.isupper()]
+    if len(pairs) != 1 or pairs[0][0] == pairs[0][1]:
+        raise InputError(f"{text} does not clearly name two languages. Give them as in: en-de")
+    return pairs[0]
 
 
 def _opus_model(source: str, target: str, name: str | None) -> str:

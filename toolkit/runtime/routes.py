@@ -34,8 +34,8 @@ def find_route(
 ) -> Route:
     """The same models and languages always give the same route."""
     if source is None and target is None:
-        name = only_model(models, "with --model, or languages with --from and --to")
-        return (leg_of(name, models[name], None, None, raw),)
+        only = only_model(models, "with --model, or languages with --from and --to")
+        return (leg_of(only, models[only], None, None, raw),)
     if name := _best(models, source, target):
         return (leg_of(name, models[name], source, target, raw),)
     for wanted in (source, target):
