@@ -10,12 +10,12 @@ import typer
 from typer import Argument, Option
 
 from toolkit import console
-from toolkit.export.thresholds import Thresholds
 from toolkit.runtime import store
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.lines import read_lines, translate_file
 from toolkit.runtime.model import MAX_BEAMS
+from toolkit.runtime.thresholds import Thresholds
 from toolkit.runtime.translator import Translator
 
 app = typer.Typer(

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from toolkit.export.thresholds import Thresholds
 from toolkit.export.verify.inputs import float_original, read_parallel
 from toolkit.export.verify.report import Difference, Report
 from toolkit.runtime.arrays import Floats
@@ -19,6 +18,7 @@ from toolkit.runtime.languages import Direction
 from toolkit.runtime.model import Model
 from toolkit.runtime.progress import progress
 from toolkit.runtime.scheduler import Job
+from toolkit.runtime.thresholds import Thresholds
 
 _FEW_SENTENCES = 20
 _WORST = 5
