@@ -32,7 +32,7 @@ def export(checkpoint: str | Path, out: Path) -> float:
     found = find_checkpoint(checkpoint)
     family_of(found)  # an unknown architecture is the first thing to say
     size = found.float_bytes()
-    require_room(f"exporting {found.name}", out, size, written_bytes=size)
+    require_room(f"exporting {found.name}", out, memory=size, disk=size)
     origin = Origin(
         name=found.name,
         family=str(found.config.get("model_type")),
@@ -77,7 +77,7 @@ def _write_weights(model: Transformer, path: Path) -> Weights:
             if not np.isfinite(tensor.numpy()).all():  # torch's own test would copy the tensor
                 raise CheckpointError(f"the weight {name} holds values that are not finite")
             stored = f"{name}.weight" if name.endswith("embedding") else name
-            file.add(stored, (tensor.T if name in matrices else tensor).contiguous().numpy())
+            file.add(stored, (tensor.T if name in matrices else tensor).numpy())
     return file.weights
 
 

@@ -23,6 +23,7 @@ from toolkit.runtime.staging import refuse_existing, staged_folder
 
 _CALIBRATION_PAIRS = 64
 _HELD_OUT_PAIRS = 32
+_SAMPLE_SLOTS = 128  # about what a sampled sentence takes in the two caches
 _INT8_SHARE = 0.26  # of the float size: a quarter, and the scales
 _BLOCK_TOKENS = 4096  # rounding makes several copies, too large for a whole vocabulary
 
@@ -42,8 +43,7 @@ def quantize(bundle: Bundle, out: Path, calibration: Sequence[str] | None = None
         raise BundleError(f"{bundle.path} is already {manifest.precision}. Give the float bundle.")
     refuse_existing(out)
     weights = read_weights(bundle)
-    size = bundle.size("portable")
-    require_room(f"quantizing {bundle.path}", out, size, written_bytes=round(size * _INT8_SHARE))
+    _require_room(bundle, out)
     with staged_folder(out) as folder:
         pairs = sample_pairs(bundle, _CALIBRATION_PAIRS + _HELD_OUT_PAIRS, calibration)
         held_out, fitted = pairs[::3], [pair for i, pair in enumerate(pairs) if i % 3] or pairs
@@ -62,6 +62,14 @@ def quantize(bundle: Bundle, out: Path, calibration: Sequence[str] | None = None
         same = np.concatenate(_top_tokens(result, held_out)) == np.concatenate(expected)
         sizes = bundle.size("onnxruntime"), result.size("onnxruntime")
         return Report(*sizes, float(same.mean()), len(same))
+
+
+def _require_room(bundle: Bundle, out: Path) -> None:
+    """Sampling holds the float weights, and the keys and values of all its sentences."""
+    shape, size = bundle.manifest.architecture, bundle.size("portable")
+    slot = 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
+    caches = (_CALIBRATION_PAIRS + _HELD_OUT_PAIRS) * _SAMPLE_SLOTS * slot
+    require_room(f"quantizing {bundle.path}", out, size + caches, round(size * _INT8_SHARE))
 
 
 def _write_layers(file: WeightWriter, weights: Weights) -> None:

@@ -9,13 +9,13 @@ import psutil
 from toolkit.runtime.errors import ResourceError
 
 _CGROUP = Path("/sys/fs/cgroup")
-_WORKING_BYTES = 300_000_000  # activations, caches and the engine itself
+_WORKING_BYTES = 300_000_000  # activations, and the engine itself
 
 
-def require_room(work: str, out: Path, float_bytes: int, written_bytes: int) -> None:
-    """The engine holds one copy of the float weights. Mapped files need no room of their own."""
+def require_room(work: str, out: Path, memory: int, disk: int) -> None:
+    """In bytes. Mapped files need no memory of their own, since the system can drop them."""
     shortages = []
-    needed, available = float_bytes + _WORKING_BYTES, available_memory()
+    needed, available = memory + _WORKING_BYTES, available_memory()
     if needed > available:
         shortages.append(
             f"about {_size(needed)} of memory, and {_size(available)} is available. "
@@ -24,9 +24,9 @@ def require_room(work: str, out: Path, float_bytes: int, written_bytes: int) -> 
     with suppress(OSError):  # a path that cannot be used is reported when it is written
         folder = next(parent for parent in out.absolute().parents if parent.exists())
         free = shutil.disk_usage(folder).free
-        if written_bytes > free:
+        if disk > free:
             shortages.append(
-                f"about {_size(written_bytes)} of disk, and {folder} has {_size(free)} free. "
+                f"about {_size(disk)} of disk, and {folder} has {_size(free)} free. "
                 "Make room, or write to another disk."
             )
     if shortages:

@@ -16,6 +16,7 @@ from toolkit.runtime.errors import BundleError
 
 WEIGHTS = "weights.bin"
 _ALIGNMENT = 64
+_BLOCK_BYTES = 2**26
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ class WeightWriter:
     def add(self, name: str, array: Array) -> Stored:
         self._file.write(bytes(-self._file.tell() % _ALIGNMENT))
         self.weights[name] = Stored(self._path, self._file.tell(), array.dtype, array.shape)
-        self._file.write(np.ascontiguousarray(array).data)
+        # A transposed view is copied to be written, so a large one goes in blocks of rows.
+        for block in np.array_split(np.atleast_1d(array), array.nbytes // _BLOCK_BYTES + 1):
+            self._file.write(np.ascontiguousarray(block).data)
         self._file.flush()
         return self.weights[name]
 
