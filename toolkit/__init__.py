@@ -12,12 +12,13 @@ if TYPE_CHECKING:
         LanguageError,
     )
     from toolkit.runtime.results import Notice, Sentence, Translation
+    from toolkit.runtime.text.glossary import Glossary
     from toolkit.runtime.translator import Translator
 else:
     # Names load on first use, so that the command is ready for Ctrl-C before NumPy is imported.
     def __getattr__(name: str) -> object:
         if name in __all__:
-            for module in ("errors", "results", "translator"):
+            for module in ("errors", "results", "translator", "text.glossary"):
                 if found := getattr(import_module(f"toolkit.runtime.{module}"), name, None):
                     return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -30,6 +31,7 @@ __all__ = [
     "BundleError",
     "EdgemtError",
     "EngineError",
+    "Glossary",
     "InputError",
     "LanguageError",
     "Notice",
