@@ -22,6 +22,13 @@ def look_ahead_mask(length: int, device: torch.device | None = None) -> Tensor:
     return torch.full((length, length), -torch.inf, device=device).triu(1)
 
 
+def sinusoids(length: int, width: int) -> Tensor:
+    """The original [length, width] position table: sine on even channels, cosine on odd."""
+    channels = torch.arange(width, dtype=torch.float64)
+    angles = torch.arange(length)[:, None] * 10_000 ** (-(channels - channels % 2) / width)
+    return torch.where(channels % 2 == 0, angles.sin(), angles.cos()).float()
+
+
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, shape: Architecture) -> Tensor:
     """Attention on [batch, length, heads * head_size], under an additive mask."""
     query, key, value = (
