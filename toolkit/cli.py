@@ -1,7 +1,6 @@
 """The `edgemt` command: arguments in, one library call, output out."""
 
 import logging
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,12 +8,15 @@ import msgspec
 import typer
 from typer import Argument, Option
 
+import toolkit
 from toolkit import console
 from toolkit.runtime import store
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import needs_extra
-from toolkit.runtime.lines import read_lines, translate_file
+from toolkit.runtime.files import FileTranslator
+from toolkit.runtime.lines import read_lines
 from toolkit.runtime.model import MAX_BEAMS
+from toolkit.runtime.request import Request
 from toolkit.runtime.thresholds import Thresholds
 from toolkit.runtime.translator import Translator
 
@@ -72,10 +74,24 @@ def translate(
     threads: ThreadsOption = None,
     batch_size: BatchOption = None,
     raw: Annotated[bool, Option("--raw", help="Hand each line to the model as it is.")] = False,
+    glossary: Annotated[Path | None, Option(help="Terms and translations, as CSV or TSV.")] = None,
+    glossary_encoding: Annotated[str, Option(help="The glossary's encoding.")] = "utf-8",
+    encoding: Annotated[str, Option(help="The input's encoding. Output is UTF-8.")] = "utf-8",
+    unwrap: Annotated[bool, Option("--unwrap", help="Join hard-wrapped lines first.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON object for each line.")] = False,
+    alternatives: Annotated[
+        int, Option(min=0, max=MAX_BEAMS - 1, help="With --json: other translations to list.")
+    ] = 0,
+    resume: Annotated[bool, Option("--resume", help="Go on with a stopped --output job.")] = False,
 ) -> None:
     """Translate text, a file or standard input."""
     if text is not None and input_file:
         raise typer.BadParameter("give TEXT or --input, not both")
+    if alternatives and not as_json:
+        raise typer.BadParameter("--alternatives needs --json")
+    if resume and (text is not None or not output_file):
+        raise typer.BadParameter("--resume needs --output, and --input or standard input")
+    terms = toolkit.Glossary.read(glossary, glossary_encoding) if glossary else None
     with Translator(
         _at_hand(model),
         engine=engine,
@@ -85,8 +101,12 @@ def translate(
         threads=threads,
         batch_size=batch_size,
     ) as translator:
-        details = partial(translator.details, source=source, target=target, beam=beam, raw=raw)
-        translate_file(lambda lines: details(lines)[0], input_file or text, output_file)
+        request = Request(translator, source, target, beam, raw, terms, alternatives)
+        files = FileTranslator(request.translate, as_json, unwrap, encoding)
+        if text is not None:
+            return files.text(text, output_file)
+        backend = Backend.of(engine, device, static, provider)
+        files.file(input_file, output_file, request.settings() | {"the engine": backend}, resume)
 
 
 @app.command()

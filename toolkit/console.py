@@ -34,14 +34,23 @@ def run(command: Callable[[], object]) -> None:
                 sys.stdout.flush()
     except SystemExit as stop:
         if stop.code == 130:
-            _log.error("interrupted")
+            _report("interrupted", stop)
         raise
     except BrokenPipeError:
         _drop_output()
     except (EdgemtError, OSError, MemoryError) as error:
-        _log.error("%s", "there is not enough memory" if isinstance(error, MemoryError) else error)
+        _report("there is not enough memory" if isinstance(error, MemoryError) else error, error)
         _drop_output()
         sys.exit(1)
+
+
+def _report(message: object, error: BaseException | None) -> None:
+    """The message, then any notes on what was saved. Ctrl-C arrives wrapped in other errors."""
+    notes: dict[str, None] = {}
+    while error is not None:
+        notes |= dict.fromkeys(getattr(error, "__notes__", ()))
+        error = error.__context__
+    _log.error("%s", "\n".join([str(message), *notes]))
 
 
 def _drop_output() -> None:

@@ -74,7 +74,7 @@ def test_a_full_disk_while_compiling(bundle):
 
 def test_a_full_disk_while_translating(translate, tmp_path):
     (out := tmp_path / "out.txt").write_text("earlier work")
-    result = edgemt(*translate, "-o", out, stdin="\n" * 600, prelude=SMALL_DISK)
+    result = edgemt(*translate, "-o", out, stdin=f"{' ' * 600}\n", prelude=SMALL_DISK)
     assert_fails(result, f"cannot write {out}")
     assert contents(tmp_path) == {"out.txt": b"earlier work"}
 

@@ -29,14 +29,14 @@ def test_a_real_model_prints_german(t5_small_int8):
 
 
 def test_standard_input_gives_a_line_for_a_line(translate, expected):
-    assert succeeds(*translate, "--raw", stdin="\n".join(LINES)) == expected
+    assert succeeds(*translate, "--raw", stdin="\n".join(LINES) + "\n") == expected
 
 
 def test_a_file_from_windows_can_be_translated_onto_itself(translate, expected, tmp_path):
     file = tmp_path / "text.txt"
     file.write_text("\n".join(LINES) + "\n", "utf-8-sig", newline="\r\n")
     assert succeeds(*translate, "--raw", "-i", file, "-o", file) == ""
-    assert contents(tmp_path) == {"text.txt": expected.encode()}
+    assert contents(tmp_path) == {"text.txt": expected.replace("\n", "\r\n").encode()}
 
 
 def test_a_read_only_bundle_needs_no_cache_and_is_not_written(bundle, expected, tmp_path):
@@ -62,16 +62,16 @@ def test_a_line_too_long_is_named_and_the_old_output_kept(translate, tmp_path):
     (tmp_path / "out.txt").write_text("earlier work")
     text = "\n" * 1500 + "house " * 3000
     result = edgemt(*translate, "--raw", "-o", tmp_path / "out.txt", stdin=text)
-    assert_fails(result, "line 1501:", "tokens", "Split it")
-    assert contents(tmp_path) == {"out.txt": b"earlier work"}
+    assert_fails(result, "line 1501:", "tokens", "Split it", "--resume")
+    assert (tmp_path / "out.txt").read_text() == "earlier work"
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("Café".encode("cp1252"), "not UTF-8"),
+        ("Café".encode("cp1252"), "--encoding cp1252"),
         ("Hello".encode("utf-16-le"), "line 1: it holds a NUL byte"),
-        (b"\n" + b"a" * 1_000_001, "line 2: it has over 1,000,000 characters"),
+        (b"a" * 10_000_000, "line 1: it has over 1,000,000 characters"),
         (None, "No such file"),
     ],
     ids=["cp1252", "utf-16", "endless", "missing"],
@@ -89,7 +89,13 @@ def test_an_unknown_or_unchosen_pair_lists_those_there_are(int8_bundle, language
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(("--beam", "0"), "--beam"), (("Hi.", "-i", "in.txt"), "not both"), (("--nope",), "--nope")],
+    [
+        (("--beam", "0"), "--beam"),
+        (("Hi.", "-i", "in.txt"), "not both"),
+        (("--nope",), "--nope"),
+        (("--resume",), "needs --output"),
+        (("--alternatives", "2"), "needs --json"),
+    ],
 )
 def test_wrong_usage_has_status_2(translate, arguments, cause):
     assert_fails(edgemt(*translate, *arguments), cause, status=2)
@@ -121,6 +127,7 @@ atexit.register(lambda: print(*sys.modules, file=sys.stderr))
     first, *_, last = result.stderr.splitlines()
     assert first == "switches 1 1"
     heavy = {"langcodes", "torch", "onnx", "transformers", "huggingface_hub", "toolkit.export"}
+    heavy |= {"tqdm", "readline", "toolkit.runtime.resume", "toolkit.runtime.text.glossary_file"}
     assert set(last.split()) & {*heavy, "onnxruntime"} == {"onnxruntime"}
 
 
@@ -135,7 +142,7 @@ def test_progress_shows_only_on_a_terminal(translate, expected, tmp_path, termin
         os.close(stderr)
         with source.open("w", encoding="utf-8") as pipe:
             time.sleep(0.7)  # short work shows no bar
-            pipe.write("\n".join(LINES))
+            pipe.write("\n".join(LINES) + "\n")
         assert process.communicate(timeout=120)[0] == expected
     shown = b""
     with suppress(OSError):  # a terminal's end of file

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Self
 
 import regex
@@ -35,6 +36,7 @@ class Glossary:
     """
 
     def __init__(self, terms: Mapping[str, str | None]) -> None:
+        self.terms: Mapping[str, str | None] = MappingProxyType(dict(terms))
         self._root = _Node()
         for term, translation in terms.items():
             if not isinstance(term, str) or not isinstance(translation, str | None):
