@@ -53,6 +53,8 @@ FILES = {
     "title": f"Our terms, 2nd draft;\n;\nEnglish;Deutsch\n{SEMICOLONS};\n\n".encode(),
     "margin": "".join(f",{row},,\n" for row in ROWS.splitlines()).encode(),
     "columns": "ID;Target;Term\n1;Festplatte;hard drive\n2;Größe, Maß;size\n3;;Acme".encode(),
+    "preamble": f"Exported,Monday\n,\nen,de\n{ROWS}".encode(),
+    "pasted": f"```csv\n# Our terms\n{ROWS}```\n".encode(),
     "repeated": (ROWS * 2).encode(),
 }
 
@@ -67,7 +69,8 @@ def test_files_as_spreadsheets_save_them(tmp_path, form):
     ("name", "content", "terms"),
     [
         ("a.csv", "Acme\nEdge Box\n", {"Acme": "Acme", "Edge Box": "Edge Box"}),
-        ("a.tsv", "Acme, Inc.\n", {"Acme, Inc.": "Acme, Inc."}),
+        ("a.tsv", "Acme, Inc.\nBox\n", {"Acme, Inc.": "Acme, Inc.", "Box": "Box"}),
+        ("a.tsv", "cat,Katze\nit,es\n", {"cat": "Katze", "it": "es"}),
         ("a.csv", "English,Englisch\n", {"English": "Englisch"}),
         ("a.csv", "source,Quelle\n", {"source": "Quelle"}),
     ],

@@ -65,13 +65,14 @@ def _text(path: Path, encoding: str) -> str:
 
 
 def _rows(path: Path, text: str) -> list[_Row]:
-    """The rows that hold something."""
+    """The rows that hold something other than a comment or a Markdown fence."""
     if stated := re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
         text, delimiter = text[stated.end() :], stated[1]
     else:
         delimiter = max("\t;,", key=lambda candidate: _rows_split(text, candidate))
-        if path.suffix.lower() == ".tsv" and not _rows_split(text, "\t"):
-            delimiter = "\t"
+        filled = sum(1 for line in text.splitlines() if line.strip())
+        if path.suffix.lower() == ".tsv" and 2 * _rows_split(text, delimiter) <= filled:
+            delimiter = "\t"  # one column, with a comma here and there
     lines = io.StringIO(text, newline=None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     rows, line = [], 1
@@ -81,7 +82,7 @@ def _rows(path: Path, text: str) -> list[_Row]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}. Check its quotation marks.") from error
-    return [row for row in rows if any(row[1])]
+    return [row for row in rows if any(row[1]) and not row[1][0].startswith(("# ", "```"))]
 
 
 def _rows_split(text: str, delimiter: str) -> int:
@@ -95,11 +96,11 @@ def _rows_split(text: str, delimiter: str) -> int:
 def _columns(rows: list[_Row]) -> tuple[list[_Row], int, int]:
     """The rows below any header, and the columns of the term and of its translation."""
     used = sorted({at for _, cells in rows for at, cell in enumerate(cells) if cell})
-    for above, (_, cells) in enumerate(rows[:_HEADER_ROWS]):
-        if named := _header(cells):
+    after_pair = False  # from there on, only an empty row can set a header apart from the terms
+    for above, (line, cells) in enumerate(rows[:_HEADER_ROWS]):
+        if (not after_pair or rows[above - 1][0] < line - 1) and (named := _header(cells)):
             return rows[above + 1 :], *named
-        if sum(map(bool, cells)) > 1:
-            break
+        after_pair |= sum(map(bool, cells)) > 1
     source, target, *_ = *used, MAX_BYTES, MAX_BYTES  # a column that is not there
     return rows, source, target
 
