@@ -1,0 +1,1 @@
+"""Train the original Transformer on parallel text."""

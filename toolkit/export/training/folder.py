@@ -1,0 +1,129 @@
+"""A training run's folder. It holds no pickle, and each file is replaced in one rename."""
+
+import os
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from safetensors import safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.training.recipe import Recipe, Settings
+from toolkit.runtime.errors import CheckpointError, OutputError
+from toolkit.runtime.manifest import Architecture, Generation
+from toolkit.runtime.staging import staged_file, staged_folder
+
+MODEL_TYPE = "edgemt"
+FORMAT_VERSION = 1
+CONFIG, VOCABULARY = "config.json", "vocabulary.model"
+BEST, STATE = "model.safetensors", "state.safetensors"
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    model_type: str = MODEL_TYPE
+    format_version: int = FORMAT_VERSION
+    architecture: Architecture
+    generation: Generation = Generation(beams=4)
+    settings: Settings
+    recipe: Recipe
+    data_sha256: str
+
+
+class Progress(Struct, kw_only=True):
+    step: int = 0
+    seconds: float = 0.0
+    spent: float = 0.0  # the share of the budget
+    best_step: int = 0
+    best_accuracy: float = -1.0
+    best_loss: float = 0.0
+    finished: bool = False
+
+
+def read_config(checkpoint: Checkpoint) -> Config:
+    version = checkpoint.config.get("format_version")
+    if version != FORMAT_VERSION:
+        raise CheckpointError(
+            f"{checkpoint.name} has training format {version}, and this edgemt reads format "
+            f"{FORMAT_VERSION}. Upgrade edgemt."
+        )
+    try:
+        return msgspec.convert(checkpoint.config, Config)
+    except msgspec.ValidationError as error:
+        raise CheckpointError(f"cannot read {CONFIG} of {checkpoint.name}: {error}") from error
+
+
+def is_new(out: Path) -> bool:
+    return not os.path.lexists(out) or (out.is_dir() and not any(out.iterdir()))
+
+
+def create(out: Path, config: Config, vocabulary: bytes) -> None:
+    files = {
+        VOCABULARY: vocabulary,
+        CONFIG: msgspec.json.format(msgspec.json.encode(config)) + b"\n",
+    }
+    if out.is_dir():
+        for name, content in files.items():
+            _replace(out / name, content)
+        return
+    with staged_folder(out) as folder:
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+
+
+def reopen(out: Path, settings: Settings, data_sha256: str) -> Config:
+    """The config of the run in `out`, which must be this same run."""
+    if not (out / CONFIG).is_file() or Checkpoint(out).config.get("model_type") != MODEL_TYPE:
+        raise OutputError(f"{out} already exists and is not a training run. Choose another path.")
+    config = read_config(Checkpoint(out))
+    flags = {"source": "from", "target": "to"}
+    changes = [
+        f"no --{name}" if before is None else f"--{flags.get(name, name)} {before}"
+        for name, before in msgspec.structs.asdict(config.settings).items()
+        if before != getattr(settings, name)
+    ]
+    if changes or config.data_sha256 != data_sha256:
+        raise OutputError(
+            f"{out} holds a run with {' and '.join(changes) or 'other data'}. "
+            "Repeat its command to resume it, or choose another path."
+        )
+    for name in (BEST, STATE):
+        for killed_save in out.glob(f".{name}.*.partial"):
+            shutil.rmtree(killed_save, ignore_errors=True)
+    return config
+
+
+def save_best(out: Path, weights: Mapping[str, Tensor]) -> None:
+    _replace(out / BEST, save(dict(weights)))
+
+
+def save_state(out: Path, state: Mapping[str, Tensor], progress: Progress) -> None:
+    _replace(out / STATE, save(dict(state), {"progress": msgspec.json.encode(progress).decode()}))
+
+
+def load_state(out: Path, restore: Callable[[Mapping[str, Tensor]], None]) -> Progress:
+    checkpoint = Checkpoint(out)
+    if not checkpoint.has(STATE):
+        if checkpoint.has(BEST):
+            raise OutputError(
+                f"{out} has a model but no {STATE} to resume from. Choose another path."
+            )
+        return Progress()
+    with checkpoint.reading(STATE) as path, safe_open(path, "pt") as file:
+        try:
+            progress = msgspec.json.decode((file.metadata() or {})["progress"], type=Progress)
+            if progress.step:
+                restore({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+        except (KeyError, msgspec.DecodeError) as error:
+            raise ValueError(f"it is damaged ({error})") from error
+    return progress
+
+
+def _replace(path: Path, content: bytes) -> None:
+    with staged_file(path) as staged, staged.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())  # hours of work should outlast a power cut

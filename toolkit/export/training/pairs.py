@@ -1,0 +1,171 @@
+"""Read parallel text from a TSV, a CSV or two aligned files, and hold some of it out."""
+
+import csv
+import io
+import logging
+import random
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from toolkit.runtime import codes
+from toolkit.runtime.errors import InputError, LineError
+from toolkit.runtime.lines import read_lines
+
+_HEADER_ROWS = 10  # a title may stand above the header
+_HEADINGS = {"source", "src", "input"}, {"target", "tgt", "translation", "output"}
+_TSV_CELL = r'(?:"(?:[^"\t]++|"")*+"|[^"\t\n]*+)'
+_QUOTED_TSV = re.compile(rf"{_TSV_CELL}(?:[\t\n]{_TSV_CELL})*+")
+
+_Row = tuple[int, list[str]]  # its line in the file, and its cells
+_log = logging.getLogger(__name__)
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+
+
+def read_pairs(
+    files: Sequence[Path], languages: tuple[str, str], columns: str | None = None
+) -> list[Pair]:
+    """`columns` counts from 1, as in "2,1". Its default is the header's, or the first two."""
+    if len(files) == 1:
+        rows = _table(files[0], languages, columns)
+    elif len(files) == 2 and columns is None:
+        rows = _aligned(*files)
+    else:
+        raise InputError("give one TSV or CSV file, or two aligned files without --columns.")
+    pairs, halves = [], []
+    for line, cells in rows:
+        if all(cells):
+            pairs.append(Pair(*cells))
+        elif any(cells):
+            halves.append(line)
+    if not pairs:
+        raise InputError(f"{files[0]} holds no sentence pairs.")
+    if halves:
+        message = "%s, line %d: one side is empty. Such pairs are left out: %d in all."
+        _log.warning(message, files[0], halves[0], len(halves))
+    return pairs
+
+
+def hold_out(pairs: Sequence[Pair], count: int, seed: int) -> tuple[list[Pair], list[Pair]]:
+    """The rest, and `count` pairs whose target sentences appear nowhere in the rest."""
+    shuffled = random.Random(seed).sample(pairs, len(pairs))
+    by_target = {pair.target: pair for pair in shuffled}
+    held = dict(islice(by_target.items(), count))
+    return [pair for pair in pairs if pair.target not in held], list(held.values())
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return list(read_lines(path))
+    except LineError as error:
+        raise InputError(f"{path}, {error}") from error
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.replace("\ufeff", "").split())
+
+
+def _aligned(first: Path, second: Path) -> Iterator[_Row]:
+    sides = [[_tidy(line) for line in _lines(path)] for path in (first, second)]
+    shared = min(map(len, sides))
+    for path, other, lines in zip((first, second), (second, first), sides, strict=True):
+        if any(lines[shared:]):
+            raise InputError(
+                f"{path}, line {shared + 1}: {other} has ended. It has {shared:,} lines against "
+                f"{len(lines):,}, and aligned files need the same number."
+            )
+    return enumerate(map(list, zip(*sides, strict=False)), 1)
+
+
+def _table(path: Path, languages: tuple[str, str], columns: str | None) -> Iterator[_Row]:
+    if columns is not None and not re.fullmatch(r"([1-9]\d{0,3}), *(?!\1$)[1-9]\d{0,3}", columns):
+        raise InputError(f"--columns takes two different numbers such as 2,1, not {columns!r}.")
+    text = "\n".join(_lines(path))
+    if stated := re.match(r"sep=([,;|\t])\n", text):  # Excel's hint
+        text, delimiter = text[stated.end() - 1 :], stated[1]
+    else:
+        delimiter = _delimiter(text[:100_000], path)
+    rows, named = _below_header(list(_rows(path, text, delimiter)), languages)
+    if not rows:
+        return
+    filled = sorted({at for _, cells in rows for at, cell in enumerate(cells) if cell})
+    first_two = filled[:2] if len(filled) > 1 else [0, 1]
+    chosen = [int(number) - 1 for number in columns.split(",")] if columns else named or first_two
+    width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    for line, cells in rows:
+        if len(cells) <= max(chosen):
+            raise InputError(
+                f"{path}, line {line}: column {max(chosen) + 1} is missing from "
+                f"{delimiter.join(cells)[:60]!r}."
+            )
+        if delimiter != "\t" and any(cells[width:]):
+            raise InputError(
+                f"{path}, line {line}: it has {len(cells)} columns, and most rows have {width}. "
+                f"Put quotation marks around text that holds {delimiter!r}."
+            )
+        yield line, [cells[at] for at in chosen]
+
+
+def _delimiter(sample: str, path: Path) -> str:
+    def regular_rows(delimiter: str) -> int:
+        widths: Counter[int] = Counter()
+        quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+        with suppress(csv.Error):
+            widths.update(
+                map(len, csv.reader(io.StringIO(sample), delimiter=delimiter, quoting=quoting))
+            )
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    best = max("\t;,|", key=regular_rows)
+    # The commas of a few sentences do not make one column of text a table.
+    lines = sum(bool(line.strip()) for line in sample.split("\n"))
+    return best if path.suffix.lower() == ".csv" or 2 * regular_rows(best) > lines else "\t"
+
+
+def _rows(path: Path, text: str, delimiter: str) -> Iterator[_Row]:
+    """The rows that hold something."""
+    # A spreadsheet quotes every cell that holds a quotation mark. In other TSVs the marks are text.
+    literal = delimiter == "\t" and not _QUOTED_TSV.fullmatch(text)
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+        strict=True,
+    )
+    line = 1
+    try:
+        for row in reader:
+            if any(cells := [_tidy(cell) for cell in row]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: {error}. Check its quotation marks.") from error
+
+
+def _below_header(rows: list[_Row], languages: tuple[str, str]) -> tuple[list[_Row], list[int]]:
+    """The rows below any header, and the source and target columns that it names."""
+    for above, (_, cells) in enumerate(rows[:_HEADER_ROWS]):
+        sources, targets = (
+            [at for at, cell in enumerate(cells[:32]) if _is_heading(cell, words, language)]
+            for words, language in zip(_HEADINGS, languages, strict=True)
+        )
+        if sources and (others := [at for at in targets if at != sources[0]]):
+            return rows[above + 1 :], [sources[0], others[0]]
+    return rows, []
+
+
+def _is_heading(cell: str, words: set[str], language: str) -> bool:
+    name = re.sub(r"[ _](text|sentence)$", "", cell.lower())
+    if name in words or name == language.lower():
+        return True
+    code = codes.short_code(language)
+    return code is not None and codes.short_code(name) == code

@@ -1,0 +1,43 @@
+"""Learn one SentencePiece vocabulary for both languages."""
+
+import io
+import math
+import random
+from collections.abc import Sequence
+
+from sentencepiece import SentencePieceTrainer
+
+from toolkit.export.training.pairs import Pair
+from toolkit.runtime.errors import InputError
+
+PAD, UNKNOWN, START, EOS = range(4)
+
+_SAMPLE_PAIRS = 100_000
+_LONGEST_BYTES = 4000
+
+
+def learn_vocabulary(pairs: Sequence[Pair], most_merges: int, seed: int) -> bytes:
+    """Every character of a sample, and more merged pieces the more text there is."""
+    sample = random.Random(seed).sample(pairs, min(len(pairs), _SAMPLE_PAIRS))
+    sentences = [text for pair in sample for text in pair if len(text.encode()) <= _LONGEST_BYTES]
+    if not sentences:
+        raise InputError("every line is too long to train on. Give one sentence pair a line.")
+    characters = sum(len(text) for pair in pairs for text in pair)
+    merges = min(most_merges, round(4 * math.sqrt(characters)))
+    model = io.BytesIO()
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(sentences),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=EOS + 2 + len(set().union(*sentences)) + merges,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        normalization_rule_name="identity",  # NFKC would respell the target's punctuation
+        pad_id=PAD,
+        unk_id=UNKNOWN,
+        bos_id=START,
+        eos_id=EOS,
+        num_threads=1,
+        minloglevel=2,
+    )
+    return model.getvalue()
