@@ -1,6 +1,7 @@
 """The `edgemt` command: arguments in, one library call, output out."""
 
 import logging
+import time
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -212,6 +213,28 @@ def bench(
     opened = store.open_bundle(name)
     report = bench(opened, source_file, source, target, beam, threads, sentences=sentences)
     _show(report, as_json, bool(report.results))
+
+
+@app.command()
+def train(
+    pairs: Annotated[list[Path], Argument(help="A TSV or CSV file, or two aligned files.")],
+    out: Annotated[Path, Argument(help="The run's folder. Repeat the command to resume.")],
+    source: Annotated[str, Option("--from", metavar="LANGUAGE", help="Source language.")],
+    target: Annotated[str, Option("--to", metavar="LANGUAGE", help="Target language.")],
+    columns: Annotated[str | None, Option(help="Source and target, such as 2,1.")] = None,
+    valid: Annotated[list[Path] | None, Option(help="Validation pairs; twice if aligned.")] = None,
+    size: Annotated[str | None, Option(help="tiny, small, deep or base. Default: to fit.")] = None,
+    minutes: Annotated[float | None, Option(help="Finish within this time.")] = None,
+    steps: Annotated[int | None, Option(help="Default: 30 passes over the data.")] = None,
+    seed: Annotated[int, Option(help="Decides every random choice.")] = 0,
+) -> None:
+    """Train the original Transformer on parallel text."""
+    started = time.monotonic()
+    with needs_extra("export"):
+        from toolkit.export.training.recipe import Settings
+        from toolkit.export.training.train import train
+    run = Settings(source=source, target=target, size=size, minutes=minutes, steps=steps, seed=seed)
+    print(f"Wrote {out}. {train(pairs, out, run, columns, valid or (), started)}")
 
 
 @app.command()

@@ -40,7 +40,16 @@ class Progress(Struct, kw_only=True):
     best_step: int = 0
     best_accuracy: float = -1.0
     best_loss: float = 0.0
-    finished: bool = False
+
+    @property
+    def finished(self) -> bool:
+        return self.spent >= 1
+
+    def __str__(self) -> str:
+        return (
+            f"The best checkpoint is from step {self.best_step:,} of {self.step:,}, with "
+            f"validation loss {self.best_loss:.3f} and accuracy {self.best_accuracy:.1%}."
+        )
 
 
 def read_config(checkpoint: Checkpoint) -> Config:

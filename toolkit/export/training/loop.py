@@ -59,7 +59,6 @@ class Loop:
                     progress.spent = 1.0 if last else before + (1 - before) * took / (end - began)
                 else:
                     progress.spent = progress.step / steps
-                progress.finished = progress.spent >= 1
                 due = int(progress.spent * _VALIDATIONS) > int(before * _VALIDATIONS)
                 if due or now - reported > _REPORT_SECONDS:
                     self._report(fmean(losses))
