@@ -1,5 +1,6 @@
 """A checkpoint to a float bundle, checked against the torch model."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -8,6 +9,7 @@ import onnx
 import torch
 
 from toolkit.export.families import family_of, read_source
+from toolkit.export.heads import with_padded_heads
 from toolkit.export.hub import find_checkpoint
 from toolkit.export.probe import Probe
 from toolkit.export.resources import require_room
@@ -47,12 +49,14 @@ def export_source(
     source: Source, origin: Origin, out: Path, extra_files: dict[str, bytes] | None = None
 ) -> float:
     manifest = _manifest(source, origin)
+    sample = _sample(source.model.shape)
+    expected = _logits(source.model, *sample)
+    source = replace(source, model=with_padded_heads(source.model))
+    manifest = msgspec.structs.replace(manifest, architecture=source.model.shape)
     with staged_folder(out) as folder:
         for name, content in (source.files | (extra_files or {})).items():
             (folder / name).write_bytes(content)
         weights = _write_weights(source.model, folder / WEIGHTS)
-        sample = _sample(source.model.shape)
-        expected = _logits(source.model, *sample)
         del source  # a large model leaves memory before the engine loads its copy
         return _check(write_bundle(folder, manifest, weights), *sample, expected)
 
