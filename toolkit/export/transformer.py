@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from toolkit.runtime.manifest import Architecture
 
-_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu,
     "gelu": functional.gelu,
     "gelu_tanh": partial(functional.gelu, approximate="tanh"),
@@ -92,7 +92,7 @@ class FeedForward(Block):
         super().__init__(shape, 2 * inner if shape.gated else inner, inner, dropout)
 
     def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
-        activation = _ACTIVATIONS[self.shape.activation]
+        activation = ACTIVATIONS[self.shape.activation]
         if not self.shape.gated:
             return activation(projected)
         gate, value = projected.chunk(2, dim=2)
@@ -153,7 +153,7 @@ class Transformer(nn.Module):
         if not shape.shared_embeddings:
             self.source_embedding = nn.Parameter(torch.zeros(shape.source_vocabulary, shape.width))
         self.encoder = Stack(shape, shape.encoder_layers, False, dropout)
-        self.decoder = Stack(shape, shape.decoder_layers, True, dropout)
+        self.decoder = Stack(shape.for_decoder(), shape.decoder_layers, True, dropout)
 
     def decode(self, source: Tensor, source_mask: Tensor, target: Tensor) -> Tensor:
         """[batch, target, width] states; `source_mask` is true on real tokens."""

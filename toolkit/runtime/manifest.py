@@ -12,6 +12,7 @@ FileName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,127}\Z")]
 Count = Annotated[int, Meta(gt=0)]
 TokenId = Annotated[int, Meta(ge=0)]
 Tokens = tuple[TokenId, ...]
+Activation = Literal["relu", "gelu", "gelu_tanh", "swish"]
 
 
 class Architecture(Struct, frozen=True, kw_only=True):
@@ -34,7 +35,8 @@ class Architecture(Struct, frozen=True, kw_only=True):
     pre_norm: bool = False
     final_norm: bool = False
     embedding_norm: bool = False
-    activation: Literal["relu", "gelu", "gelu_tanh", "swish"] = "relu"
+    activation: Activation = "relu"
+    decoder_activation: Activation | None = None  # where it is not the encoder's
     gated: bool = False
     bias: bool = True
     head_bias: bool = False
@@ -42,6 +44,9 @@ class Architecture(Struct, frozen=True, kw_only=True):
     max_distance: Annotated[int, Meta(ge=0)] = 0
     shared_embeddings: bool = True
     tied_head: bool = True
+
+    def for_decoder(self) -> "Architecture":
+        return msgspec.structs.replace(self, activation=self.decoder_activation or self.activation)
 
 
 class Vocabulary(Struct, frozen=True, kw_only=True):

@@ -47,6 +47,7 @@ class Forward(ABC):
 
     def decode(self, tokens: Value, positions: Value, own: Attention, cross: Attention) -> Value:
         """[batch, new, vocabulary] logits."""
+        self.shape = self.shape.for_decoder()
         hidden = self.stack("decoder", tokens, positions, {"attention": own, "cross": cross})
         return self.head(hidden)
 
