@@ -27,8 +27,8 @@ def measure(minutes: float, work: Path) -> None:
     corpus = data_path("tatoeba/tatoeba.cmn-eng.tsv", remedy)
     training, test = hold_out(read_pairs([corpus], ("zh", "en"), "2,1"), TEST_PAIRS, seed=0)
     files = [work / "train.zh", work / "train.en"]
-    for path, lines in zip(files, zip(*training, strict=True), strict=True):
-        path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+    for path, side in zip(files, zip(*training, strict=True), strict=True):
+        path.write_text("".join(f"{line}\n" for line in side), "utf-8")
 
     started = time.monotonic()
     edgemt("train", *files, work / "run", "--from", "zh", "--to", "en", "--minutes", minutes)

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from toolkit.export.training.learner import Learner
+from toolkit.export.training.muon import orthogonalize
 from toolkit.export.training.recipe import SIZES, architecture, rate_factor, recipe_of
 from toolkit.export.transformer import attend, look_ahead_mask, sinusoids
 
@@ -63,3 +64,10 @@ def test_the_rate_warms_up_and_decays_to_nothing():
     assert 0 < rates[0] < rates[5] < rates[10] == 1
     assert rates[10:] == sorted(rates[10:], reverse=True)
     assert rates[100] == 0
+
+
+@pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
+def test_no_direction_dominates_an_update(shape):
+    gradient = 3 + torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    left, _, right = torch.linalg.svd(gradient, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalize(gradient) - left @ right, 2) < 0.35

@@ -26,6 +26,7 @@ def read(folder, *texts, columns=None, suffix=".txt"):
         "sep=;\n" + TSV.replace("\t", ";"),
         "Source,Target\n,\n" + CSV,
         "My phrases\nEnglish\tDeutsch\n" + TSV,
+        TSV.replace('Say "no".', '"Say\t""no""."'),
         CSV.replace("Yes, ", "Yes,\n"),
         'id,de,en\n1,"Ja, bitte.","Yes, please."\n2,Sag nein.,"Say ""no""."\n3,Geh.,Go.',
     ],

@@ -9,6 +9,7 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from toolkit.export.training.batches import Batch
+from toolkit.export.training.muon import Muon
 from toolkit.export.training.recipe import Recipe
 from toolkit.export.training.vocabulary import EOS, PAD, START
 from toolkit.export.transformer import Block, Stack, Transformer, sinusoids
@@ -64,15 +65,17 @@ class Learner:
         self._targets = targets.to(self.device)
         self._classes = torch.full((shape.target_vocabulary,), _IGNORED, device=self.device)
         self._classes[self._targets] = torch.arange(len(targets), device=self.device)
-        self._trained = {n: p for n, p in self.model.named_parameters() if p.requires_grad}
-        matrices = [p for p in self._trained.values() if p.ndim > 1]
-        vectors = [p for p in self._trained.values() if p.ndim == 1]
-        self._optimizer = torch.optim.AdamW(
-            [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}],
-            betas=(0.9, 0.98),
-            weight_decay=recipe.weight_decay,
-            fused=True,
+        trained = {n: p for n, p in self.model.named_parameters() if p.requires_grad}
+        table = self.model.head.weight
+        matrices = {n: p for n, p in trained.items() if p.ndim > 1 and p is not table}
+        dtype = torch.bfloat16 if self.bfloat16 else torch.float32
+        self._muon = Muon(matrices, recipe.weight_decay, dtype)
+        self._others = {n: p for n, p in trained.items() if n not in matrices}
+        self._adam = torch.optim.AdamW(
+            [table], betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
         )
+        vectors = [p for p in trained.values() if p.ndim == 1]
+        self._adam.add_param_group({"params": vectors, "weight_decay": 0.0})
 
     def learn(self, batch: Batch, step: int, rate_factor: float) -> float:
         """One update, by teacher forcing. Returns the smoothed loss."""
@@ -88,11 +91,13 @@ class Learner:
                 "Try a smaller --size or another --seed."
             )
         loss.backward()
-        nn.utils.clip_grad_norm_(self._trained.values(), 1.0, foreach=True)
-        for group in self._optimizer.param_groups:
-            group["lr"] = self._recipe.learning_rate * rate_factor
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+        nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+        rate = self._recipe.learning_rate * rate_factor
+        for group in self._adam.param_groups:
+            group["lr"] = rate
+        self._adam.step()
+        self._muon.step(rate)
+        self.model.zero_grad()
         return loss.item()
 
     @torch.no_grad()
@@ -119,15 +124,17 @@ class Learner:
     def state(self) -> dict[str, Tensor]:
         moments = {
             f"{kind}/{name}": value
-            for name, parameter in self._trained.items()
-            for kind, value in self._optimizer.state[parameter].items()
+            for name, parameter in self._others.items()
+            for kind, value in self._adam.state[parameter].items()
         }
-        return self.model.state_dict() | moments
+        return self.model.state_dict() | moments | self._muon.state
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self.model.load_state_dict({name: state[name] for name in self.model.state_dict()})
-        for name, parameter in self._trained.items():
-            self._optimizer.state[parameter] = {
+        for name, momentum in self._muon.state.items():
+            momentum.copy_(state[name])
+        for name, parameter in self._others.items():
+            self._adam.state[parameter] = {
                 kind: state[f"{kind}/{name}"].to(self.device, copy=True)
                 for kind in ("step", "exp_avg", "exp_avg_sq")
             }

@@ -20,7 +20,7 @@ from toolkit.export.training.recipe import Settings, default_steps, rate_factor
 
 _VALIDATIONS = 10
 _SAVE_SECONDS = 60
-_REPORT_SECONDS = 15
+_REPORT_SECONDS = 30
 _EXIT_SECONDS = 3.0  # for Python to start and to end
 
 _log = logging.getLogger(__name__)

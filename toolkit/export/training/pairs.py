@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from toolkit.runtime import codes
 from toolkit.runtime.errors import InputError, LineError
@@ -18,7 +18,8 @@ from toolkit.runtime.lines import read_lines
 
 _HEADER_ROWS = 10  # a title may stand above the header
 _HEADINGS = {"source", "src", "input"}, {"target", "tgt", "translation", "output"}
-_TSV_CELL = r'(?:"(?:[^"\t]++|"")*+"|[^"\t\n]*+)'
+# Quoted text with both a tab and a line break is more likely two rows with a stray mark each.
+_TSV_CELL = r'(?>"(?:[^"\t]++|"")*+"|"(?:[^"\n]++|"")*+"|[^"\t\n]*+)'
 _QUOTED_TSV = re.compile(rf"{_TSV_CELL}(?:[\t\n]{_TSV_CELL})*+")
 
 _Row = tuple[int, list[str]]  # its line in the file, and its cells
@@ -117,7 +118,7 @@ def _table(path: Path, languages: tuple[str, str], columns: str | None) -> Itera
 def _delimiter(sample: str, path: Path) -> str:
     def regular_rows(delimiter: str) -> int:
         widths: Counter[int] = Counter()
-        quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+        quoting: Literal[0, 3] = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
         with suppress(csv.Error):
             widths.update(
                 map(len, csv.reader(io.StringIO(sample), delimiter=delimiter, quoting=quoting))
