@@ -10,6 +10,7 @@ from benchmarks.models import MODELS
 from benchmarks.reference import Reference
 from benchmarks.report import add_flag_arguments, command_parser, positive, share_identical
 from benchmarks.work import digest, remembered_lines
+from toolkit.export.verify import verify
 from toolkit.runtime.errors import EdgemtError
 from toolkit.runtime.languages import choose_direction
 
@@ -34,6 +35,7 @@ def main() -> None:
     parser.add_argument("--from", dest="source", help="for a model with several sources")
     parser.add_argument("--to", dest="target", help="default: de, if the model has it")
     parser.add_argument("--prefix", help="for transformers' input; default: the task's, if any")
+    parser.add_argument("--int8", action="store_true", help="also verify int8 against float")
     add_flag_arguments(parser)
     options = parser.parse_args()
 
@@ -61,6 +63,16 @@ def main() -> None:
             if our != their:
                 print(f"  line {number}: {source}")
                 print(f"    edgemt:       {our!r}\n    transformers: {their!r}")
+    if options.int8:
+        int8 = build_bundle(checkpoint, folder, quantize=[])
+        text = folder / "sources.txt"
+        text.write_text("\n".join(sources), encoding="utf-8")
+        for beam in options.beams:
+            report = verify(int8, bundle.path, text, None, options.source, target, beam)
+            print(
+                f"beam {beam}, int8 against float: {report.agreement:.1%} of tokens agree, "
+                f"{report.identical:.1%} of lines identical, KL {report.kl:.4f}"
+            )
 
 
 if __name__ == "__main__":

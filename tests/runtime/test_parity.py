@@ -30,6 +30,12 @@ def model(family, backend, float_bundle_of):
 
 
 @pytest.fixture(scope="module")
+def default_model(family, float_bundle_of):
+    with Model(Bundle(float_bundle_of(family)), threads=1) as model:
+        yield model
+
+
+@pytest.fixture(scope="module")
 def sources(reference):
     return [reference.source_ids(line) for line in ENGLISH]
 
@@ -42,13 +48,14 @@ def decode(model, sources, direction):
 
 def random_targets(bundle_or_model, count):
     vocabulary = bundle_or_model.manifest.architecture.target_vocabulary
-    return np.random.default_rng(0).integers(vocabulary, size=(count, 20))
+    # Not id 1: M2M100 gives its padding no position, and no decoder is fed padding.
+    return np.random.default_rng(0).integers(2, vocabulary, size=(count, 20))
 
 
 @every_family
-def test_source_ids(model, reference, sources):
-    tag = model.direction(*reference.family.direction).tag
-    assert [model.tokenizer.encode(line, tag) for line in ENGLISH] == sources
+def test_source_ids(default_model, reference, sources):
+    tag = default_model.direction(*reference.family.direction).tag
+    assert [default_model.tokenizer.encode(line, tag) for line in ENGLISH] == sources
 
 
 @every_family
@@ -89,6 +96,23 @@ def test_output(model, reference, sources, beams):
     assert [text.split() for text in texts] == [reference.text(row).split() for row in expected]
 
 
+@every_family
+def test_int8_is_close_to_float(family, default_model, int8_bundle_of, reference, sources):
+    direction = default_model.direction(*reference.family.direction, 1)
+    _, outputs = decode(default_model, sources, direction)
+    start = default_model.manifest.tokenizer.start
+    with Model(Bundle(int8_bundle_of(family)), threads=1) as int8:
+        _, int8_outputs = decode(int8, sources, direction)
+        agreed = []
+        for source, output in zip(sources, outputs, strict=True):
+            fed = np.array([[start, *output[:30]]])
+            ours, theirs = (m.engine.encode([source]).advance(fed) for m in (int8, default_model))
+            agreed += (ours.argmax(2) == theirs.argmax(2))[0].tolist()
+    # Random weights leave near ties everywhere, so a trained model agrees far more often.
+    assert np.mean(agreed) > 0.8
+    assert np.mean([a[:2] == b[:2] for a, b in zip(outputs, int8_outputs, strict=True)]) > 0.6
+
+
 GREEDY, BEAM = {"num_beams": 1, "max_length": 24}, {"num_beams": 4, "max_length": 24}
 COMMON = "the tokens that the plain settings give most often"
 RULES = {
@@ -121,7 +145,9 @@ CASES = {
 
 @one_family
 @pytest.mark.parametrize(("plain", "change"), CASES.values(), ids=CASES)
-def test_generation_settings(model, reference, sources, plain, change):
+def test_generation_settings(default_model, reference, sources, plain, change):
+    model = default_model
+
     def run(settings):
         direction = model.direction(*reference.family.direction)
         return decode(model, sources, replace(direction, generation=read_generation(settings)))

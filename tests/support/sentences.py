@@ -28,3 +28,11 @@ GERMAN = [
     "Wie viel kostet eine Fahrkarte?",
     "Kinder lernen Sprachen schnell.",
 ]
+MIXED = [
+    "Доброе утро, где ближайший вокзал?",
+    "今天天气很好。明日は晴れるでしょう。",
+    "صباح الخير, and שלום עולם",
+    "नमस्ते दुनिया 123",
+    "Καλημέρα, 안녕하세요 and สวัสดี",
+    "Tiếng Việt có dấu, i język polski też.",
+]

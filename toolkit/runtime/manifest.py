@@ -50,8 +50,10 @@ class Architecture(Struct, frozen=True, kw_only=True):
 
 
 class Vocabulary(Struct, frozen=True, kw_only=True):
-    kind: Literal["sentencepiece"] = "sentencepiece"
+    kind: Literal["sentencepiece", "bpe"] = "sentencepiece"
     file: FileName
+    id_map: FileName | None = None  # where the model's ids are not those of `file`
+    reserved: Tokens = ()  # pieces that are tags, so text that looks like one is spelled out
 
 
 class TokenizerSpec(Struct, frozen=True, kw_only=True):
@@ -158,7 +160,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
     @property
     def tokenizer_files(self) -> set[str]:
-        return {self.tokenizer.source.file, self.tokenizer.target.file}
+        sides = self.tokenizer.source, self.tokenizer.target
+        return {name for side in sides for name in (side.file, side.id_map) if name}
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"

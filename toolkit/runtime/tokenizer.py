@@ -2,39 +2,54 @@
 
 from collections.abc import Sequence
 
-from sentencepiece import SentencePieceProcessor
-
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.manifest import Tag
+from toolkit.runtime.vocabularies import load_pieces
 
 
 class Tokenizer:
     def __init__(self, bundle: Bundle) -> None:
         self._spec = spec = bundle.manifest.tokenizer
-        self._source = SentencePieceProcessor(model_proto=bundle.read(spec.source.file))
-        self._target = self._source
+        shape = bundle.manifest.architecture
+        self._source = self._target = load_pieces(bundle, spec.source, shape.source_vocabulary)
         if spec.target != spec.source:
-            self._target = SentencePieceProcessor(model_proto=bundle.read(spec.target.file))
+            self._target = load_pieces(bundle, spec.target, shape.target_vocabulary)
         self._special = frozenset(spec.special)
 
     def encode(self, text: str, tag: Tag) -> list[int]:
         return self.frame(self.pieces(text), tag)
 
     def pieces(self, text: str) -> list[int]:
-        try:
-            return self._source.encode(text.encode())
-        except UnicodeError as error:
-            raise InputError("the text is not valid Unicode: it holds a lone surrogate") from error
+        return self._source.encode(_valid(text))
 
     def frame(self, tokens: Sequence[int], tag: Tag) -> list[int]:
         return [*tag.prefix, *tokens, *self._spec.source_suffix]
 
     def decode(self, tokens: Sequence[int]) -> str:
-        size = len(self._target)
-        return self._target.decode([t for t in tokens if t < size and t not in self._special])
+        return self._target.decode([token for token in tokens if token not in self._special])
+
+    def unknown_spans(self, text: str) -> list[tuple[int, int]]:
+        """The ranges of characters that the source vocabulary cannot represent, in order."""
+        spans: list[tuple[int, int]] = []
+        for start, end in self._source.unknown_spans(_valid(text)):
+            # A piece's range takes in the spaces that were dropped around it.
+            found = text[start:end]
+            start, end = end - len(found.lstrip()), start + len(found.rstrip())
+            if spans and start <= spans[-1][1]:
+                start = spans.pop()[0]
+            if start < end:
+                spans.append((start, end))
+        return spans
 
     def common_tokens(self) -> list[int]:
         """The ordinary source tokens, most frequent first."""
-        ordinary = (t for t in range(len(self._source)) if t not in self._special)
-        return sorted(ordinary, key=self._source.get_score, reverse=True)
+        return [token for token in self._source.by_frequency() if token not in self._special]
+
+
+def _valid(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeError as error:
+        raise InputError("the text is not valid Unicode: it holds a lone surrogate") from error
+    return text

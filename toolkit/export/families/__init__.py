@@ -7,6 +7,8 @@ import importlib
 import pkgutil
 from types import ModuleType
 
+from msgspec import ValidationError
+
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.source import Source
 from toolkit.runtime.errors import CheckpointError
@@ -34,5 +36,5 @@ def read_source(checkpoint: Checkpoint) -> Source:
         return family.read(checkpoint)
     except KeyError as error:
         raise CheckpointError(f"the files of {checkpoint.name} lack the entry {error}") from error
-    except (TypeError, ValueError, ZeroDivisionError) as error:
+    except (TypeError, ValueError, ValidationError, ZeroDivisionError) as error:
         raise CheckpointError(f"{checkpoint.name} has an invalid setting: {error}") from error

@@ -2,15 +2,39 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
 
 from toolkit.export.checkpoint import Checkpoint
-from toolkit.runtime.manifest import Generation
+from toolkit.runtime.manifest import Generation, TokenId
 
 _GENERIC_MAX_LENGTH = 20  # transformers' default, which many configs repeat
 _UNSUPPORTED = {"do_sample": False, "repetition_penalty": 1, "encoder_no_repeat_ngram_size": 0}
 
 _log = logging.getLogger(__name__)
+
+
+class _Types(Struct, kw_only=True):
+    """Only here so that a value of the wrong type is refused under its own key."""
+
+    decoder_start_token_id: TokenId = 0
+    eos_token_id: TokenId = 0
+    pad_token_id: TokenId = 0
+    forced_bos_token_id: TokenId = 0
+    num_beams: int = 0
+    length_penalty: float = 0
+    early_stopping: bool | Literal["never"] = False
+    no_repeat_ngram_size: int = 0
+    min_length: int = 0
+    max_length: int = 0
+    min_new_tokens: int = 0
+    max_new_tokens: int = 0
+    bad_words_ids: tuple[tuple[TokenId, ...], ...] = ()
+    suppress_tokens: tuple[TokenId, ...] = ()
+    renormalize_logits: bool = False
+    task_specific_params: dict[str, "_Types"] = {}
 
 
 def stated_settings(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -19,7 +43,11 @@ def stated_settings(checkpoint: Checkpoint) -> dict[str, Any]:
     for key, neutral in _UNSUPPORTED.items():
         if stated.get(key) not in (None, neutral):
             _log.warning("%s sets %s, which edgemt does not apply", checkpoint.name, key)
-    return {key: value for key, value in stated.items() if value is not None}
+    stated = {key: value for key, value in stated.items() if value is not None}
+    if isinstance(eos := stated.get("eos_token_id"), list) and len(eos) == 1:
+        stated["eos_token_id"] = eos[0]  # as transformers' trainer saves it
+    msgspec.convert(stated, _Types)
+    return stated
 
 
 def read_generation(stated: Mapping[str, Any]) -> Generation:

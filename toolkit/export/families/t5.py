@@ -1,19 +1,22 @@
-"""T5 and Flan-T5."""
+"""T5, Flan-T5 and MADLAD."""
 
 import math
 import re
 from functools import partial
 from typing import Any
 
+import msgspec
 import torch
+from msgspec import Struct
 from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.families._generation import read_generation, stated_settings
+from toolkit.export.families._vocabulary import read_pieces
 from toolkit.export.source import Source, WeightMap
 from toolkit.export.transformer import Transformer
-from toolkit.runtime.manifest import Architecture, Tag, Task, TokenizerSpec, Vocabulary
+from toolkit.runtime.manifest import Architecture, Count, Tag, Task, TokenizerSpec, Vocabulary
 
 MODEL_TYPES = ("t5",)
 
@@ -25,14 +28,34 @@ _ACTIVATIONS: dict[str, Any] = {
     "gated-silu": "swish",
 }
 _EMBEDDINGS = ("shared.weight", "decoder.embed_tokens.weight", "encoder.embed_tokens.weight")
+_LANGUAGE_TAG = re.compile(r"<2([a-z]{2,3}(?:[_-][\w-]+)?)>")
+
+
+class _Config(Struct, kw_only=True):
+    vocab_size: Count
+    d_model: Count
+    d_kv: Count
+    d_ff: Count
+    num_heads: Count
+    num_layers: Count
+    num_decoder_layers: Count | None = None
+    n_positions: Count = 512
+    relative_attention_max_distance: Count = 128
+    layer_norm_epsilon: float = 1e-6
+    feed_forward_proj: str = "relu"
+    tie_word_embeddings: bool = True
+    scale_decoder_outputs: bool | None = None
 
 
 def read(checkpoint: Checkpoint) -> Source:
-    with checkpoint.reading("spiece.model") as path:
-        pieces = SentencePieceProcessor(model_proto=path.read_bytes())
+    pieces = read_pieces(checkpoint, "spiece.model")
+    names = pieces.id_to_piece(list(range(len(pieces))))
+    tags = {
+        token: tag for token, name in enumerate(names) if (tag := _LANGUAGE_TAG.fullmatch(name))
+    }
     stated = stated_settings(checkpoint)
     eos, pad = stated.get("eos_token_id", 1), stated.get("pad_token_id", 0)
-    vocabulary = Vocabulary(file="spiece.model")
+    vocabulary = Vocabulary(file="spiece.model", reserved=tuple(tags))
     tokenizer = TokenizerSpec(
         source=vocabulary,
         target=vocabulary,
@@ -40,10 +63,16 @@ def read(checkpoint: Checkpoint) -> Source:
         eos=eos,
         unknown=pieces.unk_id(),
         source_suffix=(eos,),
-        special=(pad, eos, pieces.unk_id()),
+        special=(pad, eos, pieces.unk_id(), *tags),
     )
     model = _model(checkpoint)
     files = {"spiece.model": checkpoint.read("spiece.model")}
+    if tags:  # MADLAD
+        targets = {
+            tag[1]: Tag(prefix=tuple(pieces.encode(tag[0])), inline=tag[0]) for tag in tags.values()
+        }
+        task = Task(targets=targets, generation=read_generation(stated))
+        return Source(model, tokenizer, files, (task,))
     return Source(model, tokenizer, files, _tasks(stated, pieces, model.shape))
 
 
@@ -64,33 +93,33 @@ def _tasks(
 
 
 def _model(checkpoint: Checkpoint) -> Transformer:
-    config, weights = checkpoint.config, WeightMap(checkpoint)
-    feed_forward = config.get("feed_forward_proj", "relu")
+    config, weights = msgspec.convert(checkpoint.config, _Config), WeightMap(checkpoint)
+    feed_forward = config.feed_forward_proj
     if feed_forward not in _ACTIVATIONS:
         raise ValueError(f"feed_forward_proj is {feed_forward!r}")
-    declared_tied = config.get("tie_word_embeddings", True)
-    scaled = config.get("scale_decoder_outputs", declared_tied)
+    declared_tied = config.tie_word_embeddings
+    scaled = declared_tied if config.scale_decoder_outputs is None else config.scale_decoder_outputs
     tied = declared_tied and not any(weights.differ(name, "lm_head.weight") for name in _EMBEDDINGS)
     shape = Architecture(
-        source_vocabulary=config["vocab_size"],
-        target_vocabulary=config["vocab_size"],
-        width=config["d_model"],
-        heads=config["num_heads"],
-        head_size=config["d_kv"],
-        feed_forward=config["d_ff"],
-        encoder_layers=config["num_layers"],
-        decoder_layers=config.get("num_decoder_layers") or config["num_layers"],
-        max_positions=config.get("n_positions", 512),
+        source_vocabulary=config.vocab_size,
+        target_vocabulary=config.vocab_size,
+        width=config.d_model,
+        heads=config.num_heads,
+        head_size=config.d_kv,
+        feed_forward=config.d_ff,
+        encoder_layers=config.num_layers,
+        decoder_layers=config.num_decoder_layers or config.num_layers,
+        max_positions=config.n_positions,
         attention_scale=1.0,
-        head_scale=config["d_model"] ** -0.5 if scaled else 1.0,
+        head_scale=config.d_model**-0.5 if scaled else 1.0,
         norm="rms",
-        norm_epsilon=config.get("layer_norm_epsilon", 1e-6),
+        norm_epsilon=config.layer_norm_epsilon,
         pre_norm=True,
         final_norm=True,
         activation=_ACTIVATIONS[feed_forward],
         gated=feed_forward.startswith("gated"),
         bias=False,
-        max_distance=config.get("relative_attention_max_distance", 128),
+        max_distance=config.relative_attention_max_distance,
         tied_head=tied,
     )
     if tied:

@@ -1,0 +1,53 @@
+"""BART, as plain text to text."""
+
+import json
+
+from tokenizers import ByteLevelBPETokenizer, Tokenizer
+
+from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families._fairseq import learned_positions, read_model
+from toolkit.export.families._generation import read_generation, stated_settings
+from toolkit.export.families._vocabulary import FAIRSEQ_SPECIALS, read_ids
+from toolkit.export.source import Source
+from toolkit.runtime.manifest import Tag, Task, TokenizerSpec, Vocabulary
+
+MODEL_TYPES = ("bart",)
+
+
+def read(checkpoint: Checkpoint) -> Source:
+    stated = stated_settings(checkpoint)
+    pairs = _byte_pairs(checkpoint)
+    ids = pairs.get_vocab()
+    vocabulary = Vocabulary(kind="bpe", file="tokenizer.json")
+    tokenizer = TokenizerSpec(
+        source=vocabulary,
+        target=vocabulary,
+        start=stated.get("decoder_start_token_id", ids["</s>"]),
+        eos=ids["</s>"],
+        unknown=ids["<unk>"],
+        source_suffix=(ids["</s>"],),
+        special=tuple(ids[text] for text in (*FAIRSEQ_SPECIALS, "<mask>") if text in ids),
+    )
+    forced = (stated["forced_bos_token_id"],) if "forced_bos_token_id" in stated else ()
+    task = Task(tag=Tag(prefix=(ids["<s>"],), forced=forced), generation=read_generation(stated))
+    model = read_model(checkpoint, learned_positions, pre_norm=False, embedding_norm=True)
+    return Source(model, tokenizer, {vocabulary.file: pairs.to_str().encode()}, (task,))
+
+
+def _byte_pairs(checkpoint: Checkpoint) -> Tokenizer | ByteLevelBPETokenizer:
+    """With no special tokens, so that none is found in a user's text."""
+    if checkpoint.has("tokenizer.json"):
+        content = checkpoint.json("tokenizer.json")
+        content["added_tokens"] = [t for t in content["added_tokens"] if not t["special"]]
+        content |= {"post_processor": None, "truncation": None, "padding": None}
+        with checkpoint.reading("tokenizer.json"):
+            return Tokenizer.from_buffer(json.dumps(content).encode())
+    ids = read_ids(checkpoint, "vocab.json")
+    spaced = checkpoint.json("tokenizer_config.json", optional=True).get("add_prefix_space", False)
+    with checkpoint.reading("merges.txt") as path:
+        lines = path.read_text("utf-8-sig").splitlines()
+        merges = [tuple(line.split()) for line in lines if line and not line.startswith("#version")]
+        try:
+            return ByteLevelBPETokenizer(ids, merges, add_prefix_space=spaced)
+        except Exception as error:  # the library raises nothing narrower
+            raise ValueError(error) from error

@@ -1,0 +1,69 @@
+"""M2M100 and NLLB: one architecture, with two tokenizers."""
+
+import math
+import re
+
+import torch
+
+from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families._fairseq import (
+    PIECES,
+    POSITION_OFFSET,
+    multilingual,
+    read_model,
+    sinusoids,
+)
+from toolkit.export.families._vocabulary import fairseq_ids, read_ids
+from toolkit.export.source import Source, WeightMap
+from toolkit.runtime.manifest import Architecture
+
+MODEL_TYPES = ("m2m_100",)
+
+_DEFAULTS = {"activation_function": "relu", "scale_embedding": True}
+# In the order of their ids, which checkpoints do not always record.
+_LANGUAGES = {
+    "m2m100": """
+        af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu
+        ha he hi hr ht hu hy id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr
+        ms my ne nl no ns oc or pa pl ps pt ro ru sd si sk sl so sq sr ss su sv sw ta th tl tn tr
+        uk ur uz vi wo xh yi yo zh zu
+    """,
+    "wmt21": "en ha is ja cs ru zh de",
+}
+
+
+def read(checkpoint: Checkpoint) -> Source:
+    settings = checkpoint.json("tokenizer_config.json", optional=True)
+    if settings.get("legacy_behaviour"):
+        raise ValueError("legacy_behaviour puts the language after the text, which is not read")
+    if checkpoint.has("vocab.json"):
+        ids = read_ids(checkpoint, "vocab.json")
+        codes = _LANGUAGES[settings.get("language_codes", "m2m100")].split()
+        languages = {code: token for token, code in enumerate(codes, len(ids))}
+    else:
+        ids = fairseq_ids(checkpoint, PIECES)
+        added = _added_tokens(checkpoint, len(ids)).items()
+        languages = {k: v for k, v in added if re.fullmatch(r"[a-z]{3}_[A-Z][a-z]{3}", k)}
+        if not languages:
+            raise ValueError("it has neither M2M100's vocab.json nor NLLB's language tokens")
+    model = read_model(
+        checkpoint, _positions, pre_norm=True, embedding_norm=False, defaults=_DEFAULTS
+    )
+    return multilingual(checkpoint, model, ids, languages, languages)
+
+
+def _added_tokens(checkpoint: Checkpoint, first: int) -> dict[str, int]:
+    """Versions of transformers have kept these in three places."""
+    if added := checkpoint.json("tokenizer.json", optional=True).get("added_tokens"):
+        return {token["content"]: token["id"] for token in added}
+    if added := checkpoint.json("tokenizer_config.json", optional=True).get("added_tokens_decoder"):
+        return {token["content"]: int(number) for number, token in added.items()}
+    listed = checkpoint.json("special_tokens_map.json", optional=True)
+    return {text: n for n, text in enumerate(listed.get("additional_special_tokens", []), first)}
+
+
+def _positions(weights: WeightMap, ours: str, theirs: str, shape: Architecture) -> None:
+    half = shape.width // 2
+    frequencies = torch.exp(torch.arange(half) * -(math.log(10_000) / (half - 1)))
+    weights.ours[ours] = sinusoids(torch.arange(shape.max_positions) + POSITION_OFFSET, frequencies)
+    weights.ignore(theirs, f"{theirs}s")  # a copy of this table, in some older checkpoints
