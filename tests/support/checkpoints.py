@@ -119,11 +119,33 @@ def _draw_weights(model):
 def _draw_fairseq_weights(model):
     # Nearly even attention would give every source the same average.
     for name, weight in model.named_parameters():
-        if name.endswith(("encoder_attn.q_proj.weight", "encoder_attn.out_proj.weight")):
+        if name.endswith("q_proj.weight"):
+            weight *= 3
+        elif name.endswith("fc1.weight"):
             weight *= 2
+    # Peaked scores, as a trained model's are, or beam search would end every line at once.
+    decoder = model.get_decoder()
+    getattr(decoder, "layer_norm", decoder.layers[-1].final_layer_norm).weight *= 4
     if hasattr(model, "final_logits_bias"):
         model.final_logits_bias.normal_(0, 0.1)
     model.get_output_embeddings().weight[model.config.pad_token_id] = 0  # as in trained models
+    _let_lines_end(model)
+
+
+def _let_lines_end(model):
+    """Point EOS's row where the decoder's states vary most, and not where they start."""
+    head, eos = model.get_output_embeddings().weight, model.config.eos_token_id
+    for _ in range(2):  # EOS may be the start token too, which moves the states
+        sources = torch.randint(4, len(head), (16, 12))
+        settings = {"min_length": 16, "max_length": 16, "forced_eos_token_id": None}
+        fed = model.generate(sources, attention_mask=torch.ones_like(sources), **settings)
+        states = model.model(sources, decoder_input_ids=fed).last_hidden_state
+        early, late = states[:, :3].flatten(0, 1), states[:, 3:].flatten(0, 1)
+        basis = torch.linalg.svd(torch.stack([early.mean(0), late.mean(0)])).Vh[2:]
+        spread = basis.T @ basis @ torch.randn(head.shape[1])
+        head[eos] = 0
+        best = (late @ head.T).max(1).values
+        head[eos] = spread / ((late @ spread) / best).quantile(0.88)
 
 
 def _is_lively(model):
@@ -224,7 +246,7 @@ def make_madlad(folder):
     edit_weights(folder, rename)
 
 
-def save_fairseq(folder, name, generation, **settings):
+def save_fairseq(folder, name, generation, lively=True, **settings):
     """`name` is the start of transformers' class names for the family."""
     sizes = {"attention_heads": 4, "ffn_dim": 48}
     sizes = {f"{side}_{k}": v for side in ("encoder", "decoder") for k, v in sizes.items()}
@@ -233,7 +255,7 @@ def save_fairseq(folder, name, generation, **settings):
         **sizes | {"max_position_embeddings": 128} | settings
     )
     model = transformers.AutoModelForSeq2SeqLM.from_config(config)
-    randomize(model).generation_config.update(**generation)
+    (randomize(model) if lively else model).generation_config.update(**generation)
     model.generation_config._from_model_config = False
     model.save_pretrained(folder)
 

@@ -62,9 +62,8 @@ def _languages(checkpoint: Checkpoint, side: str) -> list[str]:
     listed = re.search(rf"(?im)^[ *-]*{side} language\(?s\)?:(.+)", card.decode(errors="replace"))
     for text in settings.get(f"{side}_lang"), name and name[side], listed and listed[1]:
         codes = re.split(r"[\s,+]+|_(?=[a-z])", str(text or "").strip())
-        if languages := [
-            c for c in codes if re.fullmatch(_LANGUAGE, c) and c not in _GROUPS.split()
-        ]:
+        codes = [code for code in codes if code not in _GROUPS.split()]
+        if languages := [code for code in codes if re.fullmatch(_LANGUAGE, code)]:
             return languages
     return []
 
