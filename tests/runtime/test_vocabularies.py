@@ -41,6 +41,7 @@ def test_ids_of_mixed_scripts(family, tokenizer, reference, float_bundle_of):
 
 @every_family
 def test_text_of_mixed_scripts(tokenizer, reference):
+    reference.tokenizer.tgt_lang = reference.family.direction[1]
     for line in LINES:
         tokens = reference.tokenizer(text_target=line, add_special_tokens=False).input_ids
         assert tokenizer.decode(tokens).strip() == reference.text(tokens).strip()

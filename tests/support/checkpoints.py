@@ -133,19 +133,20 @@ def _draw_fairseq_weights(model):
 
 
 def _let_lines_end(model):
-    """Point EOS's row where the decoder's states vary most, and not where they start."""
+    """Of many rows for EOS, take the one that ends lines at the most lengths, and none at once."""
     head, eos = model.get_output_embeddings().weight, model.config.eos_token_id
-    for _ in range(2):  # EOS may be the start token too, which moves the states
-        sources = torch.randint(4, len(head), (16, 12))
-        settings = {"min_length": 16, "max_length": 16, "forced_eos_token_id": None}
+    sources = torch.randint(4, len(head), (48, 12))
+    settings = {"min_length": 22, "max_length": 22, "forced_eos_token_id": None}
+    centre, spread = torch.zeros_like(head[eos]), head.std()
+    for step in range(4):  # ever nearer, as EOS may be the start token, which moves the states
         fed = model.generate(sources, attention_mask=torch.ones_like(sources), **settings)
         states = model.model(sources, decoder_input_ids=fed).last_hidden_state
-        early, late = states[:, :3].flatten(0, 1), states[:, 3:].flatten(0, 1)
-        basis = torch.linalg.svd(torch.stack([early.mean(0), late.mean(0)])).Vh[2:]
-        spread = basis.T @ basis @ torch.randn(head.shape[1])
         head[eos] = 0
-        best = (late @ head.T).max(1).values
-        head[eos] = spread / ((late @ spread) / best).quantile(0.88)
+        rows = centre + torch.randn(2000, len(centre)) * spread * 1.5 * 0.6**step
+        wins = states @ rows.T > (states @ head.T).amax(2, keepdim=True)  # [line, position, row]
+        ends = (wins & (wins.cumsum(1) == 1)).sum(0)
+        merit = ends[3:].sqrt().sum(0) - 2 * ends[:3].sum(0)
+        head[eos] = centre = rows[merit.argmax()]
 
 
 def _is_lively(model):

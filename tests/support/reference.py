@@ -40,8 +40,12 @@ class Reference:
         return [tuple(row[: row.index(eos)]) for row in rows], output.get("sequences_scores")
 
     def text(self, tokens):
+        """Less what edgemt hides and transformers prints: spare ids and MADLAD's language tags."""
+        names = self.tokenizer.convert_ids_to_tokens(list(tokens))
+        hidden = {self.tokenizer.unk_token, "<2de>", "<2fr>", "<2zh_Hant>"}
+        tokens = [token for token, name in zip(tokens, names, strict=True) if name not in hidden]
         return self.tokenizer.decode(
-            list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False
+            tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
 
 
