@@ -27,7 +27,7 @@ _GROUPS = """
 
 def read(checkpoint: Checkpoint) -> Source:
     stated = stated_settings(checkpoint)
-    model = read_model(checkpoint, _positions, pre_norm=False, embedding_norm=False)
+    model = read_model(checkpoint, sinusoidal_positions, pre_norm=False, embedding_norm=False)
     source_ids = target_ids = read_ids(checkpoint, "vocab.json")
     if checkpoint.json("tokenizer_config.json", optional=True).get("separate_vocabs"):
         target_ids = read_ids(checkpoint, "target_vocab.json")
@@ -68,7 +68,7 @@ def _languages(checkpoint: Checkpoint, side: str) -> list[str]:
     return []
 
 
-def _positions(weights: WeightMap, ours: str, theirs: str, shape: Architecture) -> None:
+def sinusoidal_positions(weights: WeightMap, ours: str, theirs: str, shape: Architecture) -> None:
     if theirs in weights.theirs:
         weights.take(ours, theirs)
     else:
