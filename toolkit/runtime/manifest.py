@@ -50,7 +50,7 @@ class Architecture(Struct, frozen=True, kw_only=True):
 
 
 class Vocabulary(Struct, frozen=True, kw_only=True):
-    kind: Literal["sentencepiece", "bpe"] = "sentencepiece"
+    kind: Literal["sentencepiece", "bpe", "listed"] = "sentencepiece"
     file: FileName
     id_map: FileName | None = None  # where the model's ids are not those of `file`
     reserved: Tokens = ()  # pieces that are tags, so text that looks like one is spelled out

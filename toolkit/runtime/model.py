@@ -55,6 +55,8 @@ class Model:
         direction: Direction,
         on_token: Callable[[int], None] | None = None,
     ) -> Job:
+        if not source:  # only where a model's sources have no BOS or EOS
+            raise InputError("the text has no characters that the model reads")
         if len(source) > self.max_tokens:
             raise InputError(
                 f"the text has {len(source):,} tokens, and the model takes {self.max_tokens:,}. "

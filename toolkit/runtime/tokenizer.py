@@ -29,6 +29,12 @@ class Tokenizer:
     def decode(self, tokens: Sequence[int]) -> str:
         return self._target.decode([token for token in tokens if token not in self._special])
 
+    def source_name(self, token: int) -> str | None:
+        return self._source.name(token)
+
+    def target_name(self, token: int) -> str | None:
+        return self._target.name(token)
+
     def unknown_spans(self, text: str) -> list[tuple[int, int]]:
         """The ranges of characters that the source vocabulary cannot represent, in order."""
         spans: list[tuple[int, int]] = []

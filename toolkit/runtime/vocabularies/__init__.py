@@ -22,6 +22,9 @@ class Pieces(Protocol):
     def decode(self, tokens: Sequence[int]) -> str:
         """Ids that stand for no text are left out."""
 
+    def name(self, token: int) -> str | None:
+        """The token as the vocabulary spells it, or None if it is not there."""
+
     def unknown_spans(self, text: str) -> list[tuple[int, int]]: ...
 
     def by_frequency(self) -> list[int]: ...

@@ -21,6 +21,9 @@ class BytePairs:
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(list(tokens))
 
+    def name(self, token: int) -> str | None:
+        return self._tokenizer.id_to_token(token)
+
     def unknown_spans(self, text: str) -> list[tuple[int, int]]:
         return []  # every byte has a token
 

@@ -36,6 +36,9 @@ class SentencePieces:
         size = len(self._model)
         return self._model.decode([token for token in tokens if token < size])
 
+    def name(self, token: int) -> str | None:
+        return self._model.id_to_piece(token) if token < len(self._model) else None
+
     def unknown_spans(self, text: str) -> list[tuple[int, int]]:
         found = self._model.encode(text, return_type="offset_mapping")
         tokens = self._model_ids(found["ids"], found["pieces"])
@@ -72,12 +75,13 @@ class MappedPieces(SentencePieces):
         return self._model_ids(pieces, self._model.encode(text, return_type=str))
 
     def decode(self, tokens: Sequence[int]) -> str:
-        texts = [
-            self._model.id_to_piece(piece) if piece >= 0 else self._extra_texts.get(token)
-            for token, piece in zip(tokens, self._pieces[list(tokens)].tolist(), strict=True)
-        ]
+        texts = map(self.name, tokens)
         # SentencePiece passes a piece that it does not know through with its space mark.
         return self._model.decode_pieces([*filter(None, texts)]).replace("▁", " ").strip()
+
+    def name(self, token: int) -> str | None:
+        piece = int(self._pieces[token])
+        return self._model.id_to_piece(piece) if piece >= 0 else self._extra_texts.get(token)
 
     def by_frequency(self) -> list[int]:
         return self._ids[super().by_frequency()].tolist()
