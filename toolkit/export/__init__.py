@@ -1,1 +1,19 @@
 """The training side: checkpoints to bundles. Import the module that you need; some need torch."""
+
+from typing import TYPE_CHECKING
+
+from toolkit.runtime.errors import needs_extra
+
+if TYPE_CHECKING:
+    from toolkit.export.own import export_transformer
+
+__all__ = ["export_transformer"]
+
+
+def __getattr__(name: str) -> object:
+    """torch is imported on first use, since quantizing and compiling must work without it."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with needs_extra("export"):
+        from toolkit.export.own import export_transformer
+    return export_transformer
