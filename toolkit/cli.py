@@ -238,6 +238,23 @@ def train(
 
 
 @app.command()
+def explain(
+    text: Annotated[str, Argument(help="One line, of at most 128 tokens.")],
+    model: Annotated[str | None, Option("--model", "-m", help="Default: the only one.")] = None,
+    source: FromOption = None,
+    target: ToOption = None,
+    beam: BeamOption = None,
+    out: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("explain.html"),
+) -> None:
+    """Write an HTML page of a translation's tokens, attention and candidates."""
+    with needs_extra("compile"):
+        from toolkit.export.explain import explain
+    name = _at_hand(model) or store.only_model(store.installed(), "with --model")
+    traced = explain(store.open_bundle(name), text, out, source, target, beam)
+    print(f"{traced.translation}\nWrote {out}.")
+
+
+@app.command()
 def devices(as_json: JsonOption = False) -> None:
     """List the engines and devices here, and how to get the others."""
     from toolkit.runtime.devices import survey

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from toolkit.export.explain import explain
+from toolkit.runtime.bundle import Bundle
+
+TEXT = '</script><script>alert(1)</script> <!-- <b>{{trace}}</b> & 苹果 "x"'
+WEIGHTS = """rows => rows.map(row =>
+    [...row.querySelectorAll('td')].map(cell => +cell.title.split(': ').at(-1)))"""
+
+
+@pytest.fixture(scope="module")
+def written(float_bundle, tmp_path_factory):
+    path = tmp_path_factory.mktemp("explain") / "page.html"
+    return path.as_uri(), explain(Bundle(float_bundle), TEXT, path, target="de")
+
+
+def shown(page):
+    return np.array(page.eval_on_selector_all("#map tbody tr", WEIGHTS))
+
+
+def test_markup_stays_text_and_nothing_is_fetched(page, written):
+    address, traced = written
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(address)
+    assert page.text_content("#text") == TEXT
+    assert page.text_content("#translation") == traced.translation
+    assert page.text_content("#stop") == traced.stop
+    assert "苹果" in page.text_content("#unknown")
+    assert page.locator("#read .token").all_text_contents() == [t.name for t in traced.source]
+    assert page.locator("#steps tbody tr").count() == len(traced.steps)
+    assert page.locator("b").count() == 0
+    assert requests == [address]
+
+
+def test_the_decoder_map_is_empty_above_the_diagonal(page, written):
+    page.goto(written[0])
+    page.select_option("#kind", "decoder")
+    weights, steps = shown(page), len(written[1].steps)
+    assert weights.shape == (steps, steps) and steps > 2
+    assert not np.triu(weights, 1).any()
+    assert page.locator("#map .masked").count() == steps * (steps - 1) // 2
+    np.testing.assert_allclose(weights.sum(axis=1), 1, atol=0.02)
+
+
+def test_a_thumbnail_opens_its_own_layer_and_head(page, written):
+    address, traced = written
+    page.goto(address)
+    page.click("canvas[title='layer 1, head 3']")
+    stored = np.frombuffer(traced.attention["cross"], np.uint8)
+    maps = (stored.reshape(2, 3, len(traced.steps), -1) / 255) ** 2
+    np.testing.assert_allclose(shown(page), maps[0, 2], atol=6e-4)

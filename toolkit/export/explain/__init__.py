@@ -1,0 +1,31 @@
+"""One self-contained HTML page that shows how a bundle translated a line."""
+
+from importlib import resources
+from pathlib import Path
+
+import msgspec
+
+from toolkit.export.explain.trace import Trace, trace
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.staging import staged_file
+
+
+def explain(
+    bundle: Bundle,
+    text: str,
+    out: Path,
+    source: str | None = None,
+    target: str | None = None,
+    beam: int | None = None,
+) -> Trace:
+    with staged_file(out) as staged:
+        traced = trace(bundle, text, source, target, beam)
+        staged.write_text(render(traced), encoding="utf-8")
+    return traced
+
+
+def render(traced: Trace) -> str:
+    template = resources.files(__name__).joinpath("page.html").read_text(encoding="utf-8")
+    # With no "<" in it, nothing in the data can end its script element.
+    data = msgspec.json.encode(traced).decode().replace("<", "\\u003c")
+    return template.replace("{{trace}}", data)

@@ -1,0 +1,167 @@
+"""Translate a line as `translate --raw` does, then replay it through the portable graphs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolkit.export.explain.attention import Attending, as_bytes, attention_maps
+from toolkit.export.probe import Probe
+from toolkit.runtime.arrays import Array
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import InputError
+from toolkit.runtime.languages import choose_direction
+from toolkit.runtime.manifest import Generation, Manifest
+from toolkit.runtime.model import Model
+from toolkit.runtime.scheduler import Job
+from toolkit.runtime.search import Hypothesis
+
+MAX_TOKENS = 128  # on each side: the page grows with the square of this
+_CANDIDATES = 5
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Step:
+    fed: Token
+    chosen: Token
+    probability: float
+    candidates: list[tuple[Token, float]]  # the model's best, before any ban
+    note: str  # why the chosen token is not simply the best
+    cache_bytes: int  # of one hypothesis's own keys and values, as float32
+
+
+@dataclass(frozen=True)
+class Trace:
+    model: str
+    settings: Generation
+    text: str
+    translation: str
+    alternatives: list[tuple[str, float]]  # every finished beam and its score, best first
+    truncated: bool
+    stop: str
+    source: list[Token]
+    unknown: list[str]  # the parts of the text that the vocabulary lacks
+    steps: list[Step]
+    total_steps: int
+    heads: int
+    cross_cache_bytes: int
+    attention: dict[str, bytes]
+
+
+def trace(
+    bundle: Bundle,
+    text: str,
+    source: str | None = None,
+    target: str | None = None,
+    beam: int | None = None,
+) -> Trace:
+    manifest, shape = bundle.manifest, bundle.manifest.architecture
+    if not text.strip() or "\n" in text.strip():
+        raise InputError("explain takes one line of text")
+    text = text.strip("\r\n")
+    direction = choose_direction(manifest.tasks, source, target, raw=True)
+    if beam is not None:
+        direction = direction.with_settings(beams=beam)
+    with Model(bundle) as model:
+        tokenizer = model.tokenizer
+        tokens = tokenizer.encode(*direction.split_tag(text))
+        if len(tokens) > MAX_TOKENS:
+            raise InputError(
+                f"the text has {len(tokens):,} tokens, and explain shows {MAX_TOKENS}. "
+                "Give it one sentence."
+            )
+        probe = Probe(bundle, Attending)
+        job = model.job(tokens, direction)
+        (hypotheses,) = model.decode([job])
+    best = hypotheses[0]
+    ended = not best.truncated or job.search.settings.force_eos
+    path = [*job.prompt, *best.tokens, *([job.search.eos] if ended else [])]
+    outputs = probe.run(tokens, path[:-1][:MAX_TOKENS])
+    slot_bytes = 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
+    return Trace(
+        model=f"{manifest.origin.name}, {manifest.precision}",
+        settings=job.search.settings,
+        text=text,
+        translation=tokenizer.decode(best.tokens),
+        alternatives=[(tokenizer.decode(each.tokens), each.score) for each in hypotheses],
+        truncated=best.truncated,
+        stop=_stop(job, best, len(path) - 1),
+        source=list(map(_namer(manifest, tokenizer.source_name), tokens)),
+        unknown=list(dict.fromkeys(text[slice(*span)] for span in tokenizer.unknown_spans(text))),
+        steps=_steps(
+            job, path, outputs["logits"], _namer(manifest, tokenizer.target_name), slot_bytes
+        ),
+        total_steps=len(path) - 1,
+        heads=shape.heads,
+        cross_cache_bytes=len(tokens) * slot_bytes,
+        attention={kind: as_bytes(maps) for kind, maps in attention_maps(outputs, shape).items()},
+    )
+
+
+def _namer(manifest: Manifest, spelling: Callable[[int], str | None]) -> Callable[[int], Token]:
+    """A token that is not among the pieces is named after what the manifest uses it for."""
+    roles = {
+        token: language
+        for task in manifest.tasks
+        for language, tag in (*task.sources.items(), *task.targets.items())
+        for token in (*tag.prefix, *tag.forced)
+    }
+    roles |= {manifest.tokenizer.start: "start", manifest.tokenizer.eos: "eos"}
+    return lambda token: Token(token, spelling(token) or f"<{roles.get(token, token)}>")
+
+
+def _steps(
+    job: Job, path: Sequence[int], logits: Array, named: Callable[[int], Token], slot_bytes: int
+) -> list[Step]:
+    steps = []
+    for length, row in enumerate(logits, 1):
+        chances = np.exp(row - row.max())
+        chances /= chances.sum()
+        best, chosen = np.argsort(-row, kind="stable")[:_CANDIDATES].tolist(), path[length]
+        step = Step(
+            fed=named(path[length - 1]),
+            chosen=named(chosen),
+            probability=float(chances[chosen]),
+            candidates=[(named(token), float(chances[token])) for token in best],
+            note=_note(job, path[:length], best[0], chosen),
+            cache_bytes=length * slot_bytes,
+        )
+        steps.append(step)
+    return steps
+
+
+def _note(job: Job, history: Sequence[int], best: int, chosen: int) -> str:
+    settings, length = job.search.settings, len(history)
+    if length < len(job.prompt):
+        return "forced by the language or task"
+    if settings.force_eos and length + 1 >= job.limit:
+        return "forced by the length limit"
+    if chosen == best:
+        return ""
+    if best in settings.banned:
+        return "the best token is banned"
+    if best == job.search.eos and length < settings.min_length:
+        return "too short to end"
+    if size := settings.no_repeat_ngram:
+        ending = [*history, best][-size:]
+        if any(history[start : start + size] == ending for start in range(length)):
+            return f"the best token would repeat {size} tokens"
+    return "beam search preferred this path" if settings.beams > 1 else "a tie, within rounding"
+
+
+def _stop(job: Job, best: Hypothesis, steps: int) -> str:
+    if best.truncated:
+        return (
+            f"Decoding reached the length limit of {job.limit} tokens, "
+            "so the translation may be cut short."
+        )
+    return (
+        f"The model wrote its end-of-sentence token at step {steps}, "
+        f"within the length limit of {job.limit} tokens."
+    )
