@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 import onnx
 from msgspec.structs import replace
@@ -32,9 +33,9 @@ def _rounded(model: onnx.ModelProto) -> onnx.ModelProto:
     nodes: list[onnx.NodeProto] = []
     rounded: dict[str, str] = {}
 
-    def add(op: str, inputs: list[str], **attributes: int) -> str:
+    def add(op: str, inputs: list[str], **attributes: Any) -> str:
         output = f"rounding.{len(nodes)}"
-        nodes.append(helper.make_node(op, inputs, [output], None, None, None, **attributes))
+        nodes.append(helper.make_node(op, inputs, [output], **attributes))
         return output
 
     def half(name: str) -> str:

@@ -57,5 +57,9 @@ def check_line(number: int, line: str, name: object, encoding: str | None = None
         example = "utf-16" if "\0" in line else "cp1252"
         flag = f", or name its encoding, as in --encoding {example}" if encoding else ""
         raise LineError(number, f"{fault}{name} is not {shown} text. Save it as UTF-8{flag}.")
-    if len(line.rstrip("\r\n")) > MAX_LINE_CHARACTERS:
+    check_length(number, line.rstrip("\r\n"))
+
+
+def check_length(number: int, line: str) -> None:
+    if len(line) > MAX_LINE_CHARACTERS:
         raise LineError(number, f"it has over {MAX_LINE_CHARACTERS:,} characters. Split it.")

@@ -10,7 +10,9 @@ from toolkit.runtime.results import Notice, Sentence, Translation
 CUT_SHORT = Notice("length", "the translation reached the length limit, and may be cut short")
 
 
-def translate_lines(model: Model, direction: Direction, texts: Sequence[str]) -> list[Translation]:
+def translate_lines(
+    model: Model, direction: Direction, texts: Sequence[str], alternatives: int = 0
+) -> list[Translation]:
     split = [text.split("\n") for text in texts]
     jobs = {}
     for index, lines in enumerate(split):
@@ -31,8 +33,10 @@ def translate_lines(model: Model, direction: Direction, texts: Sequence[str]) ->
                 best, source_text = decoded[index, number][0], line.removesuffix("\r")
                 text = model.tokenizer.decode(best.tokens).replace("\n", " ")
                 warnings = (CUT_SHORT,) if best.truncated else ()
+                others = decoded[index, number][1 : 1 + alternatives]
+                worse = tuple(model.tokenizer.decode(other.tokens) for other in others)
                 sentences.append(
-                    Sentence(number, source_text, text, best.score, best.tokens, warnings)
+                    Sentence(number, source_text, text, best.score, best.tokens, warnings, worse)
                 )
                 lines[number - 1] = text + line[len(source_text) :]
         results.append(Translation(texts[index], "\n".join(lines), tuple(sentences)))

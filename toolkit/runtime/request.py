@@ -1,7 +1,7 @@
 """A translator with the choices that hold for a whole job."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from toolkit.runtime.results import Translation
 from toolkit.runtime.translator import Translator
@@ -21,14 +21,14 @@ class Request:
     alternatives: int
 
     def translate(self, text: str) -> Translation:
-        more: dict[str, Any] = {"glossary": self.glossary, "alternatives": self.alternatives}
         return self.translator.details(
             text,
             source=self.source,
             target=self.target,
             beam=self.beam,
             raw=self.raw,
-            **{name: value for name, value in more.items() if value},
+            glossary=self.glossary,
+            alternatives=self.alternatives,
         )[0]
 
     def settings(self) -> dict[str, object]:

@@ -4,16 +4,20 @@ import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self, overload
+from typing import TYPE_CHECKING, Self, overload
 
 from toolkit.runtime import store
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import InputError
-from toolkit.runtime.model import Model
+from toolkit.runtime.languages import Direction
+from toolkit.runtime.model import MAX_BEAMS, Model
 from toolkit.runtime.raw import translate_lines
 from toolkit.runtime.results import Translation
 from toolkit.runtime.router import Router
 from toolkit.runtime.routes import chain
+
+if TYPE_CHECKING:
+    from toolkit.runtime.text.glossary import Terms
 
 _log = logging.getLogger(__name__)
 logging.getLogger("toolkit").addHandler(logging.NullHandler())
@@ -55,6 +59,7 @@ class Translator:
         target: str | None = None,
         beam: int | None = None,
         raw: bool = False,
+        glossary: "Terms | None" = None,
     ) -> str: ...
 
     @overload
@@ -66,6 +71,7 @@ class Translator:
         target: str | None = None,
         beam: int | None = None,
         raw: bool = False,
+        glossary: "Terms | None" = None,
     ) -> list[str]: ...
 
     def translate(
@@ -76,10 +82,13 @@ class Translator:
         target: str | None = None,
         beam: int | None = None,
         raw: bool = False,
+        glossary: "Terms | None" = None,
     ) -> str | list[str]:
         """A text for a text, or a list for a list. Warnings go to the log."""
         texts = [text] if isinstance(text, str) else text
-        results = self.details(texts, source=source, target=target, beam=beam, raw=raw)
+        results = self.details(
+            texts, source=source, target=target, beam=beam, raw=raw, glossary=glossary
+        )
         for result in results:
             for sentence in result.sentences:
                 for notice in sentence.warnings:
@@ -95,16 +104,20 @@ class Translator:
         target: str | None = None,
         beam: int | None = None,
         raw: bool = False,
+        glossary: "Terms | None" = None,
+        alternatives: int = 0,
     ) -> list[Translation]:
-        """As `translate`, with each sentence's score, tokens and warnings."""
+        """As `translate`, with each sentence's score, tokens, warnings and alternatives."""
         texts = [texts] if isinstance(texts, str) else list(texts)
         if not all(isinstance(text, str) for text in texts):
             raise InputError("only strings can be translated")
+        if not 0 <= alternatives < MAX_BEAMS:
+            raise InputError(f"alternatives must be 0 to {MAX_BEAMS - 1}, not {alternatives}")
         first, *rest = self._router.steps(source, target, beam, raw)
-        results = translate_lines(*first, texts)
+        results = _run(*first, texts, raw, glossary, alternatives)
         for step in rest:
-            onward = translate_lines(*step, [result.translation for result in results])
-            results = list(map(chain, results, onward))
+            pivots = [result.translation for result in results]
+            results = list(map(chain, results, _run(*step, pivots, raw, glossary, onward=True)))
         return results
 
     def close(self) -> None:
@@ -116,3 +129,25 @@ class Translator:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _run(
+    model: Model,
+    direction: Direction,
+    texts: list[str],
+    raw: bool,
+    glossary: "Terms | None",
+    alternatives: int = 0,
+    onward: bool = False,
+) -> list[Translation]:
+    # A summary or an answer is not a sentence-by-sentence copy of its source.
+    if raw or direction.target is None:
+        if glossary is not None:
+            raise InputError("raw lines, and a model with no languages, take no glossary")
+        return translate_lines(model, direction, texts, alternatives)
+    from toolkit.runtime.text.glossary import Glossary
+    from toolkit.runtime.text.pipeline import Pipeline
+
+    terms = None if glossary is None else Glossary.of(glossary)
+    terms = terms.translated() if terms and onward else terms
+    return Pipeline(model, direction, terms, alternatives).translate(texts)

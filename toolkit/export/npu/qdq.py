@@ -52,7 +52,8 @@ def measure_ranges(
             outputs = run(feeds)
             for name in names:
                 low, high = seen.get(name, (0, 0))
-                seen[name] = min(low, outputs[f"{name}/Min"]), max(high, outputs[f"{name}/Max"])
+                least, most = (float(outputs[f"{name}/{end}"].item()) for end in ("Min", "Max"))
+                seen[name] = min(low, least), max(high, most)
             return outputs
 
         return record

@@ -11,11 +11,11 @@ from typing import Self
 import regex
 
 from toolkit.runtime.errors import InputError
+from toolkit.runtime.text.scripts import UNSPACED
 
 MAX_TERM_CHARACTERS = 500  # which also bounds the work at each place in a text
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_LETTER = rf"[[\p{{L}}\p{{N}}_]--[{_UNSPACED}]]"
+_LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"
 _WORD = regex.compile(rf"{_LETTER}[{_LETTER}\p{{M}}]*", regex.V1)
 _TOKEN = regex.compile(rf"{_WORD.pattern}|\s+|.\p{{M}}*", regex.V1)
 
@@ -50,6 +50,18 @@ class Glossary:
 
         return cls(read_terms(Path(path), encoding))
 
+    @classmethod
+    def of(cls, terms: "Terms") -> "Glossary":
+        if isinstance(terms, Glossary):
+            return terms
+        return cls(terms) if isinstance(terms, Mapping) else cls.read(terms)
+
+    def translated(self) -> "Glossary":
+        """For a second model, which must leave alone what this glossary gave the first."""
+        return Glossary(
+            {(wanted or "").strip() or term: None for term, wanted in self.terms.items()}
+        )
+
     def find(self, text: str) -> list[tuple[int, int, str]]:
         """Each term's start, end and translation, in order. Of two that overlap, the longer."""
         found, taken = [], bytearray(len(text))
@@ -83,6 +95,9 @@ class Glossary:
                 if wanted := _translation(text[start:end], node.spellings):
                     yield start, end, wanted
             after_word = bool(_WORD.match(key))
+
+
+Terms = Glossary | Mapping[str, str | None] | str | os.PathLike[str]
 
 
 def _is_sign(token: str) -> bool:

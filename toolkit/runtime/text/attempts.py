@@ -1,0 +1,196 @@
+"""Translate one sentence, trying again until its spans are all there and the guard is content.
+
+These are generators: they yield jobs and are sent the results, so that one loop can run the
+attempts of many sentences in shared batches.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+import regex
+
+from toolkit.runtime.arrays import Floats
+from toolkit.runtime.languages import Direction
+from toolkit.runtime.model import MAX_BEAMS, Model
+from toolkit.runtime.raw import CUT_SHORT
+from toolkit.runtime.results import Notice
+from toolkit.runtime.scheduler import Job
+from toolkit.runtime.search import Hypothesis
+from toolkit.runtime.text import guard
+from toolkit.runtime.text.alignment import Aligner, Range
+from toolkit.runtime.text.draft import Draft, Terms
+from toolkit.runtime.text.sentences import split_in_two
+from toolkit.runtime.text.template import MARKER, WORD, Span, Template
+
+Result = TypeVar("Result")
+Work = Generator[Job, list[Hypothesis], Result]
+
+_DRAFTS: tuple[tuple[Terms, int], ...] = (
+    ("source", 0),
+    ("output", 0),
+    ("hidden", 0),
+    ("hidden", 1),
+)
+_LONGEST_SENTENCE = 120  # tokens; models leave out parts of longer ones
+_MOST_SPANS = 32
+_UNPRINTABLE = regex.compile(r"[\p{Co}\p{Cc}\u2028\u2029]")
+_EDGES = regex.compile(r"[\s,;:]*+(.*?)\s*", regex.DOTALL)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    score: float = 0
+    tokens: tuple[int, ...] = ()
+    faults: tuple[Notice, ...] = ()
+    alternatives: tuple[str, ...] = ()
+    draft: Draft | None = None  # that gave it, unless it was made of several
+
+
+class Attempts:
+    def __init__(self, model: Model, direction: Direction) -> None:
+        self._model, self._direction = model, direction
+        self._tokenizer = model.tokenizer
+        self._room = model.max_tokens - len(model.tokenizer.frame([], direction.tag))
+        longest_output = min(direction.generation.max_length or self._room, self._room)
+        self._longest = max(1, min(_LONGEST_SENTENCE, longest_output // 2))
+
+    def fits(self, text: str) -> bool:
+        """Whether a template's text is short enough to be one sentence."""
+        if len(text) > 16 * self._longest or len(MARKER.findall(text)) > _MOST_SPANS:
+            return False
+        shown = MARKER.sub(" ", text.replace(WORD, "ZX10"))
+        return len(self._tokenizer.pieces(shown)) <= self._longest
+
+    def translate(self, sentence: Template, alternatives: int = 0) -> Work[Outcome]:
+        best = yield from self._keeping_spans(sentence)
+        retries = (self._other_search, self._figures_hidden, self._in_halves)
+        for retry in retries if best.faults else ():
+            other = yield from retry(sentence, best)
+            if other and guard.badness(other.faults) < guard.badness(best.faults):
+                best = other
+        if guard.EMPTY in best.faults:
+            return Outcome(sentence.untranslated, faults=(guard.EMPTY,))
+        if alternatives and best.draft:
+            beams = min(max(alternatives + 1, self._direction.generation.beams), MAX_BEAMS)
+            found = yield from self._decode(best.draft, alternatives + 1, beams=beams)
+            texts = dict.fromkeys(other.text for other in found if other.text != best.text)
+            best = replace(best, alternatives=tuple(texts)[:alternatives])
+        return best
+
+    def _keeping_spans(self, sentence: Template) -> Work[Outcome]:
+        if not sentence.has_words:
+            return Outcome(sentence.untranslated)
+        tried = set()
+        for terms, style in _DRAFTS:
+            draft = Draft(sentence, terms, style)
+            if draft.text not in tried:
+                tried.add(draft.text)
+                if found := (yield from self._decode(draft)):
+                    return found[0]
+        return (yield from self._between_spans(sentence))
+
+    def _between_spans(self, sentence: Template) -> Work[Outcome]:
+        """The last resort, which cannot lose a span since the model never sees one."""
+        kept = {span.output.strip() for span in sentence.spans if not span.term} - {""}
+        outcomes = [Outcome("", faults=(guard.PIECES,))]
+        for text, span in sentence.parts():
+            edges = _EDGES.fullmatch(text)
+            if span or not edges or not Template(text).has_words:
+                outcomes.append(Outcome(span.output if span else text))
+                continue
+            found = yield from self._decode(Draft(Template(edges[1])))
+            piece = found[0] if found else Outcome("", faults=(guard.EMPTY,))
+            invented = any(piece.text.count(each) > text.count(each) for each in kept)
+            if invented or guard.EMPTY in piece.faults:
+                piece = Outcome(edges[1], faults=(guard.EMPTY,))
+            whole = text[: edges.start(1)] + piece.text + text[edges.end(1) :]
+            outcomes.append(replace(piece, text=whole))
+        return _joined(outcomes)
+
+    def _other_search(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
+        kinds, settings = {fault.kind for fault in best.faults}, self._direction.generation
+        if best.draft is None or kinds <= {guard.NUMBERS}:
+            return None
+        changes: dict[str, object] = {}
+        if guard.LETTER.kind in kinds:
+            changes["banned"] = (*settings.banned, self._model.manifest.tokenizer.unknown)
+        if kinds & {guard.LOOP.kind, guard.LONG.kind, CUT_SHORT.kind}:
+            changes["no_repeat_ngram"] = 3
+        if kinds & {guard.EMPTY.kind, guard.SHORT.kind}:
+            changes |= {"beams": max(settings.beams, 4), "length_penalty": 2.0, "min_length": 3}
+            changes["early_stopping"] = False
+        found = yield from self._decode(best.draft, 1, **changes)
+        return found[0] if found else None
+
+    def _figures_hidden(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
+        if all(fault.kind != guard.NUMBERS for fault in best.faults):
+            return None
+        text = sentence.text
+        lost = guard.changed_figures(text, best.text)[0]
+        figures = [
+            (found.start(), found.end(), WORD, Span(found[0], found[0]))
+            for found in regex.finditer(
+                r"\p{Sc} ?\d++(?:[.,:]\d++)*+|[\d\p{Sc}]++(?:[.,:]\d++)*+", text
+            )
+            if any(found.start() < end and start < found.end() for start, end in lost)
+        ]
+        found = yield from self._decode(Draft(sentence.lift(figures), "hidden"))
+        return found[0] if found else None
+
+    def _in_halves(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
+        grave = any(fault.kind not in (guard.NUMBERS, guard.LETTER.kind) for fault in best.faults)
+        if not grave or (parts := split_in_two(sentence)) is None:
+            return None
+        outcomes = []
+        for part in parts:
+            outcomes.append((yield from self._keeping_spans(part)))
+        return _joined(outcomes)
+
+    def _decode(self, draft: Draft, count: int = 1, **changes: object) -> Work[list[Outcome]]:
+        """Those of the best `count` translations that hold every span."""
+        direction = self._direction.with_settings(**changes) if changes else self._direction
+        pieces = self._tokenizer.pieces(draft.text)
+        if len(pieces) > self._room:
+            return []
+        job = self._model.job(self._tokenizer.frame(pieces, direction.tag), direction)
+        # The guard refuses anything this long, so a loop need not run on to the model's limit.
+        limit = max(3 * len(pieces) + 16, direction.generation.min_length + 1)
+        hypotheses = yield replace(job, limit=min(job.limit, limit))
+        outcomes, unknown = [], self._model.manifest.tokenizer.unknown
+        for best in hypotheses[:count]:
+            output = _UNPRINTABLE.sub(" ", self._tokenizer.decode(best.tokens))
+            text = draft.restore(output, partial(self._aligner, draft.text, output, job, best))
+            if text is not None:
+                faults = guard.find_faults(draft.text, pieces, output, best, unknown)
+                outcomes.append(Outcome(text, best.score, best.tokens, tuple(faults), (), draft))
+        return outcomes
+
+    def _aligner(
+        self, source: str, output: str, job: Job, best: Hypothesis, whole: Sequence[Range]
+    ) -> Aligner:
+        tokenizer, tokens = self._tokenizer, best.tokens
+
+        def score(text: str) -> Floats:
+            pieces = tokenizer.pieces(text)[: self._room]
+            state = self._model.engine.encode([tokenizer.frame(pieces, self._direction.tag)], False)
+            scores = state.advance(np.array([[*job.prompt, *tokens[:-1]]]))[0, -len(tokens) :]
+            return scores[np.arange(len(tokens)), tokens]
+
+        def token_ends() -> list[int]:
+            return [len(tokenizer.decode(tokens[: index + 1])) for index in range(len(tokens))]
+
+        return Aligner(source, output, score, token_ends, whole)
+
+
+def _joined(outcomes: Sequence[Outcome]) -> Outcome:
+    scores = [outcome.score for outcome in outcomes if outcome.tokens]
+    return Outcome(
+        "".join(outcome.text for outcome in outcomes),
+        sum(scores) / max(len(scores), 1),
+        tuple(token for outcome in outcomes for token in outcome.tokens),
+        tuple(dict.fromkeys(fault for outcome in outcomes for fault in outcome.faults)),
+    )

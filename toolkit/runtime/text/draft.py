@@ -1,0 +1,123 @@
+"""One way of showing a sentence to the model, and of reading its answer back."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import regex
+
+from toolkit.runtime.text.alignment import Aligner, Range
+from toolkit.runtime.text.markup import Mark, place_marks
+from toolkit.runtime.text.scripts import UNSPACED
+from toolkit.runtime.text.template import POINT, WORD, Span, Template
+
+# What the model sees for a glossary's term: the term, its translation, or a stand-in.
+Terms = Literal["source", "output", "hidden"]
+
+_PREFIXES = ("X", "ZX", "XQ", "QZ", "ZQX", "XZQ")  # models copy "X1" as they would a name
+_FIRST_SLOT = 0xF0000  # private use: a character for each span, which upper() leaves alone
+_SHOUTED = regex.compile(r"\b\p{Lu}[\p{Lu}'’]++(?:,? [\p{Lu}'’]++\b)*+(?<!\p{Ll})\b")
+_SHORTEST_SHOUT = 7  # characters, inside other text; less is taken for an acronym
+_LETTER = rf"[\w--[{UNSPACED}]]"
+
+
+class Draft:
+    """`style` picks among the stand-ins that the sentence does not already hold."""
+
+    def __init__(self, template: Template, terms: Terms = "source", style: int = 0) -> None:
+        self._template = template
+        self._marks: list[Mark] = []
+        self._expected: dict[str, list[int]] = defaultdict(list)  # text -> the spans that it is
+        self._prefix = ""
+        self._capitals = template.text.isupper() and sum(map(str.isalpha, template.text)) > 3
+        self._shouted: list[Range] = []
+        self.text = ""
+        parts = list(template.parts())
+        for index, (text, span) in enumerate(parts):
+            if span is None:
+                self._add_plain(text)
+            elif text == WORD:
+                self._add_word(span, index // 2, terms, style)
+            else:
+                self._marks.append((len(self.text), text, chr(_FIRST_SLOT + index // 2)))
+                if text == POINT and self.text[-1:].isalnum() and parts[index + 1][0][:1].isalnum():
+                    self.text += " "
+
+    def restore(self, output: str, aligner: Callable[[Sequence[Range]], Aligner]) -> str | None:
+        """The finished translation, or None unless every span is there exactly once."""
+        edits = self._find_words(output)
+        if edits is None:
+            return None
+        upper = [(0, len(output))] if self._capitals else []
+        if self._marks or self._shouted:
+            aligned = aligner([(start, end) for start, end, _ in edits])
+            marks = [(place, place, slot) for place, slot in place_marks(self._marks, aligned)]
+            edits = sorted(marks + edits, key=lambda edit: edit[:2])
+            upper += filter(None, (aligned.locate(*run, aligned.units) for run in self._shouted))
+        letters = list(output)
+        for start, end in upper:
+            letters[start:end] = map(str.upper, letters[start:end])
+        for start, end, slot in reversed(edits):
+            letters[start:end] = [slot]
+        return self._filled("".join(letters).strip())
+
+    def _add_plain(self, text: str) -> None:
+        start = len(self.text)
+        if self._capitals:
+            text = text.lower() if any(map(str.isalpha, self.text)) else _sentence_case(text)
+        for run in _SHOUTED.finditer(text):
+            quiet = run[0].lower() if " " in run[0] and start + run.start() else run[0].capitalize()
+            if len(quiet) == len(run[0]) >= _SHORTEST_SHOUT + 3 * (" " in quiet):
+                text = text[: run.start()] + quiet + text[run.end() :]
+                self._shouted.append((start + run.start(), start + run.end()))
+        self.text += text
+
+    def _add_word(self, span: Span, index: int, terms: Terms, style: int) -> None:
+        if span.term and terms != "hidden":
+            shown = span.source if terms == "source" else span.output
+            self.text += shown.lower() if self._capitals and terms == "source" else shown
+            self._expected[span.output.lower()].append(index)
+            return
+        if not self._prefix:
+            source = self._template.source.upper()
+            unused = [p for p in _PREFIXES if not regex.search(rf"{p} ?[0-9]", source)]
+            self._prefix = (unused or _PREFIXES)[style % len(unused or _PREFIXES)]
+        stand_in = f"{self._prefix}{len(self._expected) + 1}"
+        self._expected[stand_in].append(index)
+        self.text += stand_in
+
+    def _find_words(self, output: str) -> list[tuple[int, int, str]] | None:
+        if not self._expected:
+            return []
+        waiting = {text: deque(spans) for text, spans in self._expected.items()}
+        terms = [text for text, spans in waiting.items() if self._template.spans[spans[0]].term]
+        patterns = [rf"(?P<stand_in>{self._prefix} ?[0-9]+)"] if self._prefix else []
+        patterns += map(_whole_word, sorted(terms, key=len, reverse=True))
+        edits = []
+        for found in regex.compile("|".join(patterns), regex.V1, cache_pattern=False).finditer(
+            output
+        ):
+            stand_in = found.lastgroup == "stand_in"
+            spans = waiting.get(found[0].replace(" ", "") if stand_in else found[0].lower())
+            if spans:
+                edits.append((found.start(), found.end(), chr(_FIRST_SLOT + spans.popleft())))
+            elif stand_in:
+                return None
+        return None if any(waiting.values()) else edits
+
+    def _filled(self, text: str) -> str | None:
+        spans = self._template.spans
+        kept = {span.output.strip() for span in spans if not span.term} - {""}
+        if any(text.count(span) > self._template.text.count(span) for span in kept):
+            return None  # the model wrote one more of its own
+        return text.translate({_FIRST_SLOT + i: span.output for i, span in enumerate(spans)})
+
+
+def _sentence_case(text: str) -> str:
+    return regex.sub(r"\p{L}", lambda first: first[0].upper(), text.lower(), count=1)
+
+
+def _whole_word(term: str) -> str:
+    before = f"(?<!{_LETTER})" if regex.match(_LETTER, term[:1], flags=regex.V1) else ""
+    after = f"(?!{_LETTER})" if regex.match(_LETTER, term[-1:], flags=regex.V1) else ""
+    return f"{before}(?i:{regex.escape(term)}){after}"

@@ -1,0 +1,152 @@
+"""Real text in, real text out: the default path of a translation."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from queue import SimpleQueue
+
+import regex
+
+from toolkit.runtime.errors import InputError, LineError
+from toolkit.runtime.languages import Direction
+from toolkit.runtime.lines import check_length
+from toolkit.runtime.model import Model
+from toolkit.runtime.results import Notice, Sentence, Translation
+from toolkit.runtime.scheduler import Job
+from toolkit.runtime.text.attempts import Attempts, Outcome, Work
+from toolkit.runtime.text.detection import doubt_language
+from toolkit.runtime.text.glossary import Glossary
+from toolkit.runtime.text.memory import memory_of
+from toolkit.runtime.text.scripts import UNSPACED
+from toolkit.runtime.text.sentences import split_line
+from toolkit.runtime.text.spans import protect
+from toolkit.runtime.text.template import Template
+
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+_UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A sentence and the layout before it. A text's last piece has an empty sentence."""
+
+    line: int
+    layout: str
+    sentence: Template
+    joins: bool = False  # it follows another on its line
+
+
+class Pipeline:
+    def __init__(
+        self,
+        model: Model,
+        direction: Direction,
+        glossary: Glossary | None = None,
+        alternatives: int = 0,
+    ) -> None:
+        self._model, self._direction, self._memory = model, direction, memory_of(model)
+        self._glossary, self._alternatives = glossary, alternatives
+        self._attempts = Attempts(model, direction)
+        # A glossary's effect is in each sentence's template.
+        self._settings = (direction, alternatives)
+
+    def translate(self, texts: Sequence[str]) -> list[Translation]:
+        split = [list(self._pieces(text)) for text in texts]
+        outcomes = self._run([piece.sentence for pieces in split for piece in pieces])
+        return [
+            self._assemble(text, pieces, outcomes)
+            for text, pieces in zip(texts, split, strict=True)
+        ]
+
+    def _pieces(self, text: str) -> Iterator[_Piece]:
+        language = re.split("[-_]", self._direction.source or "en")[0]
+        parts, layout = _LINE_END.split(text), ""
+        for number, (line, ending) in enumerate(
+            zip(parts[::2], [*parts[1::2], ""], strict=True), 1
+        ):
+            check_length(number, line)
+            try:
+                template = protect(line, self._model.tokenizer.unknown_spans, self._glossary)
+            except InputError as error:
+                raise LineError(number, str(error)) from error
+            joins, kept = False, [layout]
+            for index, part in enumerate(split_line(template, language, self._attempts.fits)):
+                if index % 2 and part.has_words:
+                    yield _Piece(number, "".join(kept), part, joins)
+                    joins, kept = True, []
+                else:
+                    kept.append(part.untranslated)
+            layout = "".join(kept) + ending
+        yield _Piece(number, layout, Template(""))
+
+    def _run(self, sentences: Sequence[Template]) -> dict[Template, Outcome]:
+        outcomes: dict[Template, Outcome] = {}
+        works: dict[Job, tuple[Template, Work[Outcome]]] = {}
+        finished: SimpleQueue[Job] = SimpleQueue()
+
+        def resume(sentence: Template, work: Work[Outcome], after: Job | None) -> list[Job]:
+            try:
+                job = work.send(after.future.result()) if after else next(work)
+            except StopIteration as stop:
+                outcomes[sentence] = stop.value
+                self._memory.put((self._settings, sentence), stop.value)
+                return []
+            works[job] = sentence, work
+            job.future.add_done_callback(lambda _: finished.put(job))
+            return [job]
+
+        jobs = []
+        for sentence in dict.fromkeys(sentences):
+            if known := self._memory.get((self._settings, sentence)):
+                outcomes[sentence] = known
+            else:
+                work = self._attempts.translate(sentence, self._alternatives)
+                jobs += resume(sentence, work, None)
+        while jobs:  # a round's retries wait for one another, to make fuller batches
+            with self._model.running(jobs):
+                done = (finished.get() for _ in jobs)
+                jobs = [new for job in done for new in resume(*works.pop(job), job)]
+        return outcomes
+
+    def _assemble(
+        self, text: str, pieces: Sequence[_Piece], outcomes: dict[Template, Outcome]
+    ) -> Translation:
+        parts: list[str] = []
+        sentences = []
+        doubts = self._language_doubts(pieces[:-1])
+        for piece in pieces:
+            outcome = outcomes[piece.sentence]
+            layout = _joint(parts[-1], piece.layout, outcome.text) if piece.joins else piece.layout
+            parts += layout, outcome.text
+            if piece.sentence.text:
+                doubt = doubts.pop(piece.line, None)
+                sentences.append(
+                    Sentence(
+                        piece.line,
+                        piece.sentence.source,
+                        outcome.text,
+                        outcome.score,
+                        outcome.tokens,
+                        (doubt, *outcome.faults) if doubt else outcome.faults,
+                        outcome.alternatives,
+                    )
+                )
+        return Translation(text, "".join(parts), tuple(sentences))
+
+    def _language_doubts(self, pieces: Sequence[_Piece]) -> dict[int, Notice]:
+        """By line. A run of lines in one wrong language is reported at its first."""
+        doubts, previous = {}, None
+        for line, group in groupby(pieces, lambda piece: piece.line):
+            text = " ".join(piece.sentence.source for piece in group)
+            doubt = doubt_language(text, self._direction.source)
+            if doubt and doubt != previous:
+                doubts[line] = previous = doubt
+        return doubts
+
+
+def _joint(before: str, layout: str, after: str) -> str:
+    """Sentences are parted by a space in some scripts, and by nothing in others."""
+    if layout not in ("", " "):
+        return layout
+    return "" if _UNSPACED.match(before[-1:]) and _UNSPACED.match(after[:1]) else " "

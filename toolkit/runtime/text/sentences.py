@@ -1,0 +1,114 @@
+"""Cut a line into sentences, and the layout between them."""
+
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
+
+import regex
+import sentencex
+
+from toolkit.runtime.text.template import CLOSE, OPEN, POINT, WORD, Template
+
+_BULLETS = regex.compile(
+    r"\s*+(?:(?:[-*+•◦▪‣⁃–—>]|\#{1,6}|[0-9]{1,3}[.)]|[a-z][.)]|\(\w{1,3}\)|\[[ xX]\])\s++)*+"
+)
+_CELL = regex.compile(r"[^\t\u2028\u2029]+")
+_FOR_SPLITTER = str.maketrans({WORD: "X", OPEN: " ", CLOSE: " ", POINT: " "})
+_QUOTES = str.maketrans(dict.fromkeys('"“”„«»「」『』()', " "))
+_OPENING_QUOTES = regex.compile(r"""(?r)(?<=\s)["“„«「『(]++""")
+_SHORTEST_QUOTED = 16  # characters; less is a title or an exclamation inside a sentence
+_CORE = regex.compile(
+    rf"{OPEN}*[^\s{OPEN}{CLOSE}{POINT}](?:.*[^\s{OPEN}{CLOSE}{POINT}])?{CLOSE}*", regex.DOTALL
+)
+_BLANKS = regex.compile(rf"[\s{OPEN}{CLOSE}{POINT}]*+")
+# Where to cut a sentence that is too long, best first.
+_PAUSES = tuple(
+    regex.compile(pattern)
+    for pattern in (
+        r"""[.!?…]["”')]?\s|[。！？]""",
+        r"[;:؛]\s|\s[-–—]+\s|[；：]",
+        r"[,،]\s|[，、]",
+        r"\s",
+        r"\P{M}(?=\P{M})",
+    )
+)
+
+Fits = Callable[[str], bool]
+
+
+def split_line(line: Template, language: str, fits: Fits) -> list[Template]:
+    """Layout and sentences in turn, starting and ending with layout, which may be empty."""
+    bullets = _BULLETS.match(line.text)
+    places = [
+        place
+        for cell in _CELL.finditer(line.text, bullets.end() if bullets else 0)
+        for start, end in _sentences(line.text, cell.start(), cell.end(), language)
+        for part in _fitting(line.text, start, end, fits)
+        for place in part
+    ]
+    return list(line.cut(places))
+
+
+def split_in_two(sentence: Template) -> list[Template] | None:
+    """As `split_line`, at a pause near the middle if there is one."""
+    text = sentence.text
+    if (middle := _pause(text, 0, len(text), _PAUSES[:3])) is None:
+        return None
+    cores = (_core(text, 0, middle), _core(text, middle, len(text)))
+    return list(sentence.cut(place for core in cores if core for place in core))
+
+
+def _sentences(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:
+    plain = text[start:end].translate(_FOR_SPLITTER)
+    places = [0]
+    for stop in _ends(plain, language):
+        # The splitter keeps a quotation whole, but a model drops all but one of its sentences.
+        first = places[-1]
+        unquoted = plain[first:stop].translate(_QUOTES)
+        for inner in _ends(unquoted, language)[:-1] if unquoted != plain[first:stop] else ():
+            place = first + inner
+            if quotes := _OPENING_QUOTES.match(plain, first, place):
+                place = quotes.start()
+            apart = min(place - places[-1], stop - place) >= _SHORTEST_QUOTED
+            if apart and not plain[first + inner].islower():
+                places.append(place)
+        places.append(stop)
+    for index, place in enumerate(places[1:-1], 1):
+        # A tag that opens the next sentence looked like the space after this one.
+        while place > places[index - 1] and text[start + place - 1] == OPEN:
+            places[index] = place = place - 1
+    return ((start + a, start + b) for a, b in pairwise(places))
+
+
+def _ends(text: str, language: str) -> list[int]:
+    ends = accumulate(map(len, sentencex.segment(language, text)))
+    return [*(end for end in ends if 0 < end < len(text)), len(text)]
+
+
+def _fitting(text: str, start: int, end: int, fits: Fits) -> Iterator[tuple[int, int]]:
+    if core := _core(text, start, end):
+        middle = None if fits(text[slice(*core)]) else _pause(text, *core, _PAUSES)
+        if middle is None:
+            yield core
+        else:
+            yield from _fitting(text, core[0], middle, fits)
+            yield from _fitting(text, middle, core[1], fits)
+
+
+def _core(text: str, start: int, end: int) -> tuple[int, int] | None:
+    """Without the blanks and marks around it, but for tags that hug its words."""
+    blanks = _BLANKS.match(text, start, end)
+    first = blanks.end() if blanks else start
+    while start < first < end and text[first - 1] == OPEN:
+        first -= 1
+    found = _CORE.match(text, first, end)
+    return found.span() if found else None
+
+
+def _pause(text: str, start: int, end: int, kinds: tuple[regex.Pattern[str], ...]) -> int | None:
+    """The best kind of pause in the middle half, and of those the nearest to the middle."""
+    middle, reach = (start + end) // 2, min((end - start) // 4, 500)
+    for kind in kinds:
+        found = kind.finditer(text, max(middle - reach - 1, start), middle + reach + 1)
+        if places := [match.end() for match in found if start < match.end() < end]:
+            return min(places, key=lambda place: abs(place - middle))
+    return middle if kinds is _PAUSES and middle > start else None

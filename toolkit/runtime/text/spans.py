@@ -1,0 +1,139 @@
+"""Find what must pass through a translation unchanged.
+
+No pattern can rescan a line: each starts only at the start of a run, or has a bounded length.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import regex
+
+from toolkit.runtime.text.glossary import Glossary
+from toolkit.runtime.text.scripts import UNSPACED
+from toolkit.runtime.text.template import CLOSE, MARKER, OPEN, POINT, WORD, Lifted, Span, Template
+
+_NAME = r"\p{Latin}0-9_"
+_STOPS = r"""\s<>"`“”«»，。；！？、（）"""
+_UNPUNCTUATED = r"(?<![.,;:!?'’*])"
+_URL_PATH = rf"(?:[/?\#](?:[^{_STOPS}()\[\]]|\([^\s()]*+\)|\[[^\s\[\]]*+\])*)?{_UNPUNCTUATED}"
+_IN_FILE_NAME = r"""[^\s\\:*?"<>|，。]"""
+_ENDINGS = (
+    "com|org|net|edu|gov|io|dev|app|info|eu|uk|de|fr|cn|jp|ru|txt|md|rst|pdf|docx?|xlsx?|pptx?|csv"
+    "|tsv|json|ya?ml|toml|ini|cfg|conf|xml|html?|css|js|ts|py|sh|bat|exe|dll|so|zip|tar|gz|png"
+    "|jpe?g|gif|svg|mp[34]|log|cpp|java|rs|go|sql"
+)
+_PICTURE = r"\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}"
+
+_WORDS = (
+    r"``.{1,500}?``|`[^`]++`",
+    r"<(?P<code>code|kbd|samp|var)>[^<]*+</(?P=code)>",
+    rf"(?<![{_NAME}])(?:[a-zA-Z][a-zA-Z0-9+.-]{{1,15}}://|www\.|mailto:)"
+    rf"[^{_STOPS}{UNSPACED}/?\#()]*{_URL_PATH}",
+    rf"(?<![{_NAME}.+%-])[{_NAME}][{_NAME}.+%'-]{{0,63}}+@[{_NAME}-]++(?:\.[{_NAME}-]++)+",
+    # C:\Program Files\app.exe, \\server\share, %TEMP%\a
+    rf"(?<![{_NAME}\\])(?:[A-Za-z]:|\\|%\w{{1,64}}%|\.\.?)\\"
+    rf"(?:{_IN_FILE_NAME}++(?: {_IN_FILE_NAME}++){{0,3}}\\)*{_IN_FILE_NAME}*{_UNPUNCTUATED}",
+    rf"(?<![{_NAME}/<.)%])(?:~|\.\.?|[A-Za-z]:|\$\w{{1,64}})?/[{_NAME}.][{_NAME}.@+/-]*{_UNPUNCTUATED}",
+    # example.org/a, src/main.py
+    rf"(?<![{_NAME}./-])[{_NAME}][{_NAME}./-]{{0,200}}\.(?:{_ENDINGS})(?![{_NAME}]){_URL_PATH}",
+    r"(?<![0-9])%(?:[0-9]{1,2}\$|\(\w{1,64}\))?[-+0\#]{0,3}[0-9*]{0,3}(?:\.[0-9*]{1,2})?"
+    r"(?:hh|ll|[hlLzjt])?[diufFeEgGxXoscpr@](?![A-Z_]{1,64}%)",
+    r"%[A-Z_]{2,64}%|%%|(?<![0-9])%[1-9](?![0-9])",
+    r"[$%\#]?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}",
+    rf"(?<![{_NAME}])[$@\#][A-Za-z_][{_NAME}]++",
+    rf"(?<![{_NAME}-])--[a-z][{_NAME}-]*+(?<!-)",
+    # snake_case, call(), m², ½
+    rf"(?<![{_NAME}])(?:[A-Za-z][A-Za-z0-9]*+(?:_++[A-Za-z0-9]++)++(?:\(\))?|[{_NAME}]++\(\))",
+    rf"(?<![{_NAME}])[{_NAME}]*+\p{{No}}++",
+    r"&(?!nbsp)(?:[a-zA-Z]{2,8}|\#[0-9]{1,7}|\#x[0-9a-fA-F]{1,6});",
+)
+_POINTS = (
+    rf"(?:[{_PICTURE}]|[\#*0-9]\uFE0F?\u20E3)[{_PICTURE}\uFE0E\uFE0F\u200D\U000E0020-\U000E007F]*+",
+    rf"(?<![{_NAME}:]):[a-z_]{{3,32}}:|&nbsp;|<!--.{{0,500}}?-->|\\[nrt]",
+    r"(?:(?!\t)[\p{Co}\p{Cc}])++",
+)
+_TAGS = (
+    r"<(?P<closing>/)?(?P<name>[A-Za-z][\w:.-]{0,63}|[0-9]{1,3})"
+    r"""(?:\s(?=[^<>]{0,200}=)(?:"[^"<]*+"|'[^'<]*+'|[^<>"'])*+)?\s?/?>""",
+    # Markdown's links and strong emphasis
+    r"!?(?P<name>\[)(?=[^\[\]]*+\]\()|(?P<closing>\])\((?:[^\s()]|\([^\s()]*+\))*+\)",
+    r"(?<![\w*])(?P<name>\*\*)(?=[^\s*.,;:!?])|(?<=[^\s*])(?P<closing>(?P<name>\*\*))",
+)
+_SPAN = regex.compile(
+    f"(?P<word>{'|'.join(_WORDS)})|(?P<point> ?(?:{'|'.join(_POINTS)}))|{'|'.join(_TAGS)}"
+)
+# Most lines hold nothing that could start a span, and this tells so far sooner.
+_ANY_SPAN = regex.compile(
+    rf"[`<@\\/%{{$\#_&*\[\]\u20E3\p{{No}}\p{{Co}}\p{{Cc}}{_PICTURE}]|--|\(\)|[.:]\w"
+)
+_VOID = regex.compile(r"<(?:br|hr|img|wbr|input)\b.*|.*/>", regex.IGNORECASE)
+_SPACED_LETTER = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])"
+_LETTERS_BEFORE = regex.compile(rf"(?r){_SPACED_LETTER}*+")
+_LETTERS_AFTER = regex.compile(rf"{_SPACED_LETTER}*+")
+_DEEPEST_MISNESTING = 8
+
+Unknown = Callable[[str], Iterable[tuple[int, int]]]
+
+
+def protect(line: str, unknown: Unknown, glossary: Glossary | None = None) -> Template:
+    """`unknown` gives the ranges of a text that the model's vocabulary lacks."""
+    template = Template(line).lift(_find(line)) if _ANY_SPAN.search(line) else Template(line)
+    if glossary is not None:
+        text = template.text
+        template = template.lift(
+            (start, end, WORD, Span(text[start:end], output, term=True))
+            for start, end, output in glossary.find(text)
+        )
+    return template.lift(_unknown_words(MARKER.sub(" ", template.text), unknown))
+
+
+def _find(line: str) -> list[Lifted]:
+    found: list[Lifted] = []
+    opened: list[tuple[str, int]] = []  # a tag's name, and its place in `found`
+    for match in _SPAN.finditer(line):
+        start, end = match.span()
+        marker = WORD if match["word"] else POINT
+        if match["point"] and line[start] == " " and line[end : end + 1].isalnum():
+            start += 1  # that space still parts two words
+        elif not (match["word"] or match["point"] or _VOID.fullmatch(match[0])):
+            name = (match["name"] or "[").lower()
+            recent = [known for known, _ in opened[: -_DEEPEST_MISNESTING - 1 : -1]]
+            if not match["closing"]:
+                opened.append((name, len(found)))
+            if match["closing"] and name in recent:
+                del opened[len(opened) - recent.index(name) :]
+                partner = opened.pop()[1]
+                found[partner], marker = (*found[partner][:2], OPEN, found[partner][3]), CLOSE
+            elif line[start - 1 : start].isspace() and not line[end : end + 1].isalnum():
+                marker = WORD  # with no partner, it is spoken of: "Type </s> to end"
+        found.append((start, end, marker, Span(line[start:end], line[start:end])))
+    return found
+
+
+def _unknown_words(text: str, unknown: Unknown) -> Iterator[Lifted]:
+    """A word with one unknown letter is kept whole."""
+    words: list[list[int]] = []
+    for start, end in unknown(text):
+        done = words[-1][1] if words else 0
+        if end <= done:
+            continue
+        start = max(start, done)
+        # Unknown quotation marks and the like stand beside a word, and leave it to be translated.
+        if not _is_beside_a_word(text, start, end):
+            if before := _LETTERS_BEFORE.match(text, done, start):
+                start = before.start()
+            if after := _LETTERS_AFTER.match(text, end):
+                end = after.end()
+        if words and start == done:
+            words[-1][1] = end
+        else:
+            words.append([start, end])
+    for start, end in words:
+        marker = POINT if _is_beside_a_word(text, start, end) else WORD
+        for part in regex.finditer(r"\S+", text, pos=start, endpos=end):
+            yield part.start(), part.end(), marker, Span(part[0], part[0])
+
+
+def _is_beside_a_word(text: str, start: int, end: int) -> bool:
+    if regex.search(r"[\p{L}\p{M}\p{N}]", text, pos=start, endpos=end):
+        return False
+    return text[start - 1 : start].isalpha() != text[end : end + 1].isalpha()

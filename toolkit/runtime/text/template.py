@@ -1,0 +1,67 @@
+"""Text with its protected spans lifted out, and one private-use character in the place of each."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+WORD = "\ue000"  # takes a word's place in the sentence, as a URL does
+OPEN, CLOSE = "\ue001", "\ue002"  # markup around words; well nested within a line
+POINT = "\ue003"  # sits beside a word, as an emoji does
+MARKER = re.compile(f"([{WORD}-{POINT}])")
+
+
+@dataclass(frozen=True)
+class Span:
+    source: str
+    output: str
+    term: bool = False  # ordinary words, which a model may well get right by itself
+
+
+Lifted = tuple[int, int, str, Span]  # start, end, marker
+
+
+@dataclass(frozen=True)
+class Template:
+    text: str
+    spans: tuple[Span, ...] = ()
+
+    def lift(self, ranges: Iterable[Lifted]) -> "Template":
+        """The ranges are in order, and hold none of the markers that there already are."""
+        text: list[str] = []
+        spans: list[Span] = []
+        old, done = iter(self.spans), 0
+        for start, end, marker, span in ranges:
+            before = self.text[done:start]
+            text += before, marker
+            spans += *islice(old, _markers(before) if self.spans else 0), span
+            done = end
+        return Template("".join(text) + self.text[done:], (*spans, *old))
+
+    def cut(self, places: Iterable[int]) -> Iterator["Template"]:
+        spans, done = iter(self.spans), 0
+        for place in (*places, len(self.text)):
+            text, done = self.text[done:place], place
+            yield Template(text, tuple(islice(spans, _markers(text))))
+
+    def parts(self) -> Iterator[tuple[str, Span | None]]:
+        """Plain text with None, and each marker with its span."""
+        spans = iter(self.spans)
+        for index, part in enumerate(MARKER.split(self.text)):
+            yield part, next(spans) if index % 2 else None
+
+    @property
+    def source(self) -> str:
+        return "".join(span.source if span else text for text, span in self.parts())
+
+    @property
+    def untranslated(self) -> str:
+        return "".join(span.output if span else text for text, span in self.parts())
+
+    @property
+    def has_words(self) -> bool:
+        return any(map(str.isalpha, self.text))
+
+
+def _markers(text: str) -> int:
+    return len(MARKER.findall(text))
