@@ -1,0 +1,102 @@
+"""What the default text path costs and gains beside --raw, with int8 t5-small."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from benchmarks.data import TEST, read_corpus
+from benchmarks.models import MODELS
+from benchmarks.process import Run, run_module
+from benchmarks.report import bleu, command_parser, cpu_name, markdown, positive
+from benchmarks.systems import SYSTEMS, Edgemt
+from benchmarks.terms import draw_terms
+from toolkit.runtime.text.sentences import split_line
+from toolkit.runtime.text.spans import protect
+
+Translate = Callable[..., Run]
+Rows = list[tuple[str, str]]
+
+# Repeated, each nearly matches one of the patterns again and again.
+_AWKWARD = r'a|a.|a@|/a|a\|<a |<a>|{|[|[a](|`` |%|1,|A |(|"a. | |😀|**a|a_|a-'.split("|")
+
+
+def lines_and_paragraphs(translate: Translate, count: int | None, work: Path) -> Rows:
+    sources, references = (read_corpus(TEST, side)[:count] for side in ("en", "de"))
+    raw, default = translate(sources, "--raw"), translate(sources)
+    paragraphs = translate(_in_fives(sources))
+    return [
+        ("BLEU, `--raw`", f"{bleu(raw.lines, references):.2f}"),
+        ("BLEU, default", f"{bleu(default.lines, references):.2f}"),
+        ("time, default / `--raw`", f"{default.seconds / raw.seconds:.3f}×"),
+        ("BLEU in fives, `--raw` by line", f"{bleu(*map(_in_fives, (raw.lines, references))):.2f}"),
+        ("BLEU in fives, as paragraphs", f"{bleu(paragraphs.lines, _in_fives(references)):.2f}"),
+    ]
+
+
+def glossary(translate: Translate, count: int | None, work: Path) -> Rows:
+    terms, path = draw_terms(50), work / "terms.tsv"
+    path.write_text("".join(f"{term}\t{wanted}\n" for term, wanted in terms.items()), "utf-8")
+    pattern = re.compile(rf"\b({'|'.join(terms)})\b", re.IGNORECASE)
+    pairs = zip(*(read_corpus(TEST, side)[:count] for side in ("en", "de")), strict=True)
+    sources, references = zip(*(pair for pair in pairs if pattern.search(pair[0])), strict=True)
+    plain, held = translate(sources), translate(sources, "--glossary", str(path))
+    needed = given = 0
+    for source, output in zip(sources, held.lines, strict=True):
+        wanted = [terms[found.lower()] for found in pattern.findall(source)]
+        needed += len(wanted)
+        given += sum(min(wanted.count(each), output.count(each)) for each in set(wanted))
+    return [
+        ("occurrences that got their term", f"{given} of {needed}"),
+        (f"BLEU on those {len(sources)} lines, plain", f"{bleu(plain.lines, references):.2f}"),
+        ("with the glossary", f"{bleu(held.lines, references):.2f}"),
+    ]
+
+
+def scaling(translate: Translate, count: int | None, work: Path) -> Rows:
+    lines = [f"Room {number} is free." for number in range(20_000)]
+    small, large = translate(lines[:2000]), translate(lines)
+    worst = max(
+        _splitting_seconds(unit, 200_000) / _splitting_seconds(unit, 20_000) for unit in _AWKWARD
+    )
+    return [
+        ("10× the lines: time", f"{large.seconds / small.seconds:.1f}×"),
+        ("10× the lines: peak memory", f"{large.peak_bytes / small.peak_bytes:.2f}×"),
+        ("10× an awkward line: time to protect and split, at worst", f"{worst:.1f}×"),
+    ]
+
+
+def _splitting_seconds(unit: str, length: int) -> float:
+    started = time.process_time()
+    template = protect(unit * (length // len(unit)), lambda text: [])
+    split_line(template, "en", lambda text: len(text) < 400)
+    return time.process_time() - started
+
+
+def _in_fives(lines: Sequence[str]) -> list[str]:
+    return [" ".join(lines[start : start + 5]) for start in range(0, len(lines), 5)]
+
+
+def main() -> None:
+    measures = {"lines": lines_and_paragraphs, "glossary": glossary, "scaling": scaling}
+    parser = command_parser("text", __doc__)
+    parser.add_argument("--measures", choices=measures, nargs="+", default=list(measures))
+    parser.add_argument("--lines", type=positive, help="the first N; default: all")
+    parser.add_argument("--beam", default="1")
+    options = parser.parse_args()
+    bundle = Edgemt(SYSTEMS["int8"], MODELS["t5-small"], options.work).bundle
+
+    def translate(lines: Sequence[str], *flags: str) -> Run:
+        choices = "--model", bundle.path, "--to", "de", "--beam", options.beam
+        return run_module("toolkit", ["translate", *choices, *flags], lines)
+
+    rows = [
+        row
+        for name in options.measures
+        for row in measures[name](translate, options.lines, options.work)
+    ]
+    print(f"t5-small, beam {options.beam}, {TEST}, {cpu_name()}\n\n{markdown(['', ''], rows)}")
+
+
+if __name__ == "__main__":
+    main()

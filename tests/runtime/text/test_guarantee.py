@@ -1,0 +1,81 @@
+"""What holds whatever the model answers."""
+
+import re
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+WORDS = ["the", "old", "house", "stands", "by", "a", "quiet", "river", "and", "we", "like", "it"]
+SPANS = [
+    *("https://example.org/a?b=1", "me@example.net", "C:\\temp\\a.txt", "/etc/hosts", "`ls -l`"),
+    *("%1$s", "%(n)d", "{name}", "<br/>", "🎁", "👨‍👩‍👧", "出口", "Łódź", "</s>", "<b>big</b>"),
+]
+STAND_IN = r"[A-Z]+\d+"
+MODELS = {
+    "copies": str,
+    "drops": lambda text: re.sub(STAND_IN, "", text),
+    "repeats": lambda text: re.sub(STAND_IN, r"\g<0> \g<0>", text),
+    "mangles": lambda text: re.sub(STAND_IN, lambda found: found[0].lower() + "7", text),
+    "reverses": lambda text: " ".join(reversed(text.split())),
+    "invents": lambda text: f"{text} %1$s /etc/hosts me@example.net X9",
+    "is silent": lambda text: "",
+    "loops": lambda text: "ja " * 200,
+}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_span_comes_out_as_often_as_it_went_in(scripted, model):
+    translator, _ = scripted(MODELS[model])
+
+    @settings(max_examples=20, derandomize=True, deadline=None, database=None)
+    @given(st.lists(st.sampled_from(WORDS) | st.sampled_from(SPANS), min_size=1, max_size=8))
+    def check(parts):
+        output = translator.translate(" ".join(parts) + ".", target="de", beam=1)
+        for span, count in Counter(parts).items():
+            for kept in ("<b>", "</b>") if span == "<b>big</b>" else [span] * (span in SPANS):
+                assert output.count(kept) == count, output
+
+    with translator:
+        check()
+
+
+LONG = "We saw 1,250 birds near the old house by the river last week."
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind"),
+    [
+        ("", "empty"),
+        ("1.250 " + "ja " * 12, "loop"),
+        ("1.250", "short"),
+        ("1.250 Vögel sahen wir " + " ".join("abcdefghijklmnopqrstu"), "long"),
+        ("Wir sahen letzte Woche 1.520 Vögel am alten Haus am Fluss.", "numbers"),
+        ("Wir sahen letzte Woche 1.250 Vögel am alten Haus am Fluss.", None),
+    ],
+)
+def test_what_stays_doubtful_is_reported_by_line(scripted, answer, kind):
+    translator, asked = scripted(lambda text: answer)
+    with translator:
+        [sentence] = translator.details(f"\n{LONG}", target="de", beam=1)[0].sentences
+    assert sentence.line == 2
+    assert [notice.kind for notice in sentence.warnings] == [kind] * bool(kind)
+    assert (len(asked) > 1) == bool(kind)
+    assert sentence.translation
+
+
+def test_a_retry_repairs_a_changed_number(scripted):
+    translator, _ = scripted(lambda text: text.replace("1,250", "1,520").replace("birds", "Vögel"))
+    with translator:
+        [result] = translator.details(LONG, target="de", beam=1)
+    assert result.translation == LONG.replace("birds", "Vögel")
+    assert not result.sentences[0].warnings
+
+
+def test_a_repeated_sentence_is_translated_once(scripted):
+    translator, asked = scripted(str)
+    with translator:
+        for _ in range(2):
+            translator.translate(["We go. We go.", "We go."], target="de", beam=1)
+    assert asked == ["We go."]
