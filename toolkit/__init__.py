@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from toolkit.runtime.errors import (
         BundleError,
+        DeadlineError,
         EdgemtError,
         EngineError,
         InputError,
         LanguageError,
+        StoppedError,
     )
     from toolkit.runtime.results import Notice, Sentence, Translation
     from toolkit.runtime.text.glossary import Glossary
@@ -29,6 +31,7 @@ else:
 
 __all__ = [
     "BundleError",
+    "DeadlineError",
     "EdgemtError",
     "EngineError",
     "Glossary",
@@ -36,6 +39,7 @@ __all__ = [
     "LanguageError",
     "Notice",
     "Sentence",
+    "StoppedError",
     "Translation",
     "Translator",
 ]

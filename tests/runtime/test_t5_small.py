@@ -7,7 +7,7 @@ from tests.support.checkpoints import FAMILIES
 from tests.support.reference import reference_for
 from tests.support.sentences import ENGLISH
 from toolkit.runtime.model import Model
-from toolkit.runtime.raw import translate_lines
+from toolkit.runtime.raw import RawLines
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def test_translations_equal_transformers(model, t5_small_checkpoint, target, bea
     sources = [reference.source_ids(line, ("en", target)) for line in lines]
     expected, _ = reference.generate(sources, **settings | ({"num_beams": beam} if beam else {}))
 
-    results = translate_lines(model, model.direction("en", target, beam), lines)
+    results = RawLines(model, model.direction("en", target, beam)).translate(lines)
 
     assert [result.sentences[0].tokens for result in results] == expected
     assert [result.translation for result in results] == [*map(reference.text, expected)]

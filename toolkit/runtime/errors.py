@@ -41,6 +41,14 @@ class LanguageError(InputError):
     """The model does not translate between the languages asked for."""
 
 
+class StoppedError(EdgemtError):
+    """A call was cancelled, or its translator was closed."""
+
+
+class DeadlineError(StoppedError, TimeoutError):
+    """A call ran past its timeout."""
+
+
 class OutputError(EdgemtError):
     """A result cannot be written."""
 

@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
+from queue import SimpleQueue
+from typing import TypeVar
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.engines import Backend, open_engine
@@ -10,15 +13,28 @@ from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages import Direction, choose_direction
 from toolkit.runtime.scheduler import Job, Scheduler
 from toolkit.runtime.search import Hypothesis, Search
+from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.tokenizer import Tokenizer
 
 MAX_BEAMS = 64
+_LARGEST_GROUP = 64
+
+Item = TypeVar("Item")
 
 
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def growing_groups(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    """For a stream: the first comes alone, and so soonest, and later ones share batches."""
+    start = 0
+    while start < len(items):
+        end = start + min(start + 1, _LARGEST_GROUP)
+        yield items[start:end]
+        start = end
 
 
 class Model:
@@ -78,8 +94,13 @@ class Model:
             for job in jobs:
                 job.future.cancel()
 
-    def decode(self, jobs: Sequence[Job]) -> list[list[Hypothesis]]:
+    def decode(self, jobs: Sequence[Job], stop: Stop = NEVER) -> list[list[Hypothesis]]:
+        finished: SimpleQueue[Future[list[Hypothesis]]] = SimpleQueue()
+        for job in jobs:
+            job.future.add_done_callback(finished.put)
         with self.running(jobs):
+            for _ in jobs:
+                stop.take(finished).result()
             return [job.future.result() for job in jobs]
 
     def close(self) -> None:

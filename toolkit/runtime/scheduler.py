@@ -12,7 +12,7 @@ import numpy as np
 
 from toolkit.runtime.arrays import Ids
 from toolkit.runtime.decoding import Engine
-from toolkit.runtime.errors import EdgemtError, EngineError
+from toolkit.runtime.errors import EngineError, StoppedError
 from toolkit.runtime.search import Hypothesis, Search
 
 # Past these, the caches outgrow the processor's and a batch gets slower for each sentence.
@@ -52,7 +52,7 @@ class Scheduler:
     def submit(self, jobs: Sequence[Job]) -> None:
         with self._lock:
             if self._closed:
-                raise EdgemtError("the translator is closed")
+                raise StoppedError("the translator is closed")
             if jobs:
                 self._calls.append(deque(sorted(jobs, key=lambda job: -len(job.source))))
             for _ in range(min(len(jobs), self._threads - self._workers)):

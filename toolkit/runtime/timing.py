@@ -12,7 +12,7 @@ from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import EdgemtError
 from toolkit.runtime.model import Model
-from toolkit.runtime.raw import translate_lines
+from toolkit.runtime.raw import RawLines
 
 _SINGLE_SENTENCES = 15
 
@@ -43,7 +43,7 @@ def measure(request: Request) -> Timing:
 
         def timed(lines: list[str]) -> tuple[float, int]:
             start = time.perf_counter()
-            results = translate_lines(model, direction, lines)
+            results = RawLines(model, direction).translate(lines)
             tokens = sum(len(result.sentences[0].tokens) for result in results)
             return time.perf_counter() - start, tokens
 

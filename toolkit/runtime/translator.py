@@ -2,35 +2,53 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import AsyncGenerator, Generator, Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, overload
+from threading import Event
+from typing import TYPE_CHECKING, Self, TypedDict, Unpack, overload
 
 from toolkit.runtime import store
+from toolkit.runtime.background import Background
+from toolkit.runtime.call import Call
 from toolkit.runtime.engines import Backend
-from toolkit.runtime.errors import InputError
-from toolkit.runtime.languages import Direction
-from toolkit.runtime.model import MAX_BEAMS, Model
-from toolkit.runtime.raw import translate_lines
+from toolkit.runtime.errors import EdgemtError
+from toolkit.runtime.loaded import LoadedModels
+from toolkit.runtime.model import Model
 from toolkit.runtime.results import Translation
 from toolkit.runtime.router import Router
-from toolkit.runtime.routes import chain
+from toolkit.runtime.stop import Stop
 
 if TYPE_CHECKING:
     from toolkit.runtime.text.glossary import Terms
 
-_log = logging.getLogger(__name__)
 logging.getLogger("toolkit").addHandler(logging.NullHandler())
+
+Texts = list[str] | tuple[str, ...]
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every call takes."""
+
+    source: str | None
+    target: str | None
+    beam: int | None  # default: the model's, or 1 in a stream
+    raw: bool  # hand each line to the model as it is
+    glossary: "Terms | None"
+    timeout: float | None  # seconds, after which the call raises DeadlineError
+    cancel: Event | None  # once it is set, the call raises StoppedError
 
 
 class Translator:
-    """A loaded model: a bundle's path, or an installed model's name.
+    """A loaded model: a bundle's folder or packed file, or an installed model's name.
 
     With no model, each call picks from the installed ones by its languages, through English if
-    need be, and loads them on first use.
+    need be. They are loaded on first use, and at most `max_models` are kept.
 
     `device` defaults to "cpu", or to "npu" if a `provider` is named. `threads` defaults to all the
     cores that the process may use. `batch_size` caps the sentences that are decoded together.
+
+    Threads and tasks may share a translator; their sentences then share batches.
     """
 
     def __init__(
@@ -43,86 +61,70 @@ class Translator:
         provider: str | None = None,
         threads: int | None = None,
         batch_size: int | None = None,
+        max_models: int = 4,
     ) -> None:
         bundle = None
         if model is not None:
             bundle = store.open_bundle(model if isinstance(model, str) else Path(model))
         backend = Backend.of(engine, device, static, provider)
-        self._router = Router(bundle, lambda chosen: Model(chosen, backend, threads, batch_size))
+        models = LoadedModels(lambda found: Model(found, backend, threads, batch_size), max_models)
+        self._router = Router(bundle, models)
+        self._background = Background()
+        self._closed = Event()
+        self._process = os.getpid()
 
     @overload
-    def translate(
-        self,
-        text: str,
-        *,
-        source: str | None = None,
-        target: str | None = None,
-        beam: int | None = None,
-        raw: bool = False,
-        glossary: "Terms | None" = None,
-    ) -> str: ...
+    def translate(self, text: str, **options: Unpack[Options]) -> str: ...
 
     @overload
-    def translate(
-        self,
-        text: list[str] | tuple[str, ...],
-        *,
-        source: str | None = None,
-        target: str | None = None,
-        beam: int | None = None,
-        raw: bool = False,
-        glossary: "Terms | None" = None,
-    ) -> list[str]: ...
+    def translate(self, text: Texts, **options: Unpack[Options]) -> list[str]: ...
 
-    def translate(
-        self,
-        text: str | Iterable[str],
-        *,
-        source: str | None = None,
-        target: str | None = None,
-        beam: int | None = None,
-        raw: bool = False,
-        glossary: "Terms | None" = None,
-    ) -> str | list[str]:
+    def translate(self, text: str | Iterable[str], **options: Unpack[Options]) -> str | list[str]:
         """A text for a text, or a list for a list. Warnings go to the log."""
-        texts = [text] if isinstance(text, str) else text
-        results = self.details(
-            texts, source=source, target=target, beam=beam, raw=raw, glossary=glossary
-        )
-        for result in results:
-            for sentence in result.sentences:
-                for notice in sentence.warnings:
-                    _log.warning("line %d: %s", sentence.line, notice.message)
-        translations = [result.translation for result in results]
-        return translations[0] if isinstance(text, str) else translations
+        return self._call(options).translate(text)
 
     def details(
-        self,
-        texts: Iterable[str],
-        *,
-        source: str | None = None,
-        target: str | None = None,
-        beam: int | None = None,
-        raw: bool = False,
-        glossary: "Terms | None" = None,
-        alternatives: int = 0,
+        self, texts: Iterable[str], *, alternatives: int = 0, **options: Unpack[Options]
     ) -> list[Translation]:
         """As `translate`, with each sentence's score, tokens, warnings and alternatives."""
-        texts = [texts] if isinstance(texts, str) else list(texts)
-        if not all(isinstance(text, str) for text in texts):
-            raise InputError("only strings can be translated")
-        if not 0 <= alternatives < MAX_BEAMS:
-            raise InputError(f"alternatives must be 0 to {MAX_BEAMS - 1}, not {alternatives}")
-        first, *rest = self._router.steps(source, target, beam, raw)
-        results = _run(*first, texts, raw, glossary, alternatives)
-        for step in rest:
-            pivots = [result.translation for result in results]
-            results = list(map(chain, results, _run(*step, pivots, raw, glossary, onward=True)))
-        return results
+        return self._call(options).details(texts, alternatives)
+
+    def stream(self, text: str, **options: Unpack[Options]) -> Generator[str, None, None]:
+        """Sentences, or tokens with `raw`, that join to the translation. Greedy by default."""
+        call = _greedy_by_default(self._call(options))
+        return self._background.stream(call.stream(text), call.stop)
+
+    @overload
+    async def translate_async(self, text: str, **options: Unpack[Options]) -> str: ...
+
+    @overload
+    async def translate_async(self, text: Texts, **options: Unpack[Options]) -> list[str]: ...
+
+    async def translate_async(
+        self, text: str | Iterable[str], **options: Unpack[Options]
+    ) -> str | list[str]:
+        """`translate` for asyncio. Cancelling the task stops the decoding."""
+        call = self._call(options)
+        return await self._background.run(lambda: call.translate(text), call.stop)
+
+    async def details_async(
+        self, texts: Iterable[str], *, alternatives: int = 0, **options: Unpack[Options]
+    ) -> list[Translation]:
+        """`details` for asyncio."""
+        call = self._call(options)
+        return await self._background.run(lambda: call.details(texts, alternatives), call.stop)
+
+    def stream_async(self, text: str, **options: Unpack[Options]) -> AsyncGenerator[str, None]:
+        """`stream` for `async for`."""
+        call = _greedy_by_default(self._call(options))
+        return self._background.stream_async(call.stream(text), call.stop)
 
     def close(self) -> None:
-        """Stop the work in progress, and free the model's memory and threads."""
-        self._router.close()
+        """Stop the calls in progress, and free the models' memory and threads."""
+        if os.getpid() == self._process:  # a forked child has none of the threads to wait for
+            self._closed.set()
+            self._router.models.close()
+            self._background.close()
 
     def __enter__(self) -> Self:
         return self
@@ -130,24 +132,19 @@ class Translator:
     def __exit__(self, *error: object) -> None:
         self.close()
 
+    def _call(self, options: Options) -> Call:
+        if os.getpid() != self._process:
+            raise EdgemtError(
+                "this translator was made before a fork, which its threads do not survive. "
+                "Make a new Translator in the child process."
+            )
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        get = options.get
+        stop = Stop(get("timeout"), get("cancel"), self._closed)
+        choices = get("source"), get("target"), get("beam"), get("raw", False), get("glossary")
+        return Call(self._router, stop, *choices)
 
-def _run(
-    model: Model,
-    direction: Direction,
-    texts: list[str],
-    raw: bool,
-    glossary: "Terms | None",
-    alternatives: int = 0,
-    onward: bool = False,
-) -> list[Translation]:
-    # A summary or an answer is not a sentence-by-sentence copy of its source.
-    if raw or direction.target is None:
-        if glossary is not None:
-            raise InputError("raw lines, and a model with no languages, take no glossary")
-        return translate_lines(model, direction, texts, alternatives)
-    from toolkit.runtime.text.glossary import Glossary
-    from toolkit.runtime.text.pipeline import Pipeline
 
-    terms = None if glossary is None else Glossary.of(glossary)
-    terms = terms.translated() if terms and onward else terms
-    return Pipeline(model, direction, terms, alternatives).translate(texts)
+def _greedy_by_default(call: Call) -> Call:
+    return replace(call, beam=1) if call.beam is None else call

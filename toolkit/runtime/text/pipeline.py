@@ -1,7 +1,7 @@
 """Real text in, real text out: the default path of a translation."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from queue import SimpleQueue
@@ -11,9 +11,10 @@ import regex
 from toolkit.runtime.errors import InputError, LineError
 from toolkit.runtime.languages import Direction
 from toolkit.runtime.lines import check_length
-from toolkit.runtime.model import Model
+from toolkit.runtime.model import Model, growing_groups
 from toolkit.runtime.results import Notice, Sentence, Translation
 from toolkit.runtime.scheduler import Job
+from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.text.attempts import Attempts, Outcome, Work
 from toolkit.runtime.text.detection import doubt_language
 from toolkit.runtime.text.glossary import Glossary
@@ -44,9 +45,10 @@ class Pipeline:
         direction: Direction,
         glossary: Glossary | None = None,
         alternatives: int = 0,
+        stop: Stop = NEVER,
     ) -> None:
         self._model, self._direction, self._memory = model, direction, memory_of(model)
-        self._glossary, self._alternatives = glossary, alternatives
+        self._glossary, self._alternatives, self._stop = glossary, alternatives, stop
         self._attempts = Attempts(model, direction)
         # A glossary's effect is in each sentence's template.
         self._settings = (direction, alternatives)
@@ -59,12 +61,26 @@ class Pipeline:
             for text, pieces in zip(texts, split, strict=True)
         ]
 
+    def stream(self, text: str, warn: Callable[[int, Notice], None]) -> Iterator[str]:
+        """Each sentence with the layout before it, and then the layout after the last."""
+        pieces, before = list(self._pieces(text)), ""
+        doubts = self._language_doubts(pieces[:-1])
+        for group in growing_groups(pieces):
+            outcomes = self._run([piece.sentence for piece in group])
+            for piece in group:
+                outcome = outcomes[piece.sentence]
+                for notice in filter(None, (doubts.pop(piece.line, None), *outcome.faults)):
+                    warn(piece.line, notice)
+                layout = _joint(before, piece.layout, outcome.text) if piece.joins else piece.layout
+                yield layout + (before := outcome.text)
+
     def _pieces(self, text: str) -> Iterator[_Piece]:
         language = re.split("[-_]", self._direction.source or "en")[0]
         parts, layout = _LINE_END.split(text), ""
         for number, (line, ending) in enumerate(
             zip(parts[::2], [*parts[1::2], ""], strict=True), 1
         ):
+            self._stop.check()
             check_length(number, line)
             try:
                 template = protect(line, self._model.tokenizer.unknown_spans, self._glossary)
@@ -98,6 +114,7 @@ class Pipeline:
 
         jobs = []
         for sentence in dict.fromkeys(sentences):
+            self._stop.check()
             if known := self._memory.get((self._settings, sentence)):
                 outcomes[sentence] = known
             else:
@@ -105,7 +122,7 @@ class Pipeline:
                 jobs += resume(sentence, work, None)
         while jobs:  # a round's retries wait for one another, to make fuller batches
             with self._model.running(jobs):
-                done = (finished.get() for _ in jobs)
+                done = (self._stop.take(finished) for _ in jobs)
                 jobs = [new for job in done for new in resume(*works.pop(job), job)]
         return outcomes
 

@@ -1,0 +1,89 @@
+"""The models in memory. At the bound, the one that was used longest ago makes room."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import InputError
+from toolkit.runtime.model import Model
+from toolkit.runtime.stop import Stop
+
+
+@dataclass(eq=False)
+class _Slot:
+    bundle: Bundle
+    model: Model
+    users: int = 0
+
+
+class LoadedModels:
+    def __init__(self, load: Callable[[Bundle], Model], most: int) -> None:
+        if most < 1:
+            raise InputError(f"max_models must be at least 1, not {most}")
+        self._load, self._most = load, most
+        self._slots: OrderedDict[Path, _Slot] = OrderedDict()  # the latest used comes last
+        self._leaving: _Slot | None = None  # takes no new users, or it might never be free
+        self._changed = threading.Condition()
+        self._loading = threading.Lock()
+
+    def current(self, bundle: Bundle) -> Bundle:
+        """The bundle as it was when it was loaded, if it is."""
+        slot = self._slots.get(bundle.path)
+        return slot.bundle if slot else bundle
+
+    @contextmanager
+    def using(self, bundle: Bundle, stop: Stop) -> Iterator[Model]:
+        slot = self._enter(bundle) or self._admit(bundle, stop)
+        try:
+            yield slot.model
+        finally:
+            with self._changed:
+                slot.users -= 1
+                self._changed.notify()
+
+    def close(self) -> None:
+        """Every call's `Stop` must already say that the translator is closed."""
+        with self._loading:
+            with self._changed:
+                slots, self._slots = self._slots, OrderedDict()
+            for slot in slots.values():
+                slot.model.close()
+
+    def _enter(self, bundle: Bundle) -> _Slot | None:
+        with self._changed:
+            slot = self._slots.get(bundle.path)
+            if slot is None or slot is self._leaving:
+                return None
+            self._slots.move_to_end(bundle.path)
+            slot.users += 1
+            return slot
+
+    def _admit(self, bundle: Bundle, stop: Stop) -> _Slot:
+        while not self._loading.acquire(timeout=stop.patience()):
+            pass
+        try:
+            stop.check()
+            if slot := self._enter(bundle):
+                return slot
+            if len(self._slots) >= self._most:
+                self._vacate(stop).close()
+            slot = _Slot(bundle, self._load(bundle), users=1)
+            with self._changed:
+                self._slots[bundle.path] = slot
+            return slot
+        finally:
+            self._loading.release()
+
+    def _vacate(self, stop: Stop) -> Model:
+        with self._changed:
+            slot = self._leaving = min(self._slots.values(), key=lambda slot: slot.users > 0)
+            try:
+                while slot.users:
+                    self._changed.wait(stop.patience())
+            finally:
+                self._leaving = None
+            return self._slots.pop(slot.bundle.path).model

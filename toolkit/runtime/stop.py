@@ -1,0 +1,55 @@
+"""What ends a call early: its deadline, its caller, or the translator's closing."""
+
+import math
+import time
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Event
+from typing import TypeVar
+
+from toolkit.runtime.errors import DeadlineError, InputError, StoppedError
+
+# An Event cannot wake a thread that waits for something else, so waiting threads look up.
+POLL_SECONDS = 0.05
+
+Item = TypeVar("Item")
+
+
+class Stop:
+    def __init__(
+        self, timeout: float | None = None, cancel: Event | None = None, closed: Event | None = None
+    ) -> None:
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+            raise InputError(f"timeout must be a number of seconds, 0 or more, not {timeout!r}")
+        if cancel is not None and not hasattr(cancel, "is_set"):
+            raise InputError(f"cancel must be a threading.Event, not {type(cancel).__name__}")
+        self._timeout, self._cancel, self._closed = timeout, cancel, closed
+        self._deadline = math.inf if timeout is None else time.monotonic() + timeout
+        self._abandoned = False
+
+    def abandon(self) -> None:
+        """Nobody waits for the result any more."""
+        self._abandoned = True
+
+    def check(self) -> None:
+        if self._closed is not None and self._closed.is_set():
+            raise StoppedError("the translator is closed")
+        if self._abandoned or (self._cancel is not None and self._cancel.is_set()):
+            raise StoppedError("the translation was cancelled")
+        if time.monotonic() >= self._deadline:
+            raise DeadlineError(f"the translation took longer than its {self._timeout:g} s")
+
+    def patience(self) -> float:
+        """Check, and say for how many seconds to wait before checking again."""
+        self.check()
+        return max(0, min(POLL_SECONDS, self._deadline - time.monotonic()))
+
+    def take(self, queue: SimpleQueue[Item]) -> Item:
+        while True:
+            with suppress(Empty):
+                item = queue.get(timeout=self.patience())
+                self.check()  # closing cancels the jobs, which then arrive as if finished
+                return item
+
+
+NEVER = Stop()
