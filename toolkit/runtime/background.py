@@ -53,7 +53,11 @@ class Background:
         import asyncio
 
         queue: asyncio.Queue[str | None] = asyncio.Queue()
-        put = partial(asyncio.get_running_loop().call_soon_threadsafe, queue.put_nowait)
+        loop = asyncio.get_running_loop()
+
+        def put(piece: str) -> None:
+            loop.call_soon_threadsafe(queue.put_nowait, piece)
+
         future = asyncio.wrap_future(self._start(partial(_pour, pieces, put), stop))
         future.add_done_callback(lambda _: queue.put_nowait(None))
         try:

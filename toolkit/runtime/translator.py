@@ -140,10 +140,15 @@ class Translator:
             )
         if unknown := options.keys() - Options.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        get = options.get
-        stop = Stop(get("timeout"), get("cancel"), self._closed)
-        choices = get("source"), get("target"), get("beam"), get("raw", False), get("glossary")
-        return Call(self._router, stop, *choices)
+        return Call(
+            self._router,
+            Stop(options.get("timeout"), options.get("cancel"), self._closed),
+            options.get("source"),
+            options.get("target"),
+            options.get("beam"),
+            options.get("raw", False),
+            options.get("glossary"),
+        )
 
 
 def _greedy_by_default(call: Call) -> Call:
