@@ -1,0 +1,122 @@
+"""The routes."""
+
+import hmac
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib.resources import files
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.exceptions import ExceptionMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from toolkit.runtime.errors import InputError
+from toolkit.server import languages
+from toolkit.server.bodies import Wanted, read_parameters
+from toolkit.server.gate import Gate, allowed_hosts, allowed_origins
+from toolkit.server.messages import (
+    FrontendSettings,
+    Health,
+    Named,
+    Pair,
+    TextParameters,
+    TranslateParameters,
+)
+from toolkit.server.openapi import specification
+from toolkit.server.queue import Queue
+from toolkit.server.replies import reply, reply_to_error
+from toolkit.server.service import AUTO, Service
+from toolkit.server.settings import Settings
+
+_TYPING_PAUSE_MS = 250
+# The types are stated, since Windows' registry may have wrong ones.
+_PAGE = {
+    "/": ("index.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+    "/icon.svg": ("icon.svg", "image/svg+xml"),
+}
+
+
+def create_app(service: Service, queue: Queue, settings: Settings) -> ASGIApp:
+    api, origins = _Api(service, queue, settings), allowed_origins(settings)
+    routes = [
+        Route("/translate", api.translate, methods=["POST"]),
+        Route("/detect", api.detect, methods=["POST"]),
+        Route("/languages", api.languages),
+        Route("/frontend/settings", api.frontend_settings),
+        Route("/health", _constant(Health("ok"))),
+        Route("/openapi.json", _constant(specification())),
+        *(Route(path, _page_file(*file)) for path, file in _PAGE.items()),
+    ]
+    handlers = dict.fromkeys([HTTPException, Exception], reply_to_error)
+    middleware = [
+        Middleware(Gate, allowed_hosts(settings), origins),
+        Middleware(CORSMiddleware, origins, allow_methods=["GET", "POST"], allow_headers=["*"]),
+        # Starlette's own last resort would go on to log the error's message.
+        Middleware(ExceptionMiddleware, handlers),
+    ]
+    return Starlette(
+        routes=routes, middleware=middleware, exception_handlers={HTTPException: reply_to_error}
+    )
+
+
+class _Api:
+    def __init__(self, service: Service, queue: Queue, settings: Settings) -> None:
+        self._service, self._queue, self._settings = service, queue, settings
+
+    async def translate(self, request: Request) -> Response:
+        asked = await self._read(request, TranslateParameters, self._settings.text_bytes)
+        return reply(await self._queue.run(request, partial(self._service.translate, asked)))
+
+    async def detect(self, request: Request) -> Response:
+        asked = await self._read(request, TextParameters, self._settings.text_bytes)
+        text = " ".join(asked.texts)
+        return reply([await self._queue.run(request, lambda _: languages.likeliest(text))])
+
+    def languages(self, request: Request) -> Response:
+        return reply(self._service.languages())
+
+    def frontend_settings(self, request: Request) -> Response:
+        settings, offered = self._settings, self._service.languages()
+        written = {code for language in offered for code in language.targets}
+        targets = (Named(each.code, each.name) for each in offered if each.code in written)
+        return reply(
+            FrontendSettings(
+                char_limit=settings.characters,
+                file_size_limit=settings.file_bytes,
+                frontend_timeout=_TYPING_PAUSE_MS,
+                api_keys=settings.api_key is not None,
+                key_required=settings.api_key is not None,
+                suggestions=False,
+                files_translation=False,
+                supported_files_format=[],
+                language=Pair(Named(AUTO, "Detect language"), next(targets, Named("", ""))),
+            )
+        )
+
+    async def _read(self, request: Request, kind: type[Wanted], most_bytes: int) -> Wanted:
+        asked = await read_parameters(request, kind, most_bytes)
+        key, most = self._settings.api_key, self._settings.characters
+        if key and not hmac.compare_digest(asked.api_key.encode(), key.encode(errors="replace")):
+            raise HTTPException(403, f"the API key is {'wrong' if asked.api_key else 'missing'}")
+        if isinstance(asked, TextParameters) and (length := sum(map(len, asked.texts))) > most:
+            raise InputError(f"the text has {length:,} characters, and the limit is {most:,}")
+        return asked
+
+
+def _constant(content: object) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        return reply(content)
+
+    return endpoint
+
+
+def _page_file(name: str, media_type: str) -> Callable[[Request], Response]:
+    content = files(__package__).joinpath("page", name).read_bytes()
+    return lambda request: Response(content, media_type=media_type)

@@ -1,0 +1,68 @@
+"""The languages that a translator offers, by the codes that clients know, and `auto`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from toolkit.runtime import codes
+from toolkit.runtime.routes import PIVOT
+from toolkit.runtime.text.detection import detect, doubt_language
+from toolkit.runtime.translator import Translator
+from toolkit.server.messages import Detection, Language
+
+# Only models' tags and the detector's labels come here, so these stay small.
+_code, _name = cache(codes.standard_code), cache(codes.language_name)
+
+
+def offered(translator: Translator, pivots: bool) -> list[Language]:
+    """By name. A language that is only written has no targets."""
+    targets: dict[str | None, set[str]] = defaultdict(set)
+    for source, target in translator._router.pairs():
+        targets[source and _code(source)].add(_code(target))
+    known = {code for source, ends in targets.items() for code in (source, *ends) if code}
+    direct = {code: targets[code] | targets[None] for code in known}
+    languages = []
+    for code, ends in direct.items():
+        onward = direct[PIVOT] if pivots and PIVOT in ends else set()
+        languages.append(Language(code, _name(code), sorted((ends | onward) - {code})))
+    return sorted(languages, key=lambda language: language.name)
+
+
+def are_same(source: str, target: str, languages: Sequence[Language]) -> bool:
+    """Whether both name one offered language, so that there is nothing to translate."""
+    known = [language.code for language in languages]
+    found = codes.matching(target, known, written=True)
+    return bool(found) and codes.matching(source, known) == found
+
+
+def likeliest(text: str) -> Detection:
+    code, chance = next(iter(detect(text).items()))
+    return _detection(code, chance)
+
+
+def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language]) -> list[Detection]:
+    """Each text's language.
+
+    A few words are often misjudged. So unless the detector is sure, the choice is among the
+    languages that lead to the target, and the other texts have a say.
+    """
+    ends = {*codes.matching(target, [language.code for language in languages], written=True)}
+    usable = [each.code for each in languages if ends & {*each.targets}] + sorted(ends)
+    labels = {code: codes.short_code(code) or code for code in usable}
+    overall = detect(" ".join(texts))
+
+    def source_of(text: str) -> Detection:
+        own = detect(text)
+        votes = {
+            code: own.get(label, 0) + overall.get(label, 0) / 2 for code, label in labels.items()
+        }
+        best = max(votes, key=votes.__getitem__, default=None)
+        if best is None or doubt_language(text, best):
+            return likeliest(text)
+        return _detection(best, own.get(labels[best], 0))
+
+    return [source_of(text) for text in texts]
+
+
+def _detection(code: str, chance: float) -> Detection:
+    return Detection(round(100 * chance, 1), code)

@@ -1,0 +1,86 @@
+"""The API's requests and replies. They check the input, and are the source of /openapi.json."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+MOST_TEXTS = 1000
+
+Text = Annotated[str, Meta(min_length=1)]
+Name = Annotated[str, Meta(min_length=1, max_length=64)]
+
+
+class Parameters(Struct, kw_only=True):
+    api_key: str = ""
+
+
+class TextParameters(Parameters, kw_only=True):
+    q: Text | Annotated[list[str], Meta(min_length=1, max_length=MOST_TEXTS)]
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.q] if isinstance(self.q, str) else self.q
+
+
+class TranslateParameters(TextParameters, kw_only=True):
+    source: Annotated[Name, Meta(examples=["auto", "en"])]
+    target: Annotated[Name, Meta(examples=["de"])]
+    format: Literal["text", "html"] = "text"
+    alternatives: Annotated[int, Meta(ge=0, le=10)] = 0
+    warnings: bool = False  # only on request, since some clients refuse fields they do not know
+
+
+class Reply(Struct, rename="camel", omit_defaults=True):
+    pass
+
+
+class Failure(Reply):
+    error: str
+
+
+class Health(Reply):
+    status: Literal["ok"]
+
+
+class Detection(Reply):
+    confidence: Annotated[float, Meta(ge=0, le=100)]
+    language: str
+
+
+class Doubt(Reply):
+    line: int
+    kind: str
+    message: str
+
+
+class Translated(Reply):
+    translated_text: str | list[str]
+    detected_language: Detection | list[Detection] | None = None
+    alternatives: list[str | list[str]] | None = None
+    warnings: list[Doubt | list[Doubt]] | None = None
+
+
+class Named(Reply):
+    code: str
+    name: str
+
+
+class Language(Named):
+    targets: list[str]
+
+
+class Pair(Reply):
+    source: Named
+    target: Named
+
+
+class FrontendSettings(Reply):
+    char_limit: int
+    file_size_limit: int
+    frontend_timeout: int  # milliseconds from the last keystroke to the request
+    api_keys: bool
+    key_required: bool
+    suggestions: bool
+    files_translation: bool
+    supported_files_format: list[str]
+    language: Pair
