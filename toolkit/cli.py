@@ -2,6 +2,7 @@
 
 import logging
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -20,6 +21,7 @@ from toolkit.runtime.model import MAX_BEAMS
 from toolkit.runtime.request import Request
 from toolkit.runtime.thresholds import Thresholds
 from toolkit.runtime.translator import Translator
+from toolkit.server.settings import Settings as Serving
 
 app = typer.Typer(
     help="Export, quantize and run translation models offline.",
@@ -252,6 +254,33 @@ def explain(
     name = _at_hand(model) or store.only_model(store.installed(), "with --model")
     traced = explain(store.open_bundle(name), text, out, source, target, beam)
     print(f"{traced.translation}\nWrote {out}.")
+
+
+@app.command()
+def serve(
+    model: Annotated[str | None, Option("--model", "-m", help="Default: all installed.")] = None,
+    host: Annotated[str, Option(help="The address to listen on.")] = Serving.host,
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = Serving.port,
+    api_key: Annotated[str | None, Option(envvar="EDGEMT_API_KEY", help="Require it.")] = None,
+    allow_host: Annotated[list[str] | None, Option(help="Another name of this server.")] = None,
+    allow_origin: Annotated[list[str] | None, Option(help="A site that may call it.")] = None,
+    max_characters: Annotated[int, Option(min=1, help="In a request.")] = Serving.characters,
+    max_megabytes: Annotated[int, Option(min=1, help="In an upload.")] = Serving.megabytes,
+    queue: Annotated[int, Option(min=1, help="The most requests at a time.")] = Serving.queue,
+    beam: BeamOption = None,
+    engine: EngineOption = "onnxruntime",
+    device: DeviceOption = None,
+    static: StaticOption = False,
+    provider: ProviderOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """Serve a web page and LibreTranslate's API."""
+    with needs_extra("serve"):
+        from toolkit.server.serve import serve
+    access = api_key, allow_host or (), allow_origin or ()
+    settings = Serving(host, port, *access, max_characters, max_megabytes, queue, beam)
+    backend = asdict(Backend.of(engine, device, static, provider))
+    serve(Translator(_at_hand(model), threads=threads, **backend), settings, pivots=model is None)
 
 
 @app.command()

@@ -1,0 +1,62 @@
+from itertools import permutations
+
+import pytest
+
+from tests.support.sentences import GERMAN
+from tests.support.server import answer
+from toolkit import Translator
+from toolkit.runtime import store
+
+FRENCH = "La maison est petite, mais le jardin est grand."
+
+
+def targets(client):
+    return {each["code"]: each["targets"] for each in answer(client.get("/languages"))}
+
+
+@pytest.mark.parametrize(
+    ("models", "expected"),
+    [
+        (["de>en", "en>fr"], {"de": ["en", "fr"], "en": ["fr"], "fr": []}),
+        ([">de ja"], {"de": ["ja"], "ja": ["de"]}),
+        (
+            ["eng_Latn zho_Hans>zho_Hant eng_Latn", "de_DE>en_XX"],
+            {"de": ["en", "zh-Hant"], "en": ["zh-Hant"], "zh": ["en", "zh-Hant"], "zh-Hant": []},
+        ),
+    ],
+    ids=["pivot", "any source", "tags"],
+)
+def test_every_listed_pair_translates(serve_store, models, expected):
+    client = serve_store(*models)
+    assert targets(client) == expected
+    for source, ends in expected.items():
+        for target in ends:
+            assert answer(client.translate("Good morning.", source, target))["translatedText"]
+
+
+def test_one_named_model_does_not_go_through_english(serve_store, serve):
+    serve_store("de en>en fr")
+    with Translator("model0") as translator:
+        client = serve(translator)
+        listed = targets(client)
+        for source, target in permutations(listed, 2):
+            status = client.translate("Yes.", source, target).status_code
+            assert status == (200 if target in listed[source] else 400)
+
+
+def test_codes_ignore_case_and_zh_hans_is_zh(serve_store):
+    client = serve_store("en>zh")
+    expected = answer(client.translate("Good morning.", "en", "zh"))
+    assert answer(client.translate("Good morning.", "EN", "zh-Hans")) == expected
+    assert answer(client.translate("早上好。", "ZH-HANS", "zh")) == {"translatedText": "早上好。"}
+
+
+def test_auto_picks_a_model_for_each_text(serve_store):
+    reply = answer(serve_store("de>en", "fr>en").translate([FRENCH, GERMAN[1]], "auto", "en"))
+    assert [each["language"] for each in reply["detectedLanguage"]] == ["fr", "de"]
+
+
+def test_the_list_follows_the_store(serve_store):
+    client = serve_store("de>en", "fr>en")
+    store.remove("model1")
+    assert targets(client) == {"de": ["en"], "en": []}

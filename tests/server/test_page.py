@@ -1,0 +1,114 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.sentences import GERMAN
+from tests.support.server import PATIENCE
+
+SMALL, KLEIN = "The house is small.", "Das Haus ist klein."
+MARKUP = '<img src=x onerror="alert(1)"> <b>Good</b> morning. </textarea><script>alert(2)</script>'
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture
+def open_page(page):
+    """Opens a server's page. A request to anywhere else is stopped, and fails the test."""
+    outside = []
+
+    def start(client, languages="auto/de"):
+        def is_outside(url):
+            return not url.removeprefix("blob:").startswith(f"{client.url}/")
+
+        page.route(is_outside, lambda route: (outside.append(route.request.url), route.abort()))
+        page.on("console", lambda said: "Security" in said.text and outside.append(said.text))
+        page.goto(f"{client.url}/#{languages}")
+        expect(page.locator("#count")).to_contain_text("0 /")
+        return page
+
+    yield start
+    assert not outside
+
+
+def test_the_keyboard_alone_types_picks_and_copies(open_page, client):
+    page = open_page(client)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    translation = page.get_by_label("Translation")
+    page.keyboard.type(SMALL)
+    expect(translation).to_have_text(KLEIN)
+    expect(page.locator("#source option:checked")).to_have_text("English (detected)")
+    for key in ("Tab", "Tab", "ArrowUp"):
+        page.keyboard.press(key)
+    expect(translation).to_have_text("La maison est petite.")
+    expect(translation).to_have_attribute("lang", "fr")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_text("Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == "La maison est petite."
+    page.reload()
+    expect(page.get_by_label("Translate to")).to_have_value("fr")
+
+
+def test_markup_stays_text(open_page, client, t5):
+    page = open_page(client, "en/de")
+    page.get_by_label("Text").fill(MARKUP)
+    expected = t5.translate(MARKUP, target="de")
+    assert "<img src=x" in expected and "<script>" in expected
+    expect(page.get_by_label("Translation")).to_have_text(expected)
+    assert page.locator("main :is(img, b, script)").count() == 0
+
+
+def test_warnings_come_and_go(open_page, client):
+    page = open_page(client, "en/de")
+    page.get_by_label("Text").fill(f"{SMALL}\n{GERMAN[1]}")
+    expect(page.get_by_label("Warnings")).to_contain_text("Line 2: the text seems to be German")
+    page.get_by_label("Text").fill("")
+    expect(page.get_by_label("Warnings")).to_be_empty()
+    expect(page.get_by_label("Translation")).to_be_empty()
+
+
+def test_new_text_cancels_the_old(open_page, serve, held):
+    page = open_page(serve(held), "en/de")
+    with page.expect_request("**/translate"):
+        page.get_by_label("Text").fill("Please hold the line.")
+    while held.held.empty():
+        page.wait_for_timeout(10)  # the request goes on only while Playwright runs
+    page.get_by_label("Text").fill(SMALL)
+    expect(page.get_by_label("Translation")).to_have_text(KLEIN)
+    assert held.held.get().wait(PATIENCE)
+    expect(page.get_by_role("alert")).to_be_empty()
+
+
+def test_the_key_and_the_limit_are_explained(open_page, serve, t5):
+    page = open_page(serve(t5, api_key="key", characters=20))
+    page.get_by_label("Text").fill(SMALL)
+    expect(page.get_by_role("alert")).to_have_text("The API key is missing")
+    page.get_by_label("API key").fill("key")
+    expect(page.get_by_label("Translation")).to_have_text(KLEIN)
+    page.get_by_label("Text").fill(SMALL * 2)
+    expect(page.get_by_role("alert")).to_contain_text("the limit is 20")
+    expect(page.get_by_label("Translation")).to_be_empty()
+
+
+def test_the_pickers_offer_what_there_is_and_swap(open_page, serve_store):
+    page = open_page(serve_store("en>de fr", "de>en"), "en/fr")
+    expect(page.locator("#source option")).to_have_text(["Detect language", "English", "German"])
+    expect(page.locator("#target option")).to_have_text(["French", "German"])
+    expect(page.get_by_label("Swap")).to_be_disabled()
+    page.get_by_label("Translate to").select_option("de")
+    page.get_by_label("Text").fill("Good morning.")
+    expect(page.get_by_label("Translation")).not_to_be_empty()
+    translated = page.get_by_label("Translation").text_content()
+    page.get_by_label("Swap").click()
+    expect(page.get_by_label("Text")).to_have_value(translated)
+    assert page.url.endswith("#de/en")
+
+
+def test_a_narrow_screen_stacks_the_panes(open_page, client):
+    page = open_page(client, "en/de")
+    page.get_by_label("Text").fill("https://example.org/" + "long" * 50)
+    expect(page.get_by_label("Translation")).to_contain_text("longlong")
+    for width, stacked in ((1000, False), (320, True)):
+        page.set_viewport_size({"width": width, "height": 640})
+        first, second = (pane.bounding_box() for pane in page.locator("section").all())
+        assert (second["y"] >= first["y"] + first["height"]) == stacked
+        assert page.evaluate("document.documentElement.scrollWidth") <= width

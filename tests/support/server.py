@@ -1,0 +1,79 @@
+"""A real server on a loopback port, in a thread of the test's process."""
+
+import threading
+from contextlib import contextmanager
+from queue import SimpleQueue
+
+import requests
+
+from toolkit import Translator
+from toolkit.server.serve import Server, listen
+from toolkit.server.service import Service
+from toolkit.server.settings import Settings
+
+PATIENCE = 120  # seconds; only a broken test waits this long
+
+
+class Client:
+    def __init__(self, url):
+        self.url = url
+
+    def request(self, method, path, **options):
+        return requests.request(method, self.url + path, timeout=PATIENCE, **options)
+
+    def get(self, path, **options):
+        return self.request("GET", path, **options)
+
+    def post(self, path, **options):
+        return self.request("POST", path, **options)
+
+    def translate(self, q, source="en", target="de", **more):
+        return self.post("/translate", json={"q": q, "source": source, "target": target, **more})
+
+    def upload(self, name, data, source="en", target="de", **more):
+        fields = {"source": source, "target": target, **more}
+        return self.post("/translate_file", data=fields, files={"file": (name, data)})
+
+
+@contextmanager
+def serving(translator, pivots=False, **choices):
+    settings = Settings(port=0, **choices)
+    server = Server(Service(translator, pivots, settings.beam), settings)
+    with listen(settings) as listener:
+        client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        client.server = server
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+class HeldTranslator(Translator):
+    """A call with "hold" in it waits for `release`, or until it is cancelled."""
+
+    def __init__(self, model):
+        super().__init__(model)
+        self.release = threading.Event()
+        self.held = SimpleQueue()  # each waiting call's `cancel`
+
+    def details(self, texts, **options):
+        if any("hold" in text for text in texts):
+            self.held.put(options["cancel"])
+            while not self.release.wait(0.01) and not options["cancel"].is_set():
+                pass
+        return super().details(texts, **options)
+
+
+def answer(response):
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+def assert_refused(response, status, *causes):
+    assert response.status_code == status, response.text
+    assert response.json().keys() == {"error"}
+    for cause in causes:
+        assert cause in response.json()["error"]
