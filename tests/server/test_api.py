@@ -89,8 +89,8 @@ def test_warnings_come_on_request(client):
 
 
 def test_auto_trusts_the_detector_only_where_it_is_sure(client):
-    assert answer(client.post("/detect", json={"q": "Pasta"}))[0]["language"] not in ("en", "de")
-    assert answer(client.translate("Pasta", "auto"))["detectedLanguage"]["language"] == "en"
+    assert answer(client.post("/detect", json={"q": "Gift"}))[0]["language"] not in ("en", "de")
+    assert answer(client.translate("Gift", "auto"))["detectedLanguage"]["language"] == "en"
     spanish = "La casa es pequeña, pero el jardín es muy grande y bonito."
     assert_refused(client.translate(spanish, "auto"), 400, "does not translate es to de")
 

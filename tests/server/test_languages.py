@@ -21,10 +21,16 @@ def targets(client):
         ([">de ja"], {"de": ["ja"], "ja": ["de"]}),
         (
             ["eng_Latn zho_Hans>zho_Hant eng_Latn", "de_DE>en_XX"],
-            {"de": ["en", "zh-Hant"], "en": ["zh-Hant"], "zh": ["en", "zh-Hant"], "zh-Hant": []},
+            {
+                "de": ["en", "zh-Hant"],
+                "en": ["zh-Hant"],
+                "zh-Hans": ["en", "zh-Hant"],
+                "zh-Hant": [],
+            },
         ),
+        (["en>pt_BR pt_PT"], {"en": ["pt-BR", "pt-PT"], "pt-BR": [], "pt-PT": []}),
     ],
-    ids=["pivot", "any source", "tags"],
+    ids=["pivot", "any source", "tags", "regions"],
 )
 def test_every_listed_pair_translates(serve_store, models, expected):
     client = serve_store(*models)

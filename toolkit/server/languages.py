@@ -1,6 +1,7 @@
 """The languages that a translator offers, by the codes that clients know, and `auto`."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 
@@ -10,17 +11,19 @@ from toolkit.runtime.text.detection import detect, doubt_language
 from toolkit.runtime.translator import Translator
 from toolkit.server.messages import Detection, Language
 
-# Only models' tags and the detector's labels come here, so these stay small.
+_REGION = re.compile(r"-[A-Z]{2}$")
+# Only models' tags come here, so these stay small.
 _code, _name = cache(codes.standard_code), cache(codes.language_name)
 
 
 def offered(translator: Translator, pivots: bool) -> list[Language]:
     """By name. A language that is only written has no targets."""
+    pairs = translator._router.pairs()
+    code_of = _client_codes({tag for pair in pairs for tag in pair if tag})
     targets: dict[str | None, set[str]] = defaultdict(set)
-    for source, target in translator._router.pairs():
-        targets[source and _code(source)].add(_code(target))
-    known = {code for source, ends in targets.items() for code in (source, *ends) if code}
-    direct = {code: targets[code] | targets[None] for code in known}
+    for source, target in pairs:
+        targets[source and code_of[source]].add(code_of[target])
+    direct = {code: targets[code] | targets[None] for code in code_of.values()}
     languages = []
     for code, ends in direct.items():
         onward = direct[PIVOT] if pivots and PIVOT in ends else set()
@@ -62,6 +65,14 @@ def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language])
         return _detection(best, own.get(labels[best], 0))
 
     return [source_of(text) for text in texts]
+
+
+def _client_codes(tags: set[str]) -> dict[str, str]:
+    """Clients look for "de", so "de_DE" keeps its region only beside another region."""
+    plain = {code: _REGION.sub("", code) for code in map(_code, tags)}
+    regions = Counter(short for code, short in plain.items() if code != short)
+    shown = {code: code if regions[short] > 1 else short for code, short in plain.items()}
+    return {tag: shown[_code(tag)] for tag in tags}
 
 
 def _detection(code: str, chance: float) -> Detection:

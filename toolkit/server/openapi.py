@@ -15,6 +15,7 @@ _ROUTES: list[tuple[str, Any, Any]] = [
     ("/frontend/settings", None, messages.FrontendSettings),
     ("/health", None, messages.Health),
 ]
+_REFERENCE = "#/components/schemas/{name}"
 _FAILURES = {
     "400": "A parameter is missing or wrong, or past a limit.",
     "403": "The key is wrong, or the Host or Origin is not allowed.",
@@ -26,7 +27,7 @@ _FAILURES = {
 
 def specification() -> dict[str, Any]:
     kinds = [messages.Failure, *(kind for _, *both in _ROUTES for kind in both if kind)]
-    schemas, components = msgspec.json.schema_components(kinds, "#/components/schemas/{name}")
+    schemas, components = msgspec.json.schema_components(kinds, ref_template=_REFERENCE)
     schema_of = dict(zip(kinds, schemas, strict=True))
 
     def content(kind: Any, *media_types: str) -> dict[str, Any]:
