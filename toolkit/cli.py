@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import toolkit
 from toolkit import console
-from toolkit.runtime import store
+from toolkit.runtime import packing, store
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.files import FileTranslator
@@ -154,13 +154,27 @@ def compile_(
 
 @app.command()
 def install(
-    model: Annotated[str, Argument(help="A pair such as en-de, a checkpoint folder or a hub id.")],
-    name: Annotated[str | None, Option(help="Default: the id, or the folder's name.")] = None,
+    model: Annotated[str, Argument(help="A pair such as en-de, a checkpoint or a packed file.")],
+    name: Annotated[str | None, Option(help="Default: the id, or the path's name.")] = None,
 ) -> None:
-    """Export and quantize a model into the model store."""
+    """Put a model into the model store; a checkpoint is exported and quantized."""
     from toolkit.export.install import install
 
     print(install(model, name))
+
+
+@app.command()
+def pack(
+    bundle: BundleArgument,
+    out: Annotated[Path, Argument(help="The new file, such as en-de.edgemt.")],
+    engine: EngineOption = "onnxruntime",
+    device: DeviceOption = None,
+    static: StaticOption = False,
+    provider: ProviderOption = None,
+) -> None:
+    """Write a bundle as one file, for one engine and device."""
+    backend = Backend.of(engine, device, static, provider)
+    print(packing.pack(store.open_bundle(bundle), out, backend.target, backend.flags))
 
 
 @app.command()

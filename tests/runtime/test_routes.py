@@ -81,7 +81,7 @@ def test_through_english_equals_one_model_after_the_other(install):
 
     store.path_for("broken").mkdir()
     run = edgemt("translate", "--from", "Chinese", "--to", "de", stdin=TEXT)
-    assert run.stdout == expected + "\n"
+    assert run.stdout == expected
     assert run.stderr.count("through English with first, then second") == 1
     assert run.stderr.count("broken is not a bundle") == 1
 

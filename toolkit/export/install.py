@@ -1,12 +1,13 @@
-"""Export and quantize a checkpoint, or a pair's OPUS-MT model, into the model store."""
+"""Put a checkpoint, a pair's OPUS-MT model or a packed file into the model store."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkit.runtime import codes, store
-from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle import MANIFEST, Bundle
 from toolkit.runtime.errors import CheckpointError, InputError, needs_extra
-from toolkit.runtime.staging import scratch_folder
+from toolkit.runtime.packing import SUFFIX, unpack
+from toolkit.runtime.staging import scratch_folder, staged_folder
 
 if TYPE_CHECKING:
     from toolkit.export.quantize import Report
@@ -17,7 +18,10 @@ _OPUS_CODES = {"fil": "tl", "nb": "no"}
 
 
 def install(wanted: str, name: str | None = None) -> str:
-    """Install a checkpoint folder, a hub id or a pair such as "en-de", and say how it went."""
+    """Install a checkpoint, a pair such as "en-de" or a bundle, and say how it went."""
+    path = Path(wanted)
+    if path.is_file() or path.suffix == SUFFIX or (path / MANIFEST).is_file():
+        return _install_bundle(Bundle(path), name)
     with needs_extra("export"):
         from toolkit.export.export import export
         from toolkit.export.quantize import quantize
@@ -30,6 +34,13 @@ def install(wanted: str, name: str | None = None) -> str:
         report = quantize(Bundle(scratch / "float"), destination)
     licence = store.licence(Bundle(destination).manifest.origin)
     return f"Installed {name}. {summary(report)}\nLicence: {licence}."
+
+
+def _install_bundle(bundle: Bundle, name: str | None) -> str:
+    name = name or store.name_for(str(bundle.path)).removesuffix(SUFFIX)
+    with staged_folder(store.vacant_path(name)) as folder:
+        unpack(bundle, folder)
+    return f"Installed {name}.\nLicence: {store.licence(bundle.manifest.origin)}."
 
 
 def summary(report: "Report") -> str:

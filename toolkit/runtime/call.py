@@ -49,7 +49,7 @@ class Call:
         for leg in rest:
             with self._path(leg, onward=True) as path:
                 onward = path.translate([result.translation for result in results])
-            results = list(map(chain, results, onward))
+            results = [chain(*both, self.raw) for both in zip(results, onward, strict=True)]
         return results
 
     def stream(self, text: str) -> Generator[str, None, None]:
@@ -64,8 +64,8 @@ class Call:
 
     def _route(self) -> tuple[Leg, ...]:
         self.stop.check()
-        if self.beam is not None and not 1 <= self.beam <= MAX_BEAMS:
-            raise InputError(f"beam must be between 1 and {MAX_BEAMS}, not {self.beam}")
+        if self.beam not in (None, *range(1, MAX_BEAMS + 1)):
+            raise InputError(f"beam must be between 1 and {MAX_BEAMS}, not {self.beam!r}")
         return self.router.route(self.source, self.target, self.raw)
 
     @contextmanager
@@ -73,7 +73,9 @@ class Call:
         self, leg: Leg, alternatives: int = 0, onward: bool = False
     ) -> "Iterator[RawLines | Pipeline]":
         """A call holds one model at a time, so calls that wait for room cannot deadlock."""
-        direction = leg.direction.with_settings(beams=self.beam) if self.beam else leg.direction
+        direction = (
+            leg.direction.with_settings(beams=int(self.beam)) if self.beam else leg.direction
+        )
         with self.router.models.using(leg.bundle, self.stop) as model:
             # A summary or an answer is not a sentence-by-sentence copy of its source.
             if self.raw or direction.target is None:

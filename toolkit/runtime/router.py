@@ -43,6 +43,10 @@ class Router:
             for target in task.targets
         }
 
+    def close(self) -> None:
+        self.models.close()
+        self._given = None  # a packed bundle keeps its file mapped
+
     def _installed(self) -> dict[str, Bundle]:
         bundles = store.bundles(lambda fault: self._say_once(logging.WARNING, fault))
         # A model's tags must be those of the weights in memory.

@@ -1,5 +1,6 @@
 """Find the models that translate a pair: one, or two by way of English."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -57,17 +58,19 @@ def find_route(
     raise LanguageError(f"{refusal}. {advice}")
 
 
-def chain(first: Translation, second: Translation) -> Translation:
+def chain(first: Translation, second: Translation, raw: bool) -> Translation:
     """Two legs' results as one. They may divide a line differently, so a line is a sentence."""
     lines: dict[int, tuple[list[Sentence], list[Sentence]]] = {}
     for leg, result in enumerate((first, second)):
         for sentence in result.sentences:
             lines.setdefault(sentence.line, ([], []))[leg].append(sentence)
+    line_end = re.compile("\n" if raw else r"\r\n|\r|\n")
+    sources, outputs = line_end.split(first.source), line_end.split(second.translation)
     sentences = tuple(
         Sentence(
             line,
-            " ".join(sentence.source for sentence in before),
-            " ".join(sentence.translation for sentence in after),
+            sources[line - 1].strip(),
+            outputs[line - 1].strip(),
             sum(sentence.score for sentence in before + after),
             tuple(token for sentence in after for token in sentence.tokens),
             tuple(dict.fromkeys(note for each in before + after for note in each.warnings)),

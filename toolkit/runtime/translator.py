@@ -123,7 +123,7 @@ class Translator:
         """Stop the calls in progress, and free the models' memory and threads."""
         if os.getpid() == self._process:  # a forked child has none of the threads to wait for
             self._closed.set()
-            self._router.models.close()
+            self._router.close()
             self._background.close()
 
     def __enter__(self) -> Self:

@@ -1,12 +1,12 @@
 """Choose an engine and the compiled target that it runs."""
 
 import os
-import shlex
 from dataclasses import dataclass, replace
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding import Engine
 from toolkit.runtime.errors import BundleError, InputError, needs_extra
+from toolkit.runtime.packing import missing_target
 
 # The engines read these when they are imported, which happens only below this package.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -66,10 +66,7 @@ def open_engine(bundle: Bundle, backend: Backend, threads: int) -> Engine:
     backend = _on_this_machine(backend, bundle)
     target = bundle.manifest.targets.get(backend.target)
     if target is None:
-        raise BundleError(
-            f"{bundle.path} is not compiled for {backend.target}. "
-            f"Run: edgemt compile {shlex.quote(str(bundle.path))} {backend.flags}"
-        )
+        raise missing_target(bundle, backend.target, backend.flags)
     bundle.check(target.files)
     if not target.is_complete(backend.static):
         raise BundleError(f"{bundle.path} is damaged: {backend.target} lacks one of its graphs")

@@ -15,6 +15,7 @@ from toolkit.runtime.decoding import Run
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import EngineError
 from toolkit.runtime.folders import cache_folder
+from toolkit.runtime.packing import as_folder
 
 Settings = dict[str, str]
 
@@ -84,7 +85,7 @@ class Compiled:
 
 class Compiler:
     def __init__(self, bundle: Bundle) -> None:
-        self._folder = bundle.path
+        self._folder = as_folder(bundle)
         self._core = ov.Core()
         # OpenVINO keys each blob by the model, the settings and its own version.
         blobs = cache_folder() / "openvino"

@@ -51,12 +51,21 @@ def open_session(
     provider: str | tuple[str, dict[str, str]] | None = "CPUExecutionProvider",
 ) -> ort.InferenceSession:
     """Load a graph whose weights are files of the bundle. `options` may hold the provider."""
-    options.add_session_config_entry(
-        "session.model_external_initializers_file_folder_path", str(bundle.path.resolve())
-    )
+    if packed := bundle.packed:
+        views = list(packed.values())
+        options.add_external_initializers_from_files_in_memory([*packed], views, [*map(len, views)])
+        options.add_session_config_entry(
+            "session.use_external_initializer_file_buffers_directly", "1"
+        )
+    else:
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", str(bundle.path.resolve())
+        )
     with reporting_failures():
         providers = [provider] if provider else None
-        return ort.InferenceSession(graph, options, providers, enable_fallback=False)
+        session = ort.InferenceSession(graph, options, providers, enable_fallback=False)
+    session.mapped_weights = packed  # they must outlive it
+    return session
 
 
 def runner(session: ort.InferenceSession) -> Run:
