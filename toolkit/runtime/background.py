@@ -4,13 +4,13 @@ A stream never waits for its reader, so one that is left half read holds no mode
 """
 
 from collections.abc import AsyncGenerator, Callable, Generator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, TypeVar
 
-from toolkit.runtime.stop import Stop
+from toolkit.runtime.stop import Stop, start
 
 if TYPE_CHECKING:
     import asyncio
@@ -29,7 +29,7 @@ class Background:
     def stream(self, pieces: Pieces, stop: Stop) -> Pieces:
         queue: SimpleQueue[str | None] = SimpleQueue()
         try:
-            future = self._start(partial(_pour, pieces, queue.put), stop)
+            future = start(self._pool, partial(_pour, pieces, queue.put))
             future.add_done_callback(lambda _: queue.put(None))
             while (piece := stop.take(queue)) is not None:
                 yield piece
@@ -40,7 +40,7 @@ class Background:
     async def run(self, work: Callable[[], Result], stop: Stop) -> Result:
         import asyncio
 
-        future = asyncio.wrap_future(self._start(work, stop))
+        future = asyncio.wrap_future(start(self._pool, work))
         try:
             while not future.done():
                 await asyncio.wait([future], timeout=stop.patience())
@@ -58,7 +58,7 @@ class Background:
         def put(piece: str) -> None:
             loop.call_soon_threadsafe(queue.put_nowait, piece)
 
-        future = asyncio.wrap_future(self._start(partial(_pour, pieces, put), stop))
+        future = asyncio.wrap_future(start(self._pool, partial(_pour, pieces, put)))
         future.add_done_callback(lambda _: queue.put_nowait(None))
         try:
             while (piece := await _take(queue, stop)) is not None:
@@ -70,13 +70,6 @@ class Background:
 
     def close(self) -> None:
         self._pool.shutdown()
-
-    def _start(self, work: Callable[[], Result], stop: Stop) -> Future[Result]:
-        try:
-            return self._pool.submit(work)
-        except RuntimeError:
-            stop.check()  # it says so if the translator is closed
-            raise
 
 
 def _pour(pieces: Pieces, put: Callable[[str], object]) -> None:

@@ -1,11 +1,14 @@
 """The models in memory. At the bound, the one that was used longest ago makes room."""
 
+import ctypes
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakSet
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import InputError
@@ -29,6 +32,7 @@ class LoadedModels:
         self._leaving: _Slot | None = None  # takes no new users, or it might never be free
         self._changed = threading.Condition()
         self._loading = threading.Lock()
+        _ALIVE.add(self)
 
     def current(self, bundle: Bundle) -> Bundle:
         """The bundle as it was when it was loaded, if it is."""
@@ -87,3 +91,14 @@ class LoadedModels:
             finally:
                 self._leaving = None
             return self._slots.pop(slot.bundle.path).model
+
+
+def _never_free() -> None:
+    """In a forked child, an engine's destructor would wait for threads that are not there."""
+    for models in _ALIVE:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(models))
+
+
+_ALIVE: WeakSet[LoadedModels] = WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_free)

@@ -8,6 +8,7 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.decoding import Engine
 from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages import Direction, choose_direction
@@ -52,8 +53,12 @@ class Model:
         self.manifest = bundle.manifest
         self.max_tokens = bundle.manifest.architecture.max_positions
         self.tokenizer = Tokenizer(bundle)
-        self.engine = open_engine(bundle, backend or Backend(), threads)
-        self._scheduler = Scheduler(self.engine, threads, batch_size)
+        engine = open_engine(bundle, backend or Backend(), threads)
+        self._scheduler = Scheduler(engine, threads, batch_size)
+
+    @property
+    def engine(self) -> Engine:
+        return self._scheduler.engine
 
     def direction(
         self, source: str | None, target: str | None, beam: int | None = None

@@ -14,6 +14,7 @@ from toolkit.runtime.arrays import Ids
 from toolkit.runtime.decoding import Engine
 from toolkit.runtime.errors import EngineError, StoppedError
 from toolkit.runtime.search import Hypothesis, Search
+from toolkit.runtime.stop import start
 
 # Past these, the caches outgrow the processor's and a batch gets slower for each sentence.
 BATCH_ROWS = 64
@@ -39,7 +40,7 @@ class Job:
 
 class Scheduler:
     def __init__(self, engine: Engine, threads: int, batch_size: int | None = None) -> None:
-        self._engine = engine
+        self._engine: Engine | None = engine
         self._threads = threads
         self._batch_size = batch_size
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="edgemt")
@@ -49,6 +50,12 @@ class Scheduler:
         self._running = 0
         self._closed = False
 
+    @property
+    def engine(self) -> Engine:
+        if (engine := self._engine) is None:
+            raise StoppedError("the translator is closed")
+        return engine
+
     def submit(self, jobs: Sequence[Job]) -> None:
         with self._lock:
             if self._closed:
@@ -56,8 +63,8 @@ class Scheduler:
             if jobs:
                 self._calls.append(deque(sorted(jobs, key=lambda job: -len(job.source))))
             for _ in range(min(len(jobs), self._threads - self._workers)):
+                start(self._pool, self._work)
                 self._workers += 1
-                self._pool.submit(self._work)
 
     def close(self) -> None:
         with self._lock:
@@ -67,6 +74,7 @@ class Scheduler:
             for job in call:
                 job.future.cancel()
         self._pool.shutdown()
+        self._engine = None  # a stream or a traceback may hold on to the rest
 
     def _work(self) -> None:
         while True:
@@ -125,7 +133,7 @@ class Scheduler:
                     if on_token := batch[sentence].on_token:
                         on_token(token)
 
-        state = self._engine.encode([job.source for job in batch], alone)
+        state = self.engine.encode([job.source for job in batch], alone)
         prompts = np.array([job.prompt for job in batch], np.int64)
         return batch[0].search.run(state, prompts, [job.limit for job in batch], watch)
 

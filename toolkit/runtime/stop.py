@@ -2,9 +2,11 @@
 
 import math
 import time
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from threading import Event
+from threading import Event, main_thread
 from typing import TypeVar
 
 from toolkit.runtime.errors import DeadlineError, InputError, StoppedError
@@ -53,3 +55,13 @@ class Stop:
 
 
 NEVER = Stop()
+
+
+def start(pool: Executor, work: Callable[[], Item]) -> Future[Item]:
+    try:
+        return pool.submit(work)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+        cause = "the translator is closed" if main_thread().is_alive() else "the main thread ended"
+        raise StoppedError(cause) from error
