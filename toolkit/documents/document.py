@@ -8,12 +8,12 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from toolkit.documents.formats import format_named
-from toolkit.documents.job import Job
 from toolkit.documents.limits import check_size, max_bytes
 from toolkit.runtime.errors import InputError, LineError, needs_extra
 from toolkit.runtime.results import Notice
 
 if TYPE_CHECKING:
+    from toolkit.documents.job import Job
     from toolkit.runtime.text.glossary import Terms
     from toolkit.runtime.translator import Options, Translator
 
@@ -43,12 +43,14 @@ def translate_document(
 
     The other keywords are those of `Translator.translate`; `timeout` is for the whole document.
     """
+    from toolkit.documents.job import Job
+
     options: Options = {"source": source, "target": target, "beam": beam, "glossary": glossary}
     options |= {"timeout": timeout, "cancel": cancel}
     return run(Job(translator, options), data, format, encoding)
 
 
-def run(job: Job, data: bytes, format: str, encoding: str) -> TranslatedDocument:
+def run(job: "Job", data: bytes, format: str, encoding: str) -> TranslatedDocument:
     format = format_named(format)
     check_size(len(data), max_bytes(format))
     with needs_extra("documents"):
@@ -58,7 +60,7 @@ def run(job: Job, data: bytes, format: str, encoding: str) -> TranslatedDocument
     return TranslatedDocument(output, tuple(job.warnings))
 
 
-def _as_text(rewrite: Callable[[str, Job], str], data: bytes, encoding: str, job: Job) -> bytes:
+def _as_text(rewrite: Callable[[str, "Job"], str], data: bytes, encoding: str, job: "Job") -> bytes:
     """A format sees LF endings and no BOM. The result has the file's own again."""
     text = _decode(data, encoding)
     first_end = _LINE_END.search(text)

@@ -9,9 +9,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from toolkit.documents.limits import check_depth
-from toolkit.documents.passages import TEMPLATE, Token, text_tokens
+from toolkit.documents.passages import TEMPLATE_STATEMENT, TEMPLATE_VALUE, Token, text_tokens
 from toolkit.documents.segments import Kind
-from toolkit.runtime.errors import LineError
+from toolkit.runtime.errors import InputError
 
 
 def _names(text: str) -> frozenset[str]:
@@ -38,7 +38,10 @@ _ENDS = {
     **dict.fromkeys(("tbody", "tfoot"), _names("thead tbody tr td th p")),
     **dict.fromkeys(_names("p div ul ol dl table pre h1 h2 h3 h4 h5 h6 section"), _names("p")),
 }
-_SPECIAL = re.compile(rf"{TEMPLATE}|(?P<wrap>(?<![ \t])[ \t]*+\n[ \t\n]*)")
+_SPECIAL = re.compile(
+    rf"(?P<word>{TEMPLATE_VALUE})|(?P<wall>{TEMPLATE_STATEMENT})"
+    r"|(?P<wrap>(?<![ \t])[ \t]*+\n[ \t\n]*)"
+)
 _SPACES = re.compile(r"[ \t\f]+")
 
 
@@ -55,6 +58,7 @@ class Elements:
 
     def __init__(self) -> None:
         self.tags: list[Tag] = []
+        self.unfinished: list[int] = []  # where something starts that never ends
         self._stack: list[tuple[str, bool]] = []
         self._open: Counter[str] = Counter()
 
@@ -62,22 +66,28 @@ class Elements:
     def kept(self) -> bool:
         return bool(self._stack) and self._stack[-1][1]
 
-    def read(self, source: str, start: int, end: int) -> Iterator[Token]:
-        for (begin, kind, name, attributes), (stop, *_) in pairwise(_events(source, start, end)):
+    def read(self, text: str, offset: int = 0) -> Iterator[Token]:
+        for (begin, kind, name, attributes), (stop, *_) in pairwise(_events(text, offset)):
             if kind == "text" and not self.kept:
-                yield from text_tokens(source, begin, stop, _SPECIAL, _decode)
+                yield from text_tokens(
+                    text[begin - offset : stop - offset], begin, _SPECIAL, _decode
+                )
             elif kind in ("start", "empty"):
                 yield self._start(begin, stop, name, attributes, kind == "empty")
             elif kind == "end":
                 yield self._end(begin, stop, name)
-            elif kind == "other":
+            elif kind in ("other", "unfinished"):
+                self.unfinished += [begin] * (kind == "unfinished")
                 yield Token(begin, stop)
             else:
                 yield Token(begin, stop, Kind.WORD if self.kept else Kind.POINT, kind)
 
-    def close_inline(self) -> None:
-        """A Markdown paragraph's end also ends any element that it left open."""
-        while self._stack and self._stack[-1][0] in _INLINE:
+    @property
+    def depth(self) -> int:
+        return len(self._stack)
+
+    def close_to(self, depth: int) -> None:
+        while len(self._stack) > depth:
             self._pop()
 
     def _start(self, start: int, end: int, name: str, given: dict[str, str], empty: bool) -> Token:
@@ -111,8 +121,7 @@ class Elements:
                 depth = index
             elif self._stack[index][0] not in _INLINE:
                 break
-        while len(self._stack) > depth:
-            self._pop()
+        self.close_to(depth)
 
     def _pop(self) -> tuple[str, bool]:
         self._open[self._stack[-1][0]] -= 1
@@ -136,10 +145,11 @@ _Event = tuple[int, str, str, dict[str, str]]  # offset, kind, a tag's name and 
 _CHUNK = 1 << 16
 
 
-def _events(source: str, start: int, end: int) -> Iterator[_Event]:
+def _events(source: str, offset: int) -> Iterator[_Event]:
     """The last one only marks the end."""
-    parser = _Parser(source[start:end], start)
-    text = source[start:end] + " "  # or the parser would wait for the rest of a last "&amp"
+    parser = _Parser(source, offset)
+    end = offset + len(source)
+    text = source + " "  # or the parser would wait for the rest of a last "&amp"
     done = 0
     try:
         while done < len(text):  # in growing steps, so that a page too deep is refused early
@@ -147,10 +157,10 @@ def _events(source: str, start: int, end: int) -> Iterator[_Event]:
             yield from (event for event in parser.events if event[0] < end)
             parser.events.clear()
     except AssertionError as error:
-        line = source.count("\n", 0, parser.place()) + 1
-        raise LineError(line, "a declaration that starts with <! is damaged") from error
+        at = parser.place() - offset
+        raise InputError(f"the HTML is damaged at {source[at : at + 30]!r}") from error
     if parser.rawdata.strip():  # a tag, comment or script that never ends
-        yield parser.place(), "other", "", {}
+        yield parser.place(), "unfinished", "", {}
     yield end, "", "", {}
 
 

@@ -8,7 +8,7 @@ from toolkit.documents.attributes import set_attribute, translate_attributes
 from toolkit.documents.elements import Elements, Tag
 from toolkit.documents.job import Job
 from toolkit.documents.passages import translate_passages
-from toolkit.documents.segments import Edit, Part, spliced, written
+from toolkit.documents.segments import Edit, Part, line_namer, spliced, written
 
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*encoding=["'])[^"']*""")
 _UTF8 = re.compile(r"utf-?8", re.IGNORECASE)
@@ -16,15 +16,18 @@ _UTF8 = re.compile(r"utf-?8", re.IGNORECASE)
 
 def rewrite(text: str, job: Job) -> str:
     elements = Elements()
-    tokens = list(elements.read(text, 0, len(text)))
+    tokens = list(elements.read(text))
     tags = elements.tags
+    for start in elements.unfinished:
+        message = "a tag, comment or script never ends, so the rest is left as it was"
+        job.warn(line_namer(text)(start), "damaged", message)
     # A browser would not take a page for UTF-8 unless it says so.
     is_page = any(tag.name in ("html", "head", "body") for tag in tags)
     stays_ascii = is_page and text.isascii() and not (job.bom or any(map(_charset, tags)))
     # Attributes go first, since their tags then move with the words.
     if edits := [*translate_attributes(text, tags, job), *_declarations(text, tags, job)]:
         text = spliced(text, edits)
-        tokens = list(Elements().read(text, 0, len(text)))
+        tokens = list(Elements().read(text))
     text = spliced(text, translate_passages(text, tokens, job, write_html))
     text = _XML_ENCODING.sub(r"\1UTF-8", text)
     return text.encode("ascii", "xmlcharrefreplace").decode() if stays_ascii else text

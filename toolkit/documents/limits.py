@@ -8,6 +8,7 @@ MAX_UNPACKED_BYTES = 200_000_000
 MAX_XML_BYTES = 30_000_000
 MAX_MEMBERS = 10_000
 MAX_DEPTH = 200
+MAX_NESTED_CODE = 20  # plurals in a message, and fields in a Word paragraph
 
 
 def max_bytes(format: str) -> int:
@@ -21,4 +22,8 @@ def check_size(size: int, limit: int, what: str = "the file") -> None:
 
 def check_depth(depth: int, limit: int = MAX_DEPTH) -> None:
     if depth > limit:
-        raise InputError(f"it is nested over the limit of {limit} levels deep")
+        raise too_deep(limit)
+
+
+def too_deep(limit: int = MAX_DEPTH) -> InputError:
+    return InputError(f"the file's nesting is over the limit of {limit} levels")

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from toolkit.documents.job import Job
 from toolkit.documents.segments import Edit, Kind, Mark, Part, Segment, line_namer, merged
 
-# What the templates of site generators hold: {{ value }}, {% statement %}
-TEMPLATE = r"(?P<word>\{\{[^{}]{0,500}\}\})|(?P<wall>\{%[^{}]{0,500}%\})"
+# What the pages of site generators hold.
+TEMPLATE_VALUE = r"\{\{[^{}]{0,500}\}\}"
+TEMPLATE_STATEMENT = r"\{%[^{}]{0,500}%\}"
 
 
 class Token(NamedTuple):
@@ -20,27 +21,28 @@ class Token(NamedTuple):
     kind: Kind | None = None
     name: str = ""
     text: str = ""  # what the reader sees
-    after: str = ""  # to write after a mark, if its passage changes
+    value: str = ""  # to write for a mark in place of its source, if its passage changes
 
 
 def text_tokens(
-    source: str, start: int, end: int, special: re.Pattern[str], decode: Callable[[str], str]
+    text: str, offset: int, special: re.Pattern[str], decode: Callable[[str], str]
 ) -> Iterator[Token]:
     """`special` finds marks, in groups that are named for their kinds."""
-    for match in special.finditer(source, start, end):
-        if start < match.start():
-            yield Token(start, match.start(), text=decode(source[start : match.start()]) or " ")
-        yield Token(*match.span(), Kind[str(match.lastgroup).upper()])
-        start = match.end()
-    if start < end:
-        yield Token(start, end, text=decode(source[start:end]) or " ")
+    done = 0
+    for match in (*special.finditer(text), None):
+        start, end = match.span() if match else (len(text), len(text))
+        if done < start:
+            yield Token(offset + done, offset + start, text=decode(text[done:start]) or " ")
+        if match:
+            yield Token(offset + start, offset + end, Kind[str(match.lastgroup).upper()])
+        done = end
 
 
 def translate_passages(
     source: str, tokens: Iterable[Token], job: Job, write: Callable[[list[Part]], str]
 ) -> list[Edit]:
     groups = groupby(tokens, lambda token: bool(token.kind or token.text))
-    passages = [_joined(list(group), source) for inside, group in groups if inside]
+    passages = [_joined(group) for inside, group in groups if inside]
     passages = [passage for passage in passages if passage]
     place = line_namer(source)
     segments = [
@@ -57,19 +59,23 @@ def translate_passages(
 def _part(token: Token, source: str) -> Part:
     if token.kind is None:
         return token.text
-    return Mark(token.kind, source[token.start : token.end] + token.after, token.name)
+    return Mark(token.kind, token.value or source[token.start : token.end], token.name)
 
 
-def _joined(tokens: list[Token], source: str) -> list[Token]:
+def _joined(tokens: Iterable[Token]) -> list[Token]:
     """Words that touch are one word, a break takes in the space after it, and the ends are bare."""
     result: list[Token] = []
     for token in tokens:
-        blank = source[token.start : token.end].isspace() and token.kind in (None, Kind.WRAP)
+        blank = _is_blank(token)
         last = result[-1].kind if result else None
         if last is token.kind is Kind.WORD or (last is Kind.BREAK and blank):
             result[-1] = result[-1]._replace(end=token.end)
         elif result or not blank:
             result.append(token)
-    while result and source[result[-1].start : result[-1].end].isspace():
+    while result and _is_blank(result[-1]):
         result.pop()
     return result
+
+
+def _is_blank(token: Token) -> bool:
+    return token.kind is Kind.WRAP or token.text == " "

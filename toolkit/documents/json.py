@@ -1,0 +1,73 @@
+"""JSON message files. Only string values change; the rest keeps its bytes."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from toolkit.documents import icu
+from toolkit.documents.job import Job
+from toolkit.documents.limits import check_depth, too_deep
+from toolkit.documents.segments import Edit, Segment, line_namer, spliced
+from toolkit.runtime.errors import LineError
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_VALUE = re.compile(rf"{_STRING}(?P<key>\s*:)?")
+_MESSAGE_KEYS = {"message", "defaultMessage"}
+_NOTES = {"description", "placeholders"}  # beside a message, as in a browser extension
+
+
+class _Object(list[tuple[str, object]]):
+    """With every key, even one that recurs."""
+
+
+def rewrite(text: str, job: Job) -> str:
+    wanted = list(_wanted(_load(text), True))
+    values = (match for match in _VALUE.finditer(text) if not match["key"])
+    place = line_namer(text)
+    found: list[tuple[re.Match[str], icu.Message]] = []
+    for match, value in zip(values, wanted, strict=True):
+        try:
+            found += [(match, icu.parse(value))] if value else []
+        except icu.ChoiceError:
+            message = "a plural or select is damaged, so the message is left as it was"
+            job.warn(place(match.start()), "damaged", message)
+    segments = {
+        branch: Segment(branch.parts, place(match.start()))
+        for match, message in found
+        for branch in message.with_branches()
+    }
+    translated = dict(zip(segments, job.translate(list(segments.values())), strict=True))
+    edits: list[Edit] = []
+    for match, whole in found:
+        if any(translated[branch] is not branch.parts for branch in whole.with_branches()):
+            value = icu.write(whole, translated, "{" in match[0])
+            edits.append((*match.span(), json.dumps(value, ensure_ascii=False)))
+    return spliced(text, edits)
+
+
+def _load(text: str) -> object:
+    try:
+        return json.loads(text, object_pairs_hook=_Object, parse_int=float)
+    except RecursionError as error:
+        raise too_deep() from error
+    except json.JSONDecodeError as error:
+        cause = (
+            f"the file is not JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}"
+        )
+        raise LineError(error.lineno, cause) from error
+
+
+def _wanted(node: object, wanted: bool, depth: int = 0) -> Iterator[str | None]:
+    """Each string value in order, or None for one that is meant for programs or translators."""
+    check_depth(depth)
+    if isinstance(node, str):
+        yield node if wanted and not re.search("[\ud800-\udfff]", node) else None
+    elif isinstance(node, _Object):
+        keys = {key for key, value in node if isinstance(value, str)}
+        described = keys & _MESSAGE_KEYS and {key for key, _ in node} <= _MESSAGE_KEYS | _NOTES
+        for key, value in node:
+            note = key.startswith(("@", "$")) or (described and key in _NOTES)
+            yield from _wanted(value, wanted and not note, depth + 1)
+    elif isinstance(node, list):
+        for value in node:
+            yield from _wanted(value, wanted, depth + 1)
