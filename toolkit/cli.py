@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 import toolkit
 from toolkit import console
+from toolkit.documents.files import DocumentFiles, is_document
 from toolkit.runtime import packing, store
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import needs_extra
@@ -20,7 +21,7 @@ from toolkit.runtime.lines import read_lines
 from toolkit.runtime.model import MAX_BEAMS
 from toolkit.runtime.request import Request
 from toolkit.runtime.thresholds import Thresholds
-from toolkit.runtime.translator import Translator
+from toolkit.runtime.translator import Options, Translator
 from toolkit.server.settings import Settings as Serving
 
 app = typer.Typer(
@@ -67,7 +68,7 @@ def translate(
     ] = None,
     source: FromOption = None,
     target: ToOption = None,
-    input_file: Annotated[Path | None, Option("--input", "-i", help="Read this file.")] = None,
+    input_file: Annotated[Path | None, Option("--input", "-i", help="A file or folder.")] = None,
     output_file: Annotated[Path | None, Option("--output", "-o", help="Write this file.")] = None,
     beam: BeamOption = None,
     engine: EngineOption = "onnxruntime",
@@ -86,8 +87,15 @@ def translate(
         int, Option(min=0, max=MAX_BEAMS - 1, help="With --json: other translations to list.")
     ] = 0,
     resume: Annotated[bool, Option("--resume", help="Go on with a stopped --output job.")] = False,
+    format_: Annotated[
+        str | None, Option("--format", help="text, srt, vtt, markdown, html, po, json or docx.")
+    ] = None,
 ) -> None:
-    """Translate text, a file or standard input."""
+    """Translate text, a document, a folder or standard input."""
+    document = is_document(input_file, format_)
+    if document and (raw or as_json or unwrap or resume):
+        flags = "--raw, --json, --unwrap and --resume"
+        raise typer.BadParameter(f"{flags} need one file of plain text, or --format text")
     if text is not None and input_file:
         raise typer.BadParameter("give TEXT or --input, not both")
     if alternatives and not as_json:
@@ -104,6 +112,10 @@ def translate(
         threads=threads,
         batch_size=batch_size,
     ) as translator:
+        if document:
+            options = Options(source=source, target=target, beam=beam, glossary=terms)
+            documents = DocumentFiles(translator, options, format_, encoding)
+            return documents.translate(text, input_file, output_file)
         request = Request(translator, source, target, beam, raw, terms, alternatives)
         files = FileTranslator(request.translate, as_json, unwrap, encoding)
         if text is not None:

@@ -72,7 +72,9 @@ class DocumentFiles:
                 failed += 1
                 _log.error("%s", error)
         others = f" {len(found) - len(chosen)} of other kinds were left out." * (found != chosen)
-        summary = f"{len(chosen) - failed} of {len(chosen)} files were translated into {out}.{others}"
+        summary = (
+            f"{len(chosen) - failed} of {len(chosen)} files were translated into {out}.{others}"
+        )
         if failed:
             raise InputError(f"only {summary}")
         _log.info("%s", summary)

@@ -1,0 +1,184 @@
+"""Measure where markup lands, how time grows with a document, and how soon a limit refuses one."""
+
+import html
+import io
+import json
+import re
+import time
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.data import TEST, TUNING, read_corpus, spread
+from benchmarks.report import bleu, command_parser, cpu_name, markdown, positive
+from toolkit import InputError, Translator
+from toolkit.documents import limits, translate_document
+
+_NAME_OR_NUMBER = re.compile(
+    r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*(?![\w'’-])|(?<![\w.,:-])\d+(?:[.,:]\d+)*(?![\w-])"
+)
+# Words that a translation does not copy, and what it may have for them.
+_NOUNS = {
+    **{"government": "Regierung", "police": "Polizei", "children": "Kinder", "city": "Stadt"},
+    **{"company": "Unternehmen|Firma|Gesellschaft", "people": "Menschen|Leute|Personen|Volk"},
+    **{"money": "Geld", "world": "Welt", "country": "Land", "years": "Jahre", "week": "Woche"},
+    **{"women": "Frauen", "school": "Schule", "law": "Gesetz|Recht", "water": "Wasser"},
+    **{"Germany": "Deutschland", "Russia": "Russland", "France": "Frankreich", "life": "Leben"},
+    **{"Monday": "Montag", "Tuesday": "Dienstag", "Thursday": "Donnerstag", "Friday": "Freitag"},
+    **{"United States": "Vereinigten Staaten|USA", "European Union": "Europäischen? Union"},
+    **{"last year": "(?:letzte|vergangene)[ns] Jahr", "for example": "zum Beispiel|beispielsweise"},
+}
+_NOUN = re.compile(rf"(?<![\w-])(?:{'|'.join(_NOUNS)})(?![\w'’-])")
+_W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+
+Case = tuple[str, re.Match[str], str]  # a reference, the words in its source, and their pattern
+
+
+def copied_cases(corpus: str) -> Iterator[Case]:
+    """A sentence's first name or number that its human translation also holds."""
+    for source, reference in zip(read_corpus(corpus, "en"), read_corpus(corpus, "de"), strict=True):
+        for words in _NAME_OR_NUMBER.finditer(source):
+            pattern = "[., ]?".join(map(re.escape, re.split("[.,]", words[0])))
+            if re.search(rf"\b{pattern}\b", reference):
+                yield reference, words, pattern
+                break
+
+
+def translated_cases(corpus: str) -> Iterator[Case]:
+    for source, reference in zip(read_corpus(corpus, "en"), read_corpus(corpus, "de"), strict=True):
+        if (words := _NOUN.search(source)) and re.search(_NOUNS[words[0]], reference):
+            yield reference, words, _NOUNS[words[0]]
+
+
+def in_bold(words: re.Match[str]) -> str:
+    before, after = words.string[: words.start()], words.string[words.end() :]
+    return f"{html.escape(before)}<b>{html.escape(words[0])}</b>{html.escape(after)}"
+
+
+def is_on(translation: str, pattern: str) -> bool:
+    """The one bold stretch is those words, give or take a German ending."""
+    found = re.findall("<b>(.*?)</b>", translation)
+    return len(found) == 1 and bool(re.fullmatch(f"(?i)(?:{pattern})(?:e?[ns]|e)?", found[0]))
+
+
+def through_html(translator: Translator, lines: Sequence[str]) -> list[str]:
+    page = "\n".join(f"<p>{line}</p>" for line in lines).encode()
+    result = translate_document(translator, page, "html", target="de", beam=1)
+    return re.findall("<p>(.*)</p>", result.data.decode())
+
+
+def markup(model: Path, corpus: str, count: int) -> None:
+    rows = []
+    for name, cases_of in ("names, numbers", copied_cases), ("translated words", translated_cases):
+        every = list(cases_of(corpus))
+        cases = [every[int(n)] for n in spread([*map(str, range(len(every)))], count)]
+        references, matches, patterns = zip(*cases, strict=True)
+        with Translator(model) as translator:
+            plain = translator.translate([m.string for m in matches], target="de", beam=1)
+            marked = through_html(translator, list(map(in_bold, matches)))
+        right = sum(map(is_on, marked, patterns))
+        possible = sum(bool(re.search(f"(?i){p}", t)) for p, t in zip(patterns, plain, strict=True))
+        bare = [html.unescape(re.sub("</?b>", "", line)) for line in marked]
+        scores = (f"{bleu(lines, references):.2f}" for lines in (plain, bare))
+        shares = (f"{n / len(cases):.1%}" for n in (right, possible))
+        rows.append([name, str(len(cases)), *shares, *scores])
+    header = ["in bold", "sentences", "bold on them", "plain has them", "plain BLEU", "with bold"]
+    print(f"{corpus}, greedy\n\n{markdown(header, rows)}")
+
+
+def word_file(body: str) -> bytes:
+    kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as file:
+        part = f'<Override PartName="/word/document.xml" ContentType="{kind}"/>'
+        file.writestr("[Content_Types].xml", f"<Types>{part}</Types>")
+        file.writestr("word/document.xml", f'<document xmlns="{_W}"><body>{body}</body></document>')
+    return data.getvalue()
+
+
+def _each(template: str, escape: Callable[[str], str], lines: Sequence[str]) -> str:
+    return "".join(
+        template.format(escape(line), n=n, time=f"{n // 60:02}:{n % 60:02}:0")
+        for n, line in enumerate(lines)
+    )
+
+
+def document(format: str, lines: Sequence[str]) -> bytes:
+    """A paragraph, cue or message for each line."""
+    if format == "docx":
+        return word_file(_each("<p><r><t>{}</t></r></p>", html.escape, lines))
+    makers: dict[str, Callable[[], str]] = {
+        "srt": lambda: _each("{n}\n{time}0,000 --> {time}4,000\n{}\n\n", str, lines),
+        "vtt": lambda: "WEBVTT\n\n" + _each("{time}0.000 --> {time}4.000\n{}\n\n", str, lines),
+        "markdown": lambda: _each("{}\n\n", str, lines),
+        "html": lambda: _each("<p>{}</p>\n", html.escape, lines),
+        "po": lambda: _each('msgid {}\nmsgstr ""\n\n', json.dumps, lines),
+        "json": lambda: json.dumps(dict(enumerate(lines)), indent=1),
+    }
+    return makers[format]().encode()
+
+
+def growth(model: Path, count: int) -> None:
+    """The small document is a sample of the large one, and no sentence is in the cache."""
+    short = [line for line in read_corpus(TUNING, "en") if len(line) < 100 and line.isascii()]
+    large = sorted(spread(list(dict.fromkeys(short)), 10 * count), key=len)
+    rows = []
+    for format in ("srt", "vtt", "markdown", "html", "po", "json", "docx"):
+        seconds = []
+        for lines in (large[5::10], large):
+            with Translator(model) as translator:
+                warm_up = document(format, ["This sentence starts the threads of the engine."])
+                translate_document(translator, warm_up, format, target="de", beam=1)
+                data, start = document(format, lines), time.perf_counter()
+                translate_document(translator, data, format, target="de", beam=1)
+                seconds.append(time.perf_counter() - start)
+        rows.append([format, *(f"{s:.2f}" for s in seconds), f"{seconds[1] / seconds[0]:.1f}"])
+    print(f"{cpu_name()}\n")
+    print(markdown(["format", f"{count} sentences, s", f"{10 * count}, s", "ratio"], rows))
+
+
+def refusals(model: Path) -> None:
+    sentence, deep = "The old house stands near the river, behind the trees of the park.", 1000
+    full = [sentence] * 60_000
+    cases = {
+        "size": ("html", b" " * (limits.MAX_TEXT_BYTES + 1)),
+        "unpacked size": ("docx", word_file(" " * limits.MAX_UNPACKED_BYTES)),
+        "XML size": ("docx", word_file(" " * limits.MAX_XML_BYTES)),
+        "nested HTML": ("html", b"<div>" * 900_000),
+        "nested HTML, after 4 MB": ("html", document("html", full) + b"<div>" * deep),
+        "nested Markdown": ("markdown", b">" * limits.MAX_TEXT_BYTES),
+        "nested emphasis": ("markdown", b"*a " * 800_000 + b"a* " * 800_000),
+        "nested JSON": ("json", b"[" * limits.MAX_TEXT_BYTES),
+        "nested XML": ("docx", word_file("<sdt>" * deep + "</sdt>" * deep)),
+        "long paragraph": ("markdown", " ".join(full).encode()),
+    }
+    rows = []
+    with Translator(model) as translator:
+        for name, (format, data) in cases.items():
+            start = time.perf_counter()
+            try:
+                translate_document(translator, data, format, target="de", beam=1)
+                outcome = "NOT REFUSED"
+            except InputError as error:
+                outcome = str(error)
+            rows.append([name, f"{time.perf_counter() - start:.2f}", outcome])
+    print(f"{cpu_name()}\n\n{markdown(['past the limit on', 'seconds', 'message'], rows)}")
+
+
+def main() -> None:
+    parser = command_parser("documents", __doc__)
+    parser.add_argument("measure", choices=["markup", "growth", "refusals"])
+    parser.add_argument("model", type=Path, help="a bundle that translates English to German")
+    parser.add_argument("--corpus", choices=[TEST, TUNING], default=TEST, help="for markup")
+    parser.add_argument("--sentences", type=positive, help="default: 300, or 30 for growth")
+    options = parser.parse_args()
+    if options.measure == "markup":
+        markup(options.model, options.corpus, options.sentences or 300)
+    elif options.measure == "growth":
+        growth(options.model, options.sentences or 30)
+    else:
+        refusals(options.model)
+
+
+if __name__ == "__main__":
+    main()
