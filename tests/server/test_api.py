@@ -84,7 +84,7 @@ def test_alternatives_keep_the_layout(client, t5):
 def test_warnings_come_on_request(client):
     text = f"{SMALL}\n{GERMAN[1]}"
     assert "warnings" not in answer(client.translate(text))
-    doubt = {"line": 2, "kind": "language", "message": "the text seems to be German, not English"}
+    doubt = {"kind": "language", "message": "line 2: the text seems to be German, not English"}
     assert doubt in answer(client.translate(text, warnings=True))["warnings"]
 
 

@@ -70,5 +70,7 @@ def test_the_key_guards_the_work_and_not_the_page(serve, t5):
         assert_refused(client.post(path, json=ASKED), 403, "missing")
         assert_refused(client.post(path, json=ASKED | {"api_key": "kéy"}), 403, "wrong")
         assert answer(client.post(path, json=ASKED | {"api_key": "key"}))
+    assert_refused(client.upload("a.txt", b"7"), 403, "missing")
+    assert answer(client.upload("a.txt", b"7", api_key="key"))
     assert client.get("/").status_code == 200
     assert answer(client.get("/frontend/settings"))["keyRequired"]

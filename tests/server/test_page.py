@@ -112,3 +112,48 @@ def test_a_narrow_screen_stacks_the_panes(open_page, client):
         first, second = (pane.bounding_box() for pane in page.locator("section").all())
         assert (second["y"] >= first["y"] + first["height"]) == stacked
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def drop(page, files):
+    transfer = page.evaluate_handle(
+        """(files) => {
+            const transfer = new DataTransfer();
+            for (const [name, bytes] of files) {
+                transfer.items.add(new File([new Uint8Array(bytes)], name));
+            }
+            return transfer;
+        }""",
+        [[name, list(data)] for name, data in files.items()],
+    )
+    for event in ("dragover", "drop"):
+        page.get_by_label("Text").dispatch_event(event, {"dataTransfer": transfer})
+
+
+def saved(page, link):
+    with page.expect_download() as started:
+        page.get_by_role("link", name=link).press("Enter")
+    return started.value.suggested_filename, started.value.path().read_text("utf-8")
+
+
+def test_dropped_files_are_translated_past_a_bad_one(open_page, client):
+    page = open_page(client)
+    text = f"# {SMALL}\n\n{SMALL} We will leave as soon as the rain stops.\n\n{GERMAN[1]}\n"
+    drop(page, {"<img src=x onerror=alert(1)>.pdf": b"%PDF", "notes.md": text.encode()})
+    name, result = saved(page, "Save notes.de.md")
+    assert name == "notes.de.md" and result.startswith(f"# {KLEIN}\n\n{KLEIN}")
+    documents = page.get_by_label("Documents")
+    expect(documents).to_contain_text("Line 5: the text seems to be German")
+    expect(documents).to_contain_text("<img src=x onerror=alert(1)>.pdf")
+    expect(documents).to_contain_text(".pdf files cannot be translated")
+    assert page.locator("img").count() == 0
+
+
+def test_a_chosen_file_can_be_tried_in_another_encoding(open_page, client, tmp_path):
+    (tmp_path / "old.txt").write_text("The café is small.", "cp1252")
+    page = open_page(client)
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Translate a file").press("Enter")
+    chooser.value.set_files(tmp_path / "old.txt")
+    expect(page.get_by_label("Documents")).to_contain_text("not UTF-8")
+    page.get_by_label("Try again as").select_option(label="Western European")
+    assert saved(page, "Save old.de.txt") == ("old.de.txt", "Das Café ist klein.")

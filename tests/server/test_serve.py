@@ -90,6 +90,8 @@ def test_the_command_serves_logs_no_text_and_ends_cleanly(t5_small_int8, stop):
             assert_refused(client.translate(SECRET), 403)
             assert_refused(client.translate(SECRET * 5, api_key="key"), 400, "limit is 60")
             assert_refused(client.get(f"/translate?q={SECRET}"), 405)
+            assert answer(client.upload(f"{SECRET}.txt", doubtful.encode(), api_key="key"))
+            assert_refused(client.upload(f"{SECRET}.json", SECRET.encode(), api_key="key"), 400)
             damaged = {"Content-Type": "multipart/form-data; boundary=b"}
             assert_refused(client.post("/translate", data=SECRET, headers=damaged), 400)
         finally:

@@ -15,16 +15,20 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from toolkit.documents import FORMATS
 from toolkit.runtime.errors import InputError
 from toolkit.server import languages
 from toolkit.server.bodies import Wanted, read_parameters
+from toolkit.server.downloads import Downloads
 from toolkit.server.gate import Gate, allowed_hosts, allowed_origins
 from toolkit.server.messages import (
+    FileParameters,
     FrontendSettings,
     Health,
     Named,
     Pair,
     TextParameters,
+    TranslatedFile,
     TranslateParameters,
 )
 from toolkit.server.openapi import specification
@@ -47,6 +51,8 @@ def create_app(service: Service, queue: Queue, settings: Settings) -> ASGIApp:
     api, origins = _Api(service, queue, settings), allowed_origins(settings)
     routes = [
         Route("/translate", api.translate, methods=["POST"]),
+        Route("/translate_file", api.translate_file, methods=["POST"]),
+        Route("/download_file/{name}", api.download_file),
         Route("/detect", api.detect, methods=["POST"]),
         Route("/languages", api.languages),
         Route("/frontend/settings", api.frontend_settings),
@@ -69,10 +75,25 @@ def create_app(service: Service, queue: Queue, settings: Settings) -> ASGIApp:
 class _Api:
     def __init__(self, service: Service, queue: Queue, settings: Settings) -> None:
         self._service, self._queue, self._settings = service, queue, settings
+        self._downloads = Downloads()
 
     async def translate(self, request: Request) -> Response:
         asked = await self._read(request, TranslateParameters, self._settings.text_bytes)
         return reply(await self._queue.run(request, partial(self._service.translate, asked)))
+
+    async def translate_file(self, request: Request) -> Response:
+        asked = await self._read(request, FileParameters, self._settings.upload_bytes)
+        if len(asked.file.data) > self._settings.file_bytes:
+            raise InputError(f"the file is larger than the limit of {self._settings.megabytes} MB")
+        self._downloads.check_room()
+        document = await self._queue.run(request, partial(self._service.translate_file, asked))
+        stem, suffix = asked.file.name.rsplit(".", 1)
+        key = self._downloads.add(f"{stem}.{asked.target}.{suffix}", document.data)
+        url = str(request.url_for("download_file", name=key))
+        return reply(TranslatedFile(url, document.warnings if asked.warnings else None))
+
+    async def download_file(self, request: Request) -> Response:
+        return self._downloads.fetch(request.path_params["name"], keep=request.method == "HEAD")
 
     async def detect(self, request: Request) -> Response:
         asked = await self._read(request, TextParameters, self._settings.text_bytes)
@@ -94,8 +115,8 @@ class _Api:
                 api_keys=settings.api_key is not None,
                 key_required=settings.api_key is not None,
                 suggestions=False,
-                files_translation=False,
-                supported_files_format=[],
+                files_translation=True,
+                supported_files_format=[each for its in FORMATS.values() for each in its],
                 language=Pair(Named(AUTO, "Detect language"), next(targets, Named("", ""))),
             )
         )

@@ -10,11 +10,12 @@ from urllib.parse import parse_qsl
 
 import msgspec
 from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 from starlette.types import Message
 
 from toolkit.runtime.errors import InputError
-from toolkit.server.messages import MOST_TEXTS, Parameters
+from toolkit.server.messages import MOST_TEXTS, Parameters, Upload
 
 JSON, FORM, MULTIPART = (
     "application/json",
@@ -41,7 +42,7 @@ async def read_parameters(request: Request, kind: type[Wanted], most_bytes: int)
     # Clients send null or nothing for what their user left unset.
     given = {name: value for name, value in fields.items() if value not in (None, "")}
     try:
-        return msgspec.convert(given, kind, strict=False)
+        return msgspec.convert(given, kind, strict=False, dec_hook=_check_upload)
     except msgspec.ValidationError as error:
         cause = re.sub("Object missing required field (.*)", r"\1 is missing or empty", str(error))
         raise InputError(f"invalid request: {cause.replace('`$.', '`')}") from error
@@ -50,9 +51,7 @@ async def read_parameters(request: Request, kind: type[Wanted], most_bytes: int)
 async def _body_fields(request: Request, most_bytes: int) -> dict[str, Any]:
     media_type = request.headers.get("content-type", FORM).partition(";")[0].strip().lower()
     if media_type == MULTIPART:
-        limits = {"max_files": 1, "max_fields": _MOST_FIELDS, "max_part_size": most_bytes}
-        async with request.form(**limits) as form:  # leaving it deletes an upload
-            return _gathered([await _part(*item) for item in form.multi_items()])
+        return await _multipart_fields(request, most_bytes)
     body = await request.body()
     if not body or media_type == FORM:
         return _form_fields(body)
@@ -61,10 +60,30 @@ async def _body_fields(request: Request, most_bytes: int) -> dict[str, Any]:
     raise InputError(f"the Content-Type must be {JSON}, {FORM} or {MULTIPART}")
 
 
-async def _part(name: str, value: str | UploadFile) -> tuple[str, object]:
+async def _multipart_fields(request: Request, most_bytes: int) -> dict[str, Any]:
+    limits = {"max_files": 1, "max_fields": _MOST_FIELDS, "max_part_size": most_bytes}
+    parser = MultiPartParser(request.headers, request.stream(), **limits)
+    parser.spool_max_size = most_bytes  # so that an upload never reaches the disk
+    try:
+        form = await parser.parse()
+    except MultiPartException as error:
+        raise InputError(f"invalid request: {error.message}") from error
+    try:
+        return _gathered([(name, await _part(value)) for name, value in form.multi_items()])
+    finally:
+        await form.close()
+
+
+async def _part(value: str | UploadFile) -> str | Upload:
     if isinstance(value, str):
-        return name, value
-    return name, {"name": value.filename, "data": await value.read()}
+        return value
+    return Upload(re.split(r"[/\\]", value.filename or "")[-1], await value.read())
+
+
+def _check_upload(kind: type, value: object) -> Upload:
+    if not isinstance(value, Upload):
+        raise ValueError(f"expected a file in a {MULTIPART} body")
+    return value
 
 
 def _form_fields(body: bytes) -> dict[str, Any]:

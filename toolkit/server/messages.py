@@ -4,10 +4,19 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from toolkit.runtime.results import Notice
+
 MOST_TEXTS = 1000
 
 Text = Annotated[str, Meta(min_length=1)]
 Name = Annotated[str, Meta(min_length=1, max_length=64)]
+Source = Annotated[Name, Meta(examples=["auto", "en"])]
+Target = Annotated[Name, Meta(examples=["de"])]
+
+
+class Upload:
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name, self.data = name, data
 
 
 class Parameters(Struct, kw_only=True):
@@ -23,11 +32,19 @@ class TextParameters(Parameters, kw_only=True):
 
 
 class TranslateParameters(TextParameters, kw_only=True):
-    source: Annotated[Name, Meta(examples=["auto", "en"])]
-    target: Annotated[Name, Meta(examples=["de"])]
+    source: Source
+    target: Target
     format: Literal["text", "html"] = "text"
     alternatives: Annotated[int, Meta(ge=0, le=10)] = 0
     warnings: bool = False  # only on request, since some clients refuse fields they do not know
+
+
+class FileParameters(Parameters, kw_only=True):
+    file: Upload
+    source: Source
+    target: Target
+    encoding: Annotated[Name, Meta(pattern="^[A-Za-z0-9_. -]+$")] = "utf-8"
+    warnings: bool = False
 
 
 class Reply(Struct, rename="camel", omit_defaults=True):
@@ -47,17 +64,16 @@ class Detection(Reply):
     language: str
 
 
-class Doubt(Reply):
-    line: int
-    kind: str
-    message: str
-
-
 class Translated(Reply):
     translated_text: str | list[str]
     detected_language: Detection | list[Detection] | None = None
     alternatives: list[str | list[str]] | None = None
-    warnings: list[Doubt | list[Doubt]] | None = None
+    warnings: list[Notice | list[Notice]] | None = None
+
+
+class TranslatedFile(Reply):
+    translated_file_url: str
+    warnings: tuple[Notice, ...] | None = None
 
 
 class Named(Reply):

@@ -10,15 +10,18 @@ from toolkit.server.bodies import FORM, JSON, MULTIPART
 # A path, what it takes if it is posted to, and what it gives.
 _ROUTES: list[tuple[str, Any, Any]] = [
     ("/translate", messages.TranslateParameters, messages.Translated),
+    ("/translate_file", messages.FileParameters, messages.TranslatedFile),
     ("/detect", messages.TextParameters, list[messages.Detection]),
     ("/languages", None, list[messages.Language]),
     ("/frontend/settings", None, messages.FrontendSettings),
     ("/health", None, messages.Health),
 ]
 _REFERENCE = "#/components/schemas/{name}"
+_BYTES = {"type": "string", "format": "binary"}
 _FAILURES = {
     "400": "A parameter is missing or wrong, or past a limit.",
     "403": "The key is wrong, or the Host or Origin is not allowed.",
+    "404": "There is no such file.",
     "429": "The queue is full.",
     "500": "The translation failed.",
     "503": "The server is shutting down.",
@@ -27,7 +30,9 @@ _FAILURES = {
 
 def specification() -> dict[str, Any]:
     kinds = [messages.Failure, *(kind for _, *both in _ROUTES for kind in both if kind)]
-    schemas, components = msgspec.json.schema_components(kinds, ref_template=_REFERENCE)
+    schemas, components = msgspec.json.schema_components(
+        kinds, schema_hook=lambda upload: _BYTES, ref_template=_REFERENCE
+    )
     schema_of = dict(zip(kinds, schemas, strict=True))
 
     def content(kind: Any, *media_types: str) -> dict[str, Any]:
@@ -37,12 +42,16 @@ def specification() -> dict[str, Any]:
         status: {"description": cause, **content(messages.Failure, JSON)}
         for status, cause in _FAILURES.items()
     }
-    paths: dict[str, Any] = {}
+    file = {"description": "The file.", "content": {"application/octet-stream": {"schema": _BYTES}}}
+    name = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
+    download = {"parameters": [name], "responses": {"200": file, **failures}}
+    paths: dict[str, Any] = {"/download_file/{name}": {"get": download}}
     for path, takes, gives in _ROUTES:
         responses = {"200": {"description": "Done.", **content(gives, JSON)}, **failures}
         paths[path] = {"get": {"responses": responses}}
         if takes:
-            body = {"required": True, **content(takes, JSON, FORM, MULTIPART)}
+            others = () if takes is messages.FileParameters else (JSON, FORM)
+            body = {"required": True, **content(takes, *others, MULTIPART)}
             paths[path] = {"post": {"requestBody": body, "responses": responses}}
     return {
         "openapi": "3.1.0",

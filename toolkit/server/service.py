@@ -1,16 +1,40 @@
 """What the routes do, with no HTTP in it. These calls block."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from threading import Event
-from typing import Any
+from typing import Any, TypedDict
 
-from toolkit.runtime.results import Translation
+from toolkit.documents import TranslatedDocument, format_of, translate_document
+from toolkit.runtime import codes
+from toolkit.runtime.errors import InputError, LanguageError
+from toolkit.runtime.results import Notice, Translation
 from toolkit.runtime.translator import Translator
 from toolkit.server import languages
-from toolkit.server.messages import Doubt, Language, Translated, TranslateParameters
+from toolkit.server.messages import FileParameters, Language, Translated, TranslateParameters
+from toolkit.server.sample import prose_of
 
 AUTO = "auto"
+# A plug-in sends a page as many fragments. Side by side, they share batches.
+_FRAGMENTS_AT_ONCE = 8
+
+
+class _Options(TypedDict):
+    """The keywords that texts and documents share."""
+
+    source: str
+    target: str
+    beam: int | None
+    cancel: Event
+
+
+@dataclass(frozen=True)
+class _Answer:
+    text: str
+    warnings: Sequence[Notice] = ()
+    alternatives: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -23,47 +47,66 @@ class Service:
         return languages.offered(self.translator, self.pivots)
 
     def translate(self, asked: TranslateParameters, cancel: Event) -> Translated:
-        texts, offered, detected = asked.texts, self.languages(), None
-        sources = [asked.source] * len(texts)
+        texts, target, offered = asked.texts, asked.target, self.languages()
+        sources, detected = [asked.source] * len(texts), None
         if asked.source.lower() == AUTO:
-            detected = languages.sources_of(texts, asked.target, offered)
+            prose = texts
+            if asked.format == "html":
+                prose = [prose_of(text.encode(), "html", target, cancel) for text in texts]
+            detected = languages.sources_of(prose, target, offered)
             sources = [detection.language for detection in detected]
-        done: dict[tuple[str, str], Translation] = {}
+        answers = [_Answer(text) for text in texts]
         for source in dict.fromkeys(sources):
-            group = [text for text, its in zip(texts, sources, strict=True) if its == source]
-            if languages.are_same(source, asked.target, offered):
-                results = [Translation(text, text, ()) for text in group]
-            else:
-                results = self._texts(group, source, asked, cancel)
-            done |= {(source, text): result for text, result in zip(group, results, strict=True)}
-        results = [done[key] for key in zip(sources, texts, strict=True)]
+            if not languages.are_same(source, target, offered):
+                group = {n: text for n, text in enumerate(texts) if sources[n] == source}
+                done = self._answers(
+                    [*group.values()], asked, self._options(source, target, cancel)
+                )
+                for n, answer in zip(group, done, strict=True):
+                    answers[n] = answer
 
         def shaped(values: list[Any]) -> Any:
             return values[0] if isinstance(asked.q, str) else values
 
         return Translated(
-            shaped([result.translation for result in results]),
+            shaped([answer.text for answer in answers]),
             shaped(detected) if detected else None,
-            shaped([*map(_alternatives, results)]) if asked.alternatives else None,
-            shaped([*map(_doubts, results)]) if asked.warnings else None,
+            shaped([answer.alternatives for answer in answers]) if asked.alternatives else None,
+            shaped([answer.warnings for answer in answers]) if asked.warnings else None,
         )
 
-    def _texts(
-        self, texts: Sequence[str], source: str, asked: TranslateParameters, cancel: Event
-    ) -> list[Translation]:
-        return self.translator.details(
-            texts,
-            source=source,
-            target=asked.target,
-            beam=self.beam,
-            alternatives=asked.alternatives,
-            cancel=cancel,
-        )
+    def translate_file(self, asked: FileParameters, cancel: Event) -> TranslatedDocument:
+        data, format, encoding = asked.file.data, format_of(asked.file.name), asked.encoding
+        source, target, offered = asked.source, asked.target, self.languages()
+        try:
+            if source.lower() == AUTO:
+                prose = prose_of(data, format, target, cancel, encoding)
+                source = languages.sources_of([prose], target, offered)[0].language
+            if languages.are_same(source, target, offered):
+                raise LanguageError(f"the file is already in {codes.language_name(source)}")
+            options = self._options(source, target, cancel)
+            return translate_document(self.translator, data, format, encoding=encoding, **options)
+        except InputError as error:
+            raise InputError(str(error).replace("--encoding ", "encoding=")) from error
+
+    def _options(self, source: str, target: str, cancel: Event) -> _Options:
+        return {"source": source, "target": target, "beam": self.beam, "cancel": cancel}
+
+    def _answers(
+        self, texts: list[str], asked: TranslateParameters, options: _Options
+    ) -> list[_Answer]:
+        if asked.format == "text":
+            results = self.translator.details(texts, alternatives=asked.alternatives, **options)
+            return [_Answer(r.translation, _warnings(r), _alternatives(r)) for r in results]
+        translate = partial(translate_document, self.translator, format="html", **options)
+        with ThreadPoolExecutor(_FRAGMENTS_AT_ONCE, "edgemt-fragment") as pool:
+            documents = pool.map(translate, map(str.encode, texts))
+            return [_Answer(document.data.decode(), document.warnings) for document in documents]
 
 
-def _doubts(result: Translation) -> list[Doubt]:
+def _warnings(result: Translation) -> list[Notice]:
     return [
-        Doubt(sentence.line, notice.kind, notice.message)
+        Notice(notice.kind, f"line {sentence.line}: {notice.message}")
         for sentence in result.sentences
         for notice in sentence.warnings
     ]

@@ -83,12 +83,12 @@ function show(reply) {
   copy.disabled = !reply.translatedText;
   copied.textContent = "";
   error.textContent = capitalized(reply.error ?? "");
-  const notes = (reply.warnings ?? []).map(({ line, message }) => `Line ${line}: ${message}`);
-  showWarnings(warnings, notes);
+  showWarnings(warnings, reply.warnings ?? []);
   showDetected(reply.detectedLanguage?.language ?? null);
 }
 
-function showWarnings(list, notes) {
+function showWarnings(list, notices) {
+  const notes = notices.map(({ message }) => capitalized(message));
   const more = notes.length - SHOWN_WARNINGS;
   const shown = more > 1 ? [...notes.slice(0, SHOWN_WARNINGS), `and ${more} more`] : notes;
   list.replaceChildren(
