@@ -95,6 +95,12 @@ def test_auto_trusts_the_detector_only_where_it_is_sure(client):
     assert_refused(client.translate(spanish, "auto"), 400, "does not translate es to de")
 
 
+def test_one_foreign_sentence_does_not_decide_the_language(client):
+    text = f"{SMALL} {SMALL} {ENGLISH[5]} {GERMAN[1]}"
+    assert answer(client.post("/detect", json={"q": text}))[0]["language"] == "en"
+    assert answer(client.translate(text, "auto"))["translatedText"].startswith(KLEIN)
+
+
 def test_beam_is_the_servers_choice(serve, t5):
     greedy, wide = (t5.translate(ENGLISH, target="de", beam=beam) for beam in (1, 4))
     assert greedy != wide

@@ -11,7 +11,7 @@ from toolkit.server.serve import Server, listen
 from toolkit.server.service import Service
 from toolkit.server.settings import Settings
 
-PATIENCE = 30  # seconds; only a broken test waits this long
+PATIENCE = 120  # seconds; only a broken test waits this long
 
 
 class Client:

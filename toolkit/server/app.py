@@ -97,7 +97,7 @@ class _Api:
 
     async def detect(self, request: Request) -> Response:
         asked = await self._read(request, TextParameters, self._settings.text_bytes)
-        text = " ".join(asked.texts)
+        text = "\n".join(asked.texts)
         return reply([await self._queue.run(request, lambda _: languages.likeliest(text))])
 
     def languages(self, request: Request) -> Response:

@@ -1,5 +1,6 @@
 """The languages that a translator offers, by the codes that clients know, and `auto`."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from toolkit.runtime.text.detection import detect, doubt_language
 from toolkit.runtime.translator import Translator
 from toolkit.server.messages import Detection, Language
 
+_SAMPLED_SENTENCES = 32
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 _REGION = re.compile(r"-[A-Z]{2}$")
 # Only models' tags come here, so these stay small.
 _code, _name = cache(codes.standard_code), cache(codes.language_name)
@@ -39,8 +42,8 @@ def are_same(source: str, target: str, languages: Sequence[Language]) -> bool:
 
 
 def likeliest(text: str) -> Detection:
-    code, chance = next(iter(detect(text).items()))
-    return _detection(code, chance)
+    chances = _chances(text)
+    return _detection(*max(chances.items(), key=lambda item: item[1]))
 
 
 def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language]) -> list[Detection]:
@@ -52,10 +55,10 @@ def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language])
     ends = {*codes.matching(target, [language.code for language in languages], written=True)}
     usable = [each.code for each in languages if ends & {*each.targets}] + sorted(ends)
     labels = {code: codes.short_code(code) or code for code in usable}
-    overall = detect(" ".join(texts))
+    overall = _chances("\n".join(texts))
 
     def source_of(text: str) -> Detection:
-        own = detect(text)
+        own = _chances(text)
         votes = {
             code: own.get(label, 0) + overall.get(label, 0) / 2 for code, label in labels.items()
         }
@@ -65,6 +68,20 @@ def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language])
         return _detection(best, own.get(labels[best], 0))
 
     return [source_of(text) for text in texts]
+
+
+def _chances(text: str) -> dict[str, float]:
+    """The mean over sentences, by length. Given all at once, one foreign sentence can win."""
+    sentences = [each for each in _SENTENCE_END.split(text) if any(map(str.isalpha, each))] or [
+        text
+    ]
+    sample = sentences[:: math.ceil(len(sentences) / _SAMPLED_SENTENCES)]
+    weights = [len(sentence) + 1 for sentence in sample]
+    chances: dict[str, float] = defaultdict(float)
+    for sentence, weight in zip(sample, weights, strict=True):
+        for label, chance in detect(sentence).items():
+            chances[label] += chance * weight / sum(weights)
+    return chances
 
 
 def _client_codes(tags: set[str]) -> dict[str, str]:

@@ -25,4 +25,4 @@ class _Listener:
 def prose_of(data: bytes, format: str, target: str, cancel: Event, encoding: str = "utf-8") -> str:
     listener = _Listener(cancel)
     translate_document(cast(Translator, listener), data, format, target=target, encoding=encoding)
-    return " ".join(listener.heard)
+    return "\n".join(listener.heard)
