@@ -1,8 +1,8 @@
 """Find the words of a translation that stand for some words of its source.
 
-Words that were copied are found as they are. For others, the model scores the translation again
-with those words left out of the source: what became unlikely came from them. That needs no
-attention weights, so it works on every engine.
+Words that were copied are found as they are. For others, the model scores the translation twice:
+given those words alone, and given the rest of the source. What is likelier the first time came from
+them. That needs no attention weights, so it works on every engine.
 """
 
 from bisect import bisect_right
@@ -19,6 +19,8 @@ Range = tuple[int, int]
 
 UNIT = regex.compile(rf"[0-9]++(?:[.,:][0-9]++)++|(?:(?![{UNSPACED}])\w)++|\S\p{{M}}*+")
 _COPY_BONUS = 4  # in nats; a name's later words are likely whatever the source says
+# Shares of the best word's gain, spread over the source's words. Tuned on newstest2013.
+_COST_OF_A_WORD, _COST_OF_ANOTHER_LENGTH = 0.3, 0.4
 
 
 class Aligner:
@@ -49,15 +51,27 @@ class Aligner:
         start, end = touched[0].start(), touched[-1].end()
         if copy := self._copy(start, end, free):
             return copy
-        drops = self._plain_scores - self._score(self.source[:start] + self.source[end:])
-        gains = np.bincount(self._unit_of_token, np.maximum(drops, 0), len(self.units))
+        rest = f"{self.source[:start]}X{self.source[end:]}"  # a stand-in keeps the grammar whole
+        odds = self._score(self.source[start:end]) - self._score(rest)
+        gains = np.bincount(self._unit_of_token, odds, len(self.units))
+        texts = [self.target[a:b] for a, b in self.units]
         words = {unit[0].casefold() for unit in touched if unit[0][0].isalnum()}
-        copied = [self.target[a:b].casefold() in words for a, b in self.units]
-        gains += _COPY_BONUS * (np.array(copied) & (gains > 0.1))
+        gains += _COPY_BONUS * (np.array([t.casefold() in words for t in texts]) & (gains > -1))
         allowed = np.array([unit in free for unit in self.units])
-        gains -= gains[allowed].max() * 0.4 / len(touched) ** 0.7
-        first, last = _best_run(np.where(allowed, gains, -np.inf), 2 * len(touched) + 1)
+        signs = np.array([not any(map(str.isalnum, text)) for text in texts])
+        edges = allowed & ~signs if words and (allowed & ~signs).any() else allowed
+        expected = len(touched) * len(self.units) / len(UNIT.findall(self.source))
+        first, last = _best_run(gains, allowed, edges, max(expected, 1))
+        # A sign at the edge of the words, as in "Note:", stays with them.
+        takes = np.append(allowed & signs, False)
+        if not touched[0][0][0].isalnum() and takes[first - 1] and self._touch(first - 1):
+            first -= 1
+        if not touched[-1][0][0].isalnum() and takes[last + 1] and self._touch(last):
+            last += 1
         return self.units[first][0], self.units[last][1]
+
+    def _touch(self, index: int) -> bool:
+        return self.units[index][1] == self.units[index + 1][0]
 
     def _copy(self, start: int, end: int, free: Sequence[Range]) -> Range | None:
         pattern = regex.compile(
@@ -74,16 +88,22 @@ class Aligner:
         return (covered[0][0], covered[-1][1]) if set(covered) <= set(free) else None
 
     @cached_property
-    def _plain_scores(self) -> Floats:
-        return self._score(self.source)
-
-    @cached_property
     def _unit_of_token(self) -> list[int]:
         ends = [end for _, end in self.units]
         return [min(bisect_right(ends, end - 1), len(ends) - 1) for end in self._token_ends()]
 
 
-def _best_run(gains: np.ndarray, longest: int) -> Range:
-    """The first and last index of the run with the greatest sum."""
-    runs = ((a, b) for a in range(len(gains)) for b in range(a, min(a + longest, len(gains))))
-    return max(runs, key=lambda run: gains[run[0] : run[1] + 1].sum())
+def _best_run(gains: np.ndarray, allowed: np.ndarray, edges: np.ndarray, expected: float) -> Range:
+    """The first and last index of the best run of allowed units that starts and ends on an edge."""
+    first, last = np.indices((len(gains), len(gains)))
+    lengths = last - first + 1
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        totals = np.cumsum([0, *values])
+        return totals[last + 1] - totals[first]
+
+    costs = _COST_OF_A_WORD * lengths + _COST_OF_ANOTHER_LENGTH * abs(lengths - expected)
+    worth = sums(gains) - costs * max(gains[allowed].max(), 1e-3) / expected
+    possible = (lengths > 0) & (lengths <= 2 * expected + 1) & (sums(allowed) == lengths)
+    best = np.where(possible & edges[first] & edges[last], worth, -np.inf).argmax()
+    return int(first.flat[best]), int(last.flat[best])

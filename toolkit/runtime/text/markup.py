@@ -43,16 +43,19 @@ def _tree(marks: Sequence[Mark], length: int) -> _Node:
 
 
 def _place(node: _Node, room: Range, aligner: Aligner) -> Placed:
+    def is_blank(child: _Node) -> bool:
+        return not aligner.source[child.start : child.end].strip()
+
     units = [unit for unit in aligner.units if room[0] <= unit[0] and unit[1] <= room[1]]
     free = units
     ranges: dict[int, Range] = {}
     # Markup that runs on into another sentence holds its edge, and the rest goes around it.
     order = sorted(
         enumerate(node.children),
-        key=lambda item: (item[1].start == item[1].end, bool(item[1].opening and item[1].closing)),
+        key=lambda item: (is_blank(item[1]), bool(item[1].opening and item[1].closing)),
     )
     for index, child in order:
-        if child.start < child.end:
+        if not is_blank(child):
             start, end = _around(child, node, room, free, aligner)
             free = [unit for unit in free if not start <= unit[0] < end]
         else:
@@ -86,7 +89,7 @@ def _beside(place: int, parent: _Node, room: Range, units: list[Range], aligner:
     if not before.strip() or not words:
         return room[0]
     if not _has_words(after):
-        return words[-1][1] if after.strip() and before[-1].isalnum() else room[1]
+        return words[-1][1] if after.strip() and before.rstrip()[-1].isalnum() else room[1]
     neighbours: list[Range] = [unit.span() for unit in UNIT.finditer(source) if _has_words(unit[0])]
     earlier = [unit for unit in neighbours if unit[0] < place]
     if before[-1].isspace() or not earlier:
