@@ -48,8 +48,9 @@ FIELDS = {"q": CAFE, **PAIR}
         {"files": {name: (None, value) for name, value in FIELDS.items()}},
         {"data": f"q={CAFE}&source=en&target=de".encode(), "headers": FORM},
         {"data": json.dumps(FIELDS, ensure_ascii=False).encode("utf-8-sig"), "headers": JSON},
+        {"data": json.dumps(FIELDS), "headers": FORM},
     ],
-    ids=["json", "unset", "codes", "form", "query", "multipart", "unescaped", "bom"],
+    ids=["json", "unset", "codes", "form", "query", "multipart", "unescaped", "bom", "mislabelled"],
 )
 def test_every_way_to_ask_gives_the_same(client, request_):
     assert answer(client.post("/translate", **request_)) == {

@@ -5,8 +5,12 @@ import subprocess
 import sys
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from tests.support.server import serving
 from toolkit import Translator
+from toolkit.documents import FORMATS
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
 
@@ -29,3 +33,40 @@ def test_schemathesis_finds_no_fault(serve, int8_bundle, tmp_path, phases, examp
     print(done.stdout)
     assert done.returncode == 0, done.stderr
     assert int(re.search(r"(\d+) passed", done.stdout.rpartition("Test cases")[2])[1]) > examples
+
+
+_BITS = [
+    "Yes",
+    ". ",
+    "\n",
+    "\r",
+    "\0",
+    "<b>",
+    "</b>",
+    "<![",
+    "&#xD800;",
+    "{",
+    '"',
+    "\ufeff",
+    "\u2028",
+]
+_TEXTS = st.lists(st.sampled_from(_BITS) | st.text(max_size=3), max_size=8).map("".join)
+_SUFFIXES = st.sampled_from([suffix for suffixes in FORMATS.values() for suffix in suffixes])
+
+
+def test_odd_text_in_known_languages_gives_no_500(int8_bundle):
+    """Schemathesis seldom guesses a language, so few of its requests reach the model."""
+
+    @settings(max_examples=25, derandomize=True, deadline=None, database=None)
+    @given(_TEXTS, st.sampled_from(["auto", "en"]), _SUFFIXES)
+    def check(text, source, suffix):
+        for response in (
+            client.translate([text], source, warnings=True),
+            client.translate([text], source, format="html"),
+            client.post("/detect", json={"q": [text]}),
+            client.upload(text + suffix, text.encode(), source),
+        ):
+            assert response.status_code in (200, 400), response.text
+
+    with Translator(int8_bundle) as translator, serving(translator, beam=1) as client:
+        check()

@@ -53,10 +53,11 @@ async def _body_fields(request: Request, most_bytes: int) -> dict[str, Any]:
     if media_type == MULTIPART:
         return await _multipart_fields(request, most_bytes)
     body = await request.body()
+    # No form starts with a brace, but `curl -d` labels JSON as one.
+    if body.startswith(b"{") or (body and media_type == JSON):
+        return msgspec.json.decode(body.decode("utf-8-sig"), type=dict[str, Any])
     if not body or media_type == FORM:
         return _form_fields(body)
-    if media_type == JSON:
-        return msgspec.json.decode(body.decode("utf-8-sig"), type=dict[str, Any])
     raise InputError(f"the Content-Type must be {JSON}, {FORM} or {MULTIPART}")
 
 
