@@ -31,6 +31,8 @@ class System:
 SYSTEMS = {
     "float": System(quantize=None),
     "int8": System(),
+    "shortlist": System(("--shortlist", "--calibration", CALIBRATION, TO)),
+    "4-bit": System(("--bits", "4")),
     "openvino": System(backend={"engine": "openvino"}),
     "static": System(backend={"engine": "openvino", "static": True}),
     "static-fp16": System(backend={"static": True}, half=True),

@@ -135,14 +135,23 @@ def export(checkpoint: CheckpointArgument, out: OutArgument) -> None:
 
 @app.command()
 def quantize(
-    bundle: BundleArgument, out: OutArgument, calibration: CalibrationOption = None
+    bundle: BundleArgument,
+    out: OutArgument,
+    bits: Annotated[Literal[8, 4], Option(help="4 is smaller, and slower on long texts.")] = 8,
+    calibration: CalibrationOption = None,
+    shortlist: Annotated[
+        bool, Option("--shortlist", help="Consider only the tokens that --calibration needs.")
+    ] = False,
+    target: ToOption = None,
 ) -> None:
-    """Write a float bundle as int8."""
+    """Write a float bundle with 8-bit or 4-bit weights."""
     with needs_extra("compile"):
         from toolkit.export.install import summary
         from toolkit.export.quantize import quantize
     lines = list(read_lines(calibration)) if calibration else None
-    print(f"Wrote {out}. {summary(quantize(store.open_bundle(bundle), out, lines))}")
+    opened = store.open_bundle(bundle)
+    report = quantize(opened, out, lines, bits=bits, shortlist=shortlist, target=target)
+    print(f"Wrote {out}. {summary(report)}")
 
 
 @app.command("compile")

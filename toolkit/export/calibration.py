@@ -8,7 +8,7 @@ import numpy as np
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import InputError
-from toolkit.runtime.languages import Direction, direction_of
+from toolkit.runtime.languages import Direction, direction_of, fitting
 from toolkit.runtime.model import Model
 from toolkit.runtime.progress import progress
 
@@ -19,13 +19,16 @@ _MAX_TARGET_TOKENS = 64
 class Pair:
     source: Sequence[int]
     target: Sequence[int]  # what the decoder is fed: the prompt, then the output
+    language: str | None = None  # of the target
 
 
-def sample_pairs(bundle: Bundle, count: int, lines: Sequence[str] | None = None) -> list[Pair]:
-    """Up to `count` pairs, spread over the model's languages."""
+def sample_pairs(
+    bundle: Bundle, count: int, lines: Sequence[str] | None = None, target: str | None = None
+) -> list[Pair]:
+    """Up to `count` pairs, spread over the model's languages or those that lead to `target`."""
     random = np.random.default_rng(0)
     with Model(bundle) as model:
-        directions = cycle(_directions(model, random, count))
+        directions = _directions(model, random, count, target)
         if lines is None:
             texts = _made_up(model, random, count)
         else:
@@ -40,18 +43,25 @@ def sample_pairs(bundle: Bundle, count: int, lines: Sequence[str] | None = None)
             jobs.append(replace(job, limit=min(job.limit, _MAX_TARGET_TOKENS)))
         with model.running(jobs):
             return [
-                Pair(job.source, (*job.prompt, *job.future.result()[0].tokens))
-                for job in progress(jobs, "sampling", "sentence")
+                Pair(
+                    job.source, (*job.prompt, *job.future.result()[0].tokens), directions[i].target
+                )
+                for i, job in enumerate(progress(jobs, "sampling", "sentence"))
             ]
 
 
-def _directions(model: Model, random: np.random.Generator, count: int) -> list[Direction]:
+def _directions(
+    model: Model, random: np.random.Generator, count: int, target: str | None
+) -> list[Direction]:
     def any_of(languages: list[str]) -> str | None:
         return languages[random.integers(len(languages))] if languages else None
 
+    tasks = list(model.manifest.tasks)
+    if target is not None:
+        tasks = list(fitting(tasks, None, target).values())
     return [
         direction_of(task, any_of([*task.sources]), any_of([*task.targets])).with_settings(beams=1)
-        for task, _ in zip(cycle(model.manifest.tasks), range(count), strict=False)
+        for task, _ in zip(cycle(tasks), range(count), strict=False)
     ]
 
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from toolkit.export.graphs.onnxruntime import OnnxRuntime
 from toolkit.export.graphs.openvino import OpenVino
 from toolkit.export.npu.lower import lower_static
 from toolkit.export.weights import WEIGHTS, read_weights
-from toolkit.export.writer import build, write_target
+from toolkit.export.writer import build, build_onnxruntime, write_target
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import InputError
@@ -28,6 +27,7 @@ def compile_bundle(
             "--provider qnn for Qualcomm, or --provider coreml for Apple"
         )
     weights, prefix = read_weights(bundle), _unused_prefix(bundle, backend.target)
+    shape = bundle.manifest.architecture
     with scratch_folder(bundle.path / backend.target) as scratch:
         if backend.static:
             own_weights = scratch / f"{prefix}{WEIGHTS}"
@@ -37,10 +37,11 @@ def compile_bundle(
                 rows=rows,
                 dtype="float16" if backend.provider == "coreml" else "float32",
             )
+        elif backend.engine == "openvino":
+            target = write_target(scratch, prefix, build(OpenVino, shape, weights))
         else:
-            form = OpenVino if backend.engine == "openvino" else OnnxRuntime
-            graphs = build(form, bundle.manifest.architecture, weights)
-            target = write_target(scratch, prefix, graphs)
+            weights |= read_weights(bundle, backend.target)  # sketches, and the caches' scales
+            target = write_target(scratch, prefix, build_onnxruntime(shape, weights))
         _adopt(bundle, backend.target, target, scratch)
     return Bundle(bundle.path)
 

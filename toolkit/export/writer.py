@@ -6,6 +6,7 @@ from pathlib import Path
 import onnx
 from msgspec.structs import replace
 
+from toolkit.export.graphs.candidates import SKETCH, TwoPass
 from toolkit.export.graphs.forward import Forward
 from toolkit.export.graphs.onnxruntime import OnnxRuntime
 from toolkit.export.graphs.portable import Portable
@@ -18,6 +19,17 @@ Graphs = Mapping[str, onnx.ModelProto]
 
 def build(form: type[Forward], shape: Architecture, weights: Weights) -> Graphs:
     return {"encoder": form(shape, weights).encoder(), "decoder": form(shape, weights).decoder()}
+
+
+def build_onnxruntime(shape: Architecture, weights: Weights) -> Graphs:
+    """Each sketch of the head among the weights gives a decoder with two passes."""
+    graphs = dict(build(OnnxRuntime, shape, weights))
+    for name in weights:
+        if name.startswith(SKETCH) and name.endswith(".output.weight"):
+            sketch = name.removesuffix(".output.weight")
+            graphs[sketch.replace(SKETCH, "decoder", 1)] = TwoPass(shape, weights, sketch).decoder()
+            graphs["head"] = TwoPass(shape, weights).whole_head()
+    return graphs
 
 
 def write_target(folder: Path, prefix: str, graphs: Graphs) -> Target:
@@ -39,7 +51,7 @@ def write_bundle(folder: Path, manifest: Manifest, weights: Weights) -> Bundle:
     shape = manifest.architecture
     targets = {
         "portable": write_target(folder, "", build(Portable, shape, weights)),
-        "onnxruntime": write_target(folder, "onnxruntime.", build(OnnxRuntime, shape, weights)),
+        "onnxruntime": write_target(folder, "onnxruntime.", build_onnxruntime(shape, weights)),
     }
     files = {path.name: checksum(path) for path in sorted(folder.iterdir())}
     (folder / MANIFEST).write_bytes(replace(manifest, targets=targets, files=files).to_json())

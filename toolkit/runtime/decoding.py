@@ -40,6 +40,9 @@ class DecodingState(ABC):
     def truncate(self, length: int) -> None:
         """Forget all but the first `length` tokens of every row."""
 
+    def expect(self, language: str) -> None:  # noqa: B027
+        """Before the first step, name the language to be written, so that a shortlist can serve."""
+
     def step(
         self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
     ) -> Step:
@@ -49,11 +52,11 @@ class DecodingState(ABC):
         scores = scores.reshape(tokens.size, -1)
         asked_scores = np.empty((tokens.size, 0), np.float32)
         if asked is not None:
-            asked = _by_position(asked, shape)
+            asked = by_position(asked, shape)
             asked_scores = np.take_along_axis(scores, asked, axis=1)
             asked_scores[asked == NO_TOKEN] = -np.inf
         if banned is not None:
-            banned = _by_position(banned, shape)
+            banned = by_position(banned, shape)
             listed = banned != NO_TOKEN
             scores[listed.nonzero()[0], banned[listed]] = -np.inf
         best, best_scores = _take_best(scores, count)
@@ -83,7 +86,10 @@ def pad(sources: Sequence[Sequence[int]], length: int | None = None) -> tuple[Id
     return tokens, lengths
 
 
-def _by_position(tokens: Ids, shape: tuple[int, ...]) -> Ids:
+def by_position(tokens: Ids | None, shape: tuple[int, ...]) -> Ids:
+    """Lists of tokens that broadcast to [rows, new, n], as [rows * new, n]."""
+    if tokens is None:
+        return np.empty((shape[0] * shape[1], 0), np.int64)
     listed = tokens.shape[-1]
     return np.broadcast_to(tokens, (*shape, listed)).reshape(shape[0] * shape[1], listed)
 

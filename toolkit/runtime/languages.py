@@ -112,6 +112,16 @@ def choose_direction(
     )
 
 
+def choose_target(tasks: Sequence[Task], target: str) -> str:
+    """The model's own name for a target language, whatever the source."""
+    tags = _targets(list(fitting(tasks, None, target).values()))
+    if not tags:
+        raise LanguageError(_refusal(tasks, None, target))
+    if len(tags) > 1:
+        raise LanguageError(f"{target} could be {_named(tags)}. Give one of these.")
+    return tags[0]
+
+
 def _refusal(tasks: Sequence[Task], source: str | None, target: str | None) -> str:
     if not _targets(tasks):
         return "the model has no languages: it is plain text to text. Leave out --from and --to."

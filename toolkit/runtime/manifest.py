@@ -122,6 +122,12 @@ class Target(Struct, frozen=True, kw_only=True, omit_defaults=True):
         sizes = {part.partition(".")[2] for part in self.graphs}
         return sorted(int(size) for size in sizes if size.isdecimal())
 
+    @property
+    def shortlists(self) -> list[str]:
+        """A dynamic target may add a graph "decoder.LANGUAGE" that knows only a shortlist."""
+        names = (part.partition(".")[2] for part in self.graphs)
+        return [name for name in names if name and not name.isdecimal()]
+
     def is_complete(self, static: bool) -> bool:
         endings = [f".{size}" for size in self.buckets] if static else [""]
         parts = {f"{side}{ending}" for side in ("encoder", "decoder") for ending in endings}
@@ -136,7 +142,7 @@ class Checksum(Struct, frozen=True):
 class Manifest(Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     origin: Origin
-    precision: Literal["float32", "int8"] = "float32"
+    precision: Literal["float32", "int8", "int4"] = "float32"
     architecture: Architecture
     tokenizer: TokenizerSpec
     tasks: Annotated[tuple[Task, ...], Meta(min_length=1)]

@@ -54,6 +54,7 @@ class Model:
         self.max_tokens = bundle.manifest.architecture.max_positions
         self.tokenizer = Tokenizer(bundle)
         engine = open_engine(bundle, backend or Backend(), threads)
+        self._shortlists = {name for t in bundle.manifest.targets.values() for name in t.shortlists}
         self._scheduler = Scheduler(engine, threads, batch_size)
 
     @property
@@ -87,7 +88,10 @@ class Model:
         prompt = (spec.start, *direction.tag.forced)
         by_source = max(3 * len(source) + 16, settings.min_length + 1)
         limit = min(settings.max_length or by_source, self.max_tokens)
-        return Job(source, prompt, limit, Search(settings, spec.eos), on_token)
+        # A raw line may have brought the tag of another language.
+        tagged = tuple(source[: len(direction.tag.prefix)]) == direction.tag.prefix
+        language = direction.target if tagged and direction.target in self._shortlists else None
+        return Job(source, prompt, limit, Search(settings, spec.eos), on_token, language)
 
     @contextmanager
     def running(self, jobs: Sequence[Job]) -> Iterator[None]:

@@ -32,10 +32,12 @@ class Job:
     limit: int
     search: Search
     on_token: Callable[[int], None] | None = None
+    language: str | None = None  # the target, where it has a shortlist
     future: Future[list[Hypothesis]] = field(default_factory=Future)
 
     def fits_with(self, other: "Job") -> bool:
-        return self.search == other.search and len(self.prompt) == len(other.prompt)
+        same_search = self.search == other.search and len(self.prompt) == len(other.prompt)
+        return same_search and self.language == other.language
 
 
 class Scheduler:
@@ -134,6 +136,8 @@ class Scheduler:
                         on_token(token)
 
         state = self.engine.encode([job.source for job in batch], alone)
+        if batch[0].language:
+            state.expect(batch[0].language)
         prompts = np.array([job.prompt for job in batch], np.int64)
         return batch[0].search.run(state, prompts, [job.limit for job in batch], watch)
 

@@ -39,7 +39,7 @@ class Search:
         counts its prompt and EOS.
         """
         if prompts.shape[1] > 1:
-            state.advance(prompts[:, :-1])
+            state.step(prompts[:, :-1])
         search = self._greedy if self.settings.beams == 1 else self._beam
         return search(state, prompts, np.array(limits), watch)
 

@@ -54,8 +54,8 @@ class Graph:
             self._initializers[name] = numpy_helper.from_array(array, name)
         return self._constants[key]
 
-    def weight(self, name: str) -> Value:
-        self._initializers[name] = self.weights[name].as_initializer(name)
+    def weight(self, name: str, nibbles: bool = False) -> Value:
+        self._initializers[name] = self.weights[name].as_initializer(name, nibbles)
         return name
 
     def input(self, name: str, dtype: DTypeLike, shape: Shape) -> Value:

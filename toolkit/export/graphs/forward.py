@@ -1,7 +1,8 @@
 """The Transformer's forward pass in standard ONNX ops. It mirrors export/transformer.py.
 
 A target subclasses this, gives the graphs their inputs and caches, and overrides the ops that its
-engine has a better form of. Activations are [batch, length, channels]; matrices are [in, out].
+engine has a better form of. Activations are [batch, length, channels]. Matrices are [in, out],
+but a quantized head is [vocabulary, width], so that it can be read by token.
 """
 
 from abc import ABC, abstractmethod
@@ -42,14 +43,16 @@ class Forward(ABC):
         return [
             part
             for layer in range(self.shape.decoder_layers)
-            for part in self.heads(self.linear(f"decoder.layers.{layer}.cross.memory", memory), 2)
+            for part in self.cross_cache(f"decoder.layers.{layer}.cross", memory)
         ]
 
+    def cross_cache(self, block: str, memory: Value) -> list[Value]:
+        return self.heads(self.linear(f"{block}.memory", memory), 2)
+
     def decode(self, tokens: Value, positions: Value, own: Attention, cross: Attention) -> Value:
-        """[batch, new, vocabulary] logits."""
+        """[batch, new, width], for the head."""
         self.shape = self.shape.for_decoder()
-        hidden = self.stack("decoder", tokens, positions, {"attention": own, "cross": cross})
-        return self.head(hidden)
+        return self.stack("decoder", tokens, positions, {"attention": own, "cross": cross})
 
     def stack(
         self, side: str, tokens: Value, positions: Value, attentions: dict[str, Attention]
@@ -85,7 +88,7 @@ class Forward(ABC):
 
     def look_up(self, table: str, tokens: Value) -> Value:
         g = self.graph
-        if table == "head":
+        if table == "head" and not self.quantized(table):
             rows = g.Transpose(g.Gather(g.weight("head.weight"), tokens, axis=1), perm=[1, 2, 0])
         else:
             rows = g.Gather(g.weight(f"{table}.weight"), tokens)
@@ -96,11 +99,9 @@ class Forward(ABC):
         return g.Add(g.Mul(rows, g.weight(f"{table}.row_gain")), g.weight(f"{table}.row_mean"))
 
     def head(self, hidden: Value) -> Value:
-        g = self.graph
-        if "head.input_mean" in self.weights:
-            centred = g.Sub(hidden, g.weight("head.input_mean"))
-            return self.linear("head", g.Mul(centred, g.weight("head.input_gain")))
-        return self.linear("head", self.scaled(hidden, self.shape.head_scale))
+        """[batch, new, vocabulary] logits. Quantizing folds the scale into the input's gain."""
+        scale = 1 if self.quantized("head") else self.shape.head_scale
+        return self.linear("head", self.scaled(hidden, scale))
 
     def norm(self, name: str, hidden: Value) -> Value:
         g, epsilon = self.graph, self.shape.norm_epsilon
@@ -126,12 +127,21 @@ class Forward(ABC):
                 return g.Gelu(hidden, approximate="tanh" if name == "gelu_tanh" else "none")
 
     def linear(self, name: str, hidden: Value) -> Value:
-        g = self.graph
-        if self.quantized(name):
+        g, hidden = self.graph, self.adjusted(name, hidden)
+        if self.has_nibbles(name):
+            product = self.nibble_product(name, hidden)
+        elif self.quantized(name):
             product = self.quantized_product(name, hidden)
         else:
             product = g.MatMul(hidden, g.weight(f"{name}.weight"))
         return g.Add(product, self.bias(name)) if f"{name}.bias" in self.weights else product
+
+    def adjusted(self, name: str, hidden: Value) -> Value:
+        """A matrix's input, centred and smoothed as its quantized weights expect."""
+        g = self.graph
+        for op, operand in (g.Sub, f"{name}.input_mean"), (g.Mul, f"{name}.input_gain"):
+            hidden = op(hidden, g.weight(operand)) if operand in self.weights else hidden
+        return hidden
 
     def bias(self, name: str) -> Value:
         return self.graph.weight(f"{name}.bias")
@@ -141,12 +151,25 @@ class Forward(ABC):
         g = self.graph
         scale = g.Mul(g.Max(self.largest(g.Abs(hidden)), 1e-30), 1 / 127)
         rows = g.QuantizeLinear(g.Div(hidden, scale), 1.0, np.uint8(128))
-        product = g.MatMulInteger(rows, g.weight(f"{name}.weight"), np.uint8(128))
+        weight = g.weight(f"{name}.weight")
+        weight = g.Transpose(weight) if name == "head" else weight
+        product = g.MatMulInteger(rows, weight, np.uint8(128))
         return g.Mul(g.Mul(g.cast(product, np.float32), g.weight(f"{name}.scale")), scale)
+
+    def nibble_product(self, name: str, hidden: Value) -> Value:
+        """The weights are [out, groups, group], each 8 too high, with a scale for each group."""
+        g = self.graph
+        levels = g.Sub(g.cast(g.weight(f"{name}.weight", nibbles=True), np.float32), 8.0)
+        groups = g.Mul(levels, g.weight(f"{name}.scale"))
+        outputs = self.weights[f"{name}.weight"].shape[0]
+        return g.MatMul(hidden, g.Transpose(g.Reshape(groups, [outputs, -1])))
 
     def dequantized(self, name: str) -> Value:
         g = self.graph
-        return g.Mul(g.cast(g.weight(f"{name}.weight"), np.float32), g.weight(f"{name}.scale"))
+        weight, scale = g.cast(g.weight(f"{name}.weight"), np.float32), g.weight(f"{name}.scale")
+        if name == "head":
+            return g.Transpose(g.Mul(weight, g.Unsqueeze(scale, [1])))
+        return g.Mul(weight, scale)
 
     def attention_weights(self, query: Value, key: Value, *biases: Value) -> Value:
         """[batch, heads, queries, keys], in primitive ops."""
@@ -201,3 +224,6 @@ class Forward(ABC):
 
     def quantized(self, name: str) -> bool:
         return f"{name}.scale" in self.weights
+
+    def has_nibbles(self, name: str) -> bool:
+        return self.weights[f"{name}.weight"].dtype == np.uint8

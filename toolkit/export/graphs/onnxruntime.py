@@ -4,6 +4,8 @@ All attention is GroupQueryAttention. It updates its cache in place, and takes e
 length, so padding is never read and a result does not depend on the batch even in its last bit.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 import onnx
 
@@ -12,11 +14,18 @@ from toolkit.export.graphs.forward import Forward
 from toolkit.export.weights import Weights
 from toolkit.runtime.manifest import Architecture
 
+_INT8_CACHE = {
+    "k_quant_type": "PER_CHANNEL",
+    "v_quant_type": "PER_CHANNEL",
+    "kv_cache_bit_width": 8,
+}
+
 
 class OnnxRuntime(Forward):
     def __init__(self, shape: Architecture, weights: Weights) -> None:
         super().__init__(shape, weights)
         self._rows: dict[Value, tuple[Value, Value, np.uint8]] = {}
+        self._cache_type = np.int8 if self.quantized("head") else np.float32
         self._middles: Value | None = None
         self._unrectified: set[Value] = set()
 
@@ -35,7 +44,7 @@ class OnnxRuntime(Forward):
             return self._attention(inputs, 3, causal=0)
 
         for index, value in enumerate(self.encode(tokens, positions, attention)):
-            g.output(f"cross.{index}", value, np.float32, self._cache_shape("source"))
+            g.output(f"cross.{index}", value, self._cache_type, self._cache_shape("source"))
         return g.model()
 
     def decoder(self) -> onnx.ModelProto:
@@ -72,15 +81,24 @@ class OnnxRuntime(Forward):
                 "cross", layer, dict.fromkeys((0, 1, 2), projected) | inputs
             )
 
-        scores = g.LogSoftmax(self.decode(tokens, positions, own_attention, cross_attention))
-        g.output(
-            "scores", scores, np.float32, ["sentences", "queries", self.shape.target_vocabulary]
-        )
+        self.predict(self.decode(tokens, positions, own_attention, cross_attention))
         return g.model()
+
+    def predict(self, hidden: Value) -> None:
+        g, shape = self.graph, ["sentences", "queries", self.shape.target_vocabulary]
+        g.output("scores", g.LogSoftmax(self.head(hidden)), np.float32, shape)
+
+    def cross_cache(self, block: str, memory: Value) -> list[Value]:
+        if self._cache_type == np.float32:
+            return super().cross_cache(block, memory)
+        g = self.graph
+        scales = g.Reshape(g.Concat(*self._cache_scales(block), axis=1), [-1])
+        projected = g.Div(self.linear(f"{block}.memory", memory), scales)
+        return self.heads(g.QuantizeLinear(projected, 1.0, np.int8(0)), 2)
 
     def activate(self, projected: Value) -> Value:
         if self.shape.activation == "relu" and not self.shape.gated and self.quantized("head"):
-            # Rounding to unsigned bytes clips at zero, which is the ReLU, and gains a bit.
+            # Left to the next product: rounding to unsigned bytes clips at zero, and gains a bit.
             self._unrectified.add(projected)
             return projected
         return super().activate(projected)
@@ -92,11 +110,32 @@ class OnnxRuntime(Forward):
 
     def quantized_product(self, name: str, hidden: Value) -> Value:
         g = self.graph
+        channels = self.weights[f"{name}.weight"].shape[name == "head"]
         if hidden not in self._rows:
-            self._rows[hidden] = self._quantize(hidden, self.weights[f"{name}.weight"].shape[0])
+            self._rows[hidden] = self._quantize(hidden, channels)
         rows, scale, zero = self._rows[hidden]
         weight, weight_scale = g.weight(f"{name}.weight"), g.weight(f"{name}.scale")
-        return g.MatMulIntegerToFloat(rows, weight, scale, weight_scale, zero, domain=MICROSOFT)
+        if name != "head":
+            return g.MatMulIntegerToFloat(rows, weight, scale, weight_scale, zero, domain=MICROSOFT)
+        tokens = self.shape.target_vocabulary
+        operands = g.Reshape(rows, [-1, channels]), 1.0, zero, weight, weight_scale
+        product = g.QGemm(*operands, np.zeros(tokens, np.int8), transB=1, domain=MICROSOFT)
+        return g.Mul(g.Reshape(product, g.Concat(g.Shape(rows, end=2), [tokens], axis=0)), scale)
+
+    def nibble_product(self, name: str, hidden: Value) -> Value:
+        g = self.graph
+        outputs, groups, half = self.weights[f"{name}.weight"].shape
+        return g.MatMulNBits(
+            g.Relu(hidden) if hidden in self._unrectified else hidden,
+            g.weight(f"{name}.weight"),
+            g.weight(f"{name}.scale"),
+            K=groups * 2 * half,
+            N=outputs,
+            bits=4,
+            block_size=2 * half,
+            accuracy_level=4,  # int8 arithmetic, with a scale for each group of each row
+            domain=MICROSOFT,
+        )
 
     def _quantize(self, hidden: Value, channels: int) -> tuple[Value, Value, np.uint8]:
         """Bytes, with a scale for each row, and their zero point."""
@@ -111,18 +150,27 @@ class OnnxRuntime(Forward):
 
     def _cached_attention(self, kind: str, layer: int, inputs: dict[int, Value]) -> Value:
         g, shape = self.graph, self._cache_shape(f"{kind}_capacity")
-        key, value = (g.input(f"{kind}.{2 * layer + i}", np.float32, shape) for i in (0, 1))
+        key, value = (g.input(f"{kind}.{2 * layer + i}", self._cache_type, shape) for i in (0, 1))
         updated = [f"{key}.updated", f"{value}.updated"]
-        mixed = self._attention({**inputs, 3: key, 4: value}, [f"{kind}.mixed.{layer}", *updated])
+        inputs, settings = inputs | {3: key, 4: value}, {}
+        if self._cache_type == np.int8:
+            block = f"decoder.layers.{layer}.{'attention' if kind == 'own' else kind}"
+            inputs[12], inputs[13] = self._cache_scales(block)
+            settings = _INT8_CACHE
+        mixed = self._attention(inputs, [f"{kind}.mixed.{layer}", *updated], **settings)
         for name in updated:
-            g.output(name, name, np.float32, shape)
+            g.output(name, name, self._cache_type, shape)
         return mixed
 
+    def _cache_scales(self, block: str) -> list[Value]:
+        return [self.graph.weight(f"{block}.{part}_scale") for part in ("key", "value")]
+
     def _attention(
-        self, inputs: dict[int, Value | None], outputs: int | list[str], causal: int = 1
+        self, inputs: Mapping[int, Value | None], outputs: int | list[str], **settings: object
     ) -> Value:
         """`inputs` by position: 0-2 query, key and value, or all three in 0; 3-4 the cache;
-        5 each sentence's last slot; 6 the slots in all; 10 the bias; 16 each sentence's queries.
+        5 each sentence's last slot; 6 the slots in all; 10 the bias; 12-13 an int8 cache's scales;
+        16 each sentence's queries.
         """
         return self.graph.node(
             "GroupQueryAttention",
@@ -132,7 +180,7 @@ class OnnxRuntime(Forward):
             num_heads=self.shape.heads,
             kv_num_heads=self.shape.heads,
             scale=self.shape.attention_scale,
-            causal=causal,
+            **settings,
         )[0]
 
     def _cache_shape(self, length: str) -> list[int | str]:

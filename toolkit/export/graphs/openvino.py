@@ -47,7 +47,8 @@ class OpenVino(Portable):
             key, value = cross[2 * layer : 2 * layer + 2]
             return g.Reshape(self.attend(f"cross.{layer}", query, key, value, padding), by_row)
 
-        scores = g.LogSoftmax(self.decode(tokens, positions, own_attention, cross_attention))
+        hidden = self.decode(tokens, positions, own_attention, cross_attention)
+        scores = g.LogSoftmax(self.head(hidden))
         g.output("scores", scores, np.float32, ["rows", "new", shape.target_vocabulary])
         for name, value in zip(cache_names("present", layers), present, strict=True):
             g.output(name, value, np.float32, self.cache_shape("total", "cached"))

@@ -48,7 +48,7 @@ class Portable(Forward):
             key, value = cross[2 * layer : 2 * layer + 2]
             return self.attend(f"cross.{layer}", self.heads(projected)[0], key, value, padding)
 
-        logits = self.decode(tokens, positions, own_attention, cross_attention)
+        logits = self.head(self.decode(tokens, positions, own_attention, cross_attention))
         g.output("logits", logits, np.float32, ["batch", "new", self.shape.target_vocabulary])
         for name, value in zip(cache_names("present", layers), present, strict=True):
             g.output(name, value, np.float32, self.cache_shape("total"))

@@ -68,7 +68,7 @@ class Static(Forward):
             key, value = cross[2 * layer : 2 * layer + 2]
             return self._attend(self.heads(projected)[0], key, value, source_mask, None)
 
-        logits = self.decode(tokens, positions, own_attention, cross_attention)
+        logits = self.head(self.decode(tokens, positions, own_attention, cross_attention))
         g.output("logits", logits, np.float32, [rows, 1, self.shape.target_vocabulary])
         for name, value in zip(cache_names("new", layers), new, strict=True):
             g.output(name, value, np.float32, self._cache_shape(rows, 1))

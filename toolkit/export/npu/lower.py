@@ -55,6 +55,8 @@ def lower_static(
     """`form` is "static" or a provider. A provider's own weights are written to `weight_path`."""
     if form == "qnn" and bundle.manifest.precision == "float32":
         raise BundleError(f"qnn takes a quantized bundle. Run: edgemt quantize {bundle.path} OUT")
+    if bundle.manifest.precision == "int4":
+        raise BundleError("static graphs take no 4-bit weights. Quantize without --bits 4.")
     shape = bundle.manifest.architecture
     plan = _Plan(shape, weights, rows, _shrink(bundle, calibration) if shape.pre_norm else 1)
     if form == "coreml":

@@ -33,9 +33,14 @@ _MOVING_OPS = ("Gather", "Reshape", "Split", "Transpose")  # these keep their in
 
 
 class Qdq(Static):
-    def dequantized(self, name: str) -> Value:
-        g = self.graph
-        return g.DequantizeLinear(g.weight(f"{name}.weight"), g.weight(f"{name}.scale"), axis=1)
+    def quantized_product(self, name: str, hidden: Value) -> Value:
+        """A provider wants weights to go straight from DequantizeLinear into their product."""
+        g, stored = self.graph, (f"{name}.weight", f"{name}.scale")
+        if name != "head":
+            return g.MatMul(hidden, g.DequantizeLinear(*map(g.weight, stored), axis=1))
+        table = g.DequantizeLinear(*map(g.weight, stored), axis=0)
+        logits = g.Gemm(g.Reshape(hidden, [-1, self.shape.width]), table, transB=1)
+        return g.Reshape(logits, [-1, 1, self.shape.target_vocabulary])
 
 
 def measure_ranges(

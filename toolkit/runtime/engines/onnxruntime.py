@@ -1,95 +1,126 @@
 """Decoding on ONNX Runtime's CPU provider, with fused attention and caches updated in place."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 import onnxruntime as ort
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import DecodingState, Engine, pad
+from toolkit.runtime.decoding import DecodingState, Engine, Step, by_position, pad
+from toolkit.runtime.engines.candidates import CANDIDATES, rank, shortlist_file, unlisted
 from toolkit.runtime.engines.sessions import open_session, reporting_failures, session_options
 from toolkit.runtime.engines.tree import TokenTree
-from toolkit.runtime.manifest import Architecture, Target
+from toolkit.runtime.manifest import Target
 
 _SPARE_SLOTS = 8
+_TWO_PASS_OUTPUTS = ("candidates", "logits", "hidden")
+_ENCODER_TOKENS = 256  # at a time, so that activations stay in the processor's cache
 
 
 class OnnxRuntimeEngine(Engine):
     def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
         self._bundle = bundle
-        self._shape = bundle.manifest.architecture
+        self._shape = shape = bundle.manifest.architecture
         self._graphs = {part: bundle.read(name) for part, name in target.graphs.items()}
+        self._cache_type = np.float32 if bundle.manifest.precision == "float32" else np.int8
+        self._listed = {}  # by language, whether each token is in the shortlist
+        for language in target.shortlists:
+            tokens = np.frombuffer(bundle.read(shortlist_file(language)), "<i8")
+            self._listed[language] = np.isin(np.arange(shape.target_vocabulary), tokens)
         # With more threads than heads, attention would split its sums by batch size.
-        self._threads = min(threads, self._shape.heads)
-        self._sessions: dict[int, tuple[ort.InferenceSession, ort.InferenceSession]] = {}
+        self._threads = min(threads, shape.heads)
+        self._sessions: dict[tuple[int, str], ort.InferenceSession] = {}
         self._lock = threading.Lock()
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
-        encoder, decoder = self._open(self._threads if alone else 1)
-        tokens, lengths = pad(sources)
-        with reporting_failures():
-            memory = encoder.run(None, {"tokens": tokens, "lengths": lengths.astype(np.int32)})
-        return _State(decoder, self._shape, memory, lengths)
+        shape, session = self._shape, partial(self._open, self._threads if alone else 1)
+        longest = max(map(len, sources))
+        slots = (len(sources), shape.heads, longest + _SPARE_SLOTS, shape.head_size)
+        cross = np.empty((2 * shape.decoder_layers, *slots), self._cache_type)
+        at_once = max(1, _ENCODER_TOKENS // longest)
+        for start in range(0, len(sources), at_once):
+            tokens, lengths = pad(sources[start : start + at_once])
+            feeds = {"tokens": tokens, "lengths": lengths.astype(np.int32)}
+            with reporting_failures():
+                memory = session("encoder").run(None, feeds)
+            for cache, computed in zip(cross, memory, strict=True):
+                cache[start : start + at_once, :, : tokens.shape[1]] = computed
+        return _State(session, self._listed, sources, cross)
 
-    def _open(self, threads: int) -> tuple[ort.InferenceSession, ort.InferenceSession]:
+    def _open(self, threads: int, part: str) -> ort.InferenceSession:
         with self._lock:
-            if threads not in self._sessions:
-                # An encoder pool that kept spinning would take cores from the decoder's.
-                self._sessions[threads] = (
-                    self._session("encoder", threads, {"session.force_spinning_stop": "1"}),
-                    self._session("decoder", threads, {}),
-                )
-            return self._sessions[threads]
-
-    def _session(self, part: str, threads: int, config: dict[str, str]) -> ort.InferenceSession:
-        options = session_options(threads, config)
-        # The graphs are written in their final form.
-        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-        return open_session(self._bundle, self._graphs[part], options)
+            if (threads, part) not in self._sessions:
+                # Another graph's pool that kept spinning would take cores from the decoder's.
+                spin = {} if part.startswith("decoder") else {"session.force_spinning_stop": "1"}
+                options = session_options(threads, spin)
+                # The graphs are written in their final form.
+                options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+                session = open_session(self._bundle, self._graphs[part], options)
+                self._sessions[threads, part] = session
+            return self._sessions[threads, part]
 
 
 class _State(DecodingState):
     """Both caches are [2 * layers, sentences, heads, slots, head_size], keys then values."""
 
     def __init__(
-        self, decoder: ort.InferenceSession, shape: Architecture, memory: list[Array], lengths: Ids
+        self,
+        session: Callable[[str], ort.InferenceSession],
+        listed: dict[str, Array],
+        sources: Sequence[Sequence[int]],
+        cross: Array,
     ) -> None:
-        self._decoder = decoder
-        self._vocabulary = shape.target_vocabulary
-        self._source_lengths = lengths.astype(np.int32)
-        self._tree = TokenTree(len(lengths))
-        sentences, heads, source, size = memory[0].shape
-        slots = (len(memory), sentences, heads, source + _SPARE_SLOTS, size)
-        self._own = np.empty(slots, np.float32)
-        self._cross = np.empty(slots, np.float32)
-        for cache, computed in zip(self._cross, memory, strict=True):
-            cache[:, :, :source] = computed
+        self._session, self._listed, self._sources = session, listed, sources
+        self._part = "decoder"
+        self._source_lengths = np.array([len(source) for source in sources], np.int32)
+        self._unlisted = np.empty((len(sources), 0), np.int64)
+        self._tree = TokenTree(len(sources))
+        self._own, self._cross = np.empty_like(cross), cross
         self._binding: ort.IOBinding | None = None
         self._scores = np.empty(0, np.float32)
 
+    def expect(self, language: str) -> None:
+        if language in self._listed:
+            self._part = f"decoder.{language}"
+            self._unlisted = unlisted(self._sources, self._listed[language])
+
     def advance(self, tokens: Ids) -> Floats:
-        sentences, (rows, new) = len(self._source_lengths), tokens.shape
-        distances = self._tree.append(new)
-        self._reserve(*distances.shape[1:])
-        if self._scores.size < tokens.size * self._vocabulary:
-            self._scores = np.empty(tokens.size * self._vocabulary, np.float32)
-        scores = self._scores[: tokens.size * self._vocabulary]
-        feeds = {
-            "tokens": np.ascontiguousarray(tokens).reshape(sentences, -1),
-            "distances": distances,
-            "last_slots": self._tree.used - 1,
-            "source_lengths": self._source_lengths,
-        }
-        with reporting_failures():
-            binding = self._binding = self._binding or self._bind_caches()
-            for name, array in feeds.items():
-                binding.bind_cpu_input(name, array)
-            output = scores.reshape(sentences, -1, self._vocabulary)
-            binding.bind_ortvalue_output("scores", ort.OrtValue.ortvalue_from_numpy(output))
-            self._decoder.run_with_iobinding(binding)
-        return scores.reshape(rows, new, -1)
+        if self._vocabulary is None:
+            hidden = self._two_pass(tokens, 1, by_position(None, tokens.shape))[2]
+            with reporting_failures():
+                scores = self._session("head").run(None, {"hidden": hidden})[0]
+        else:
+            size = tokens.size * self._vocabulary
+            if self._scores.size < size:
+                self._scores = np.empty(size, np.float32)
+            scores = self._scores[:size].reshape(len(self._source_lengths), -1, self._vocabulary)
+            with reporting_failures():
+                binding = self._bind(tokens, {})
+                binding.bind_ortvalue_output("scores", ort.OrtValue.ortvalue_from_numpy(scores))
+                self._decoder.run_with_iobinding(binding)
+        return scores.reshape(*tokens.shape, -1)
+
+    def step(
+        self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
+    ) -> Step:
+        if self._vocabulary is not None:
+            return super().step(tokens, count, banned, asked)
+        shape = tokens.shape
+        banned, extra = by_position(banned, shape), by_position(asked, shape)
+        asked_count = extra.shape[1]
+        if self._unlisted.size:
+            copied = self._unlisted.repeat(tokens.size // len(self._unlisted), axis=0)
+            extra = np.hstack([extra, copied])
+        found, logits, _ = self._two_pass(tokens, CANDIDATES + count + banned.shape[1], extra)
+        best, scores, extra_scores = rank(found, logits, extra, banned, count)
+        return Step(
+            best.reshape(*shape, count),
+            scores.reshape(*shape, count),
+            extra_scores[:, :asked_count].reshape(*shape, asked_count),
+        )
 
     def select(self, rows: Ids) -> None:
         branched = self._tree.width > 1
@@ -98,6 +129,7 @@ class _State(DecodingState):
         if len(sentences) != len(self._source_lengths):
             self._binding = None
         self._source_lengths = self._source_lengths[sentences]
+        self._unlisted = self._unlisted[sentences]
         moved = (sentences != np.arange(len(sentences))).nonzero()[0]
         if len(moved):
             for cache, lengths in (self._own, self._tree.used), (self._cross, self._source_lengths):
@@ -109,6 +141,43 @@ class _State(DecodingState):
     def truncate(self, length: int) -> None:
         self._tree.truncate(length)
         self._compact()
+
+    @cached_property
+    def _decoder(self) -> ort.InferenceSession:
+        return self._session(self._part)
+
+    @cached_property
+    def _vocabulary(self) -> int | None:
+        """How many scores the decoder gives for a token, unless its head has two passes."""
+        return next((o.shape[2] for o in self._decoder.get_outputs() if o.name == "scores"), None)
+
+    def _two_pass(self, tokens: Ids, count: int, extra: Ids) -> list[Array]:
+        """Candidates, their logits, and the hidden state."""
+        feeds = {"count": np.array([count], np.int64), "extra": np.maximum(extra, 0)}
+        with reporting_failures():
+            binding = self._bind(tokens, feeds)
+            for name in _TWO_PASS_OUTPUTS:
+                binding.bind_output(name)
+            self._decoder.run_with_iobinding(binding)
+            outputs = binding.get_outputs_as_ortvaluevector()
+            first = len(outputs) - len(_TWO_PASS_OUTPUTS)
+            return [outputs[index].numpy().copy() for index in range(first, len(outputs))]
+
+    def _bind(self, tokens: Ids, feeds: dict[str, Array]) -> ort.IOBinding:
+        """Make room for [rows, new] tokens, and bind the decoder's inputs."""
+        distances = self._tree.append(tokens.shape[1])
+        self._reserve(*distances.shape[1:])
+        # The binding does not keep its inputs alive.
+        self._feeds = feeds | {
+            "tokens": np.ascontiguousarray(tokens).reshape(len(distances), -1),
+            "distances": distances,
+            "last_slots": self._tree.used - 1,
+            "source_lengths": self._source_lengths,
+        }
+        binding = self._binding = self._binding or self._bind_caches()
+        for name, array in self._feeds.items():
+            binding.bind_cpu_input(name, array)
+        return binding
 
     def _compact(self) -> None:
         sentences, sources, holes = self._tree.compact()

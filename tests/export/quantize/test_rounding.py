@@ -3,7 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from toolkit.export.rounding import round_columns, round_rows
+from toolkit.export.quantize.rounding import round_columns, round_rows
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 matrices = arrays(

@@ -1,0 +1,107 @@
+"""A float bundle to 8 or 4 bits. docs/quantizing.md explains each step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from toolkit.export.calibration import Pair, sample_pairs
+from toolkit.export.quantize.layers import write_cache_scales, write_layers
+from toolkit.export.quantize.shortlist import choose_shortlist, shortlist_targets
+from toolkit.export.quantize.sketch import Sketch
+from toolkit.export.quantize.smoothing import plan_smoothing
+from toolkit.export.quantize.statistics import Observer
+from toolkit.export.quantize.tables import write_head
+from toolkit.export.resources import require_room
+from toolkit.export.weights import WEIGHTS, read_weights, weight_file
+from toolkit.export.writer import write_bundle
+from toolkit.runtime.arrays import Ids
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.engines import Backend, open_engine
+from toolkit.runtime.errors import BundleError, InputError
+from toolkit.runtime.languages import choose_target
+from toolkit.runtime.model import usable_cores
+from toolkit.runtime.staging import refuse_existing, staged_folder
+
+_PAIRS = 160  # of which a fifth is held out
+_SAMPLES_AT_ONCE = 96
+_SAMPLE_SLOTS = 128  # about what a sampled sentence takes in the two caches
+_INT8_SHARE = 0.3  # of the float size: a quarter, the scales and the sketch
+
+
+@dataclass(frozen=True)
+class Report:
+    bytes_before: int
+    bytes_after: int
+    agreement: float  # the share of top tokens that equal the float model's
+    tokens: int  # how many were compared
+
+
+def quantize(
+    bundle: Bundle,
+    out: Path,
+    calibration: Sequence[str] | None = None,
+    *,
+    bits: int = 8,
+    shortlist: bool = False,
+    target: str | None = None,
+) -> Report:
+    """Without `calibration` lines, statistics come from made-up sentences."""
+    manifest, shape = bundle.manifest, bundle.manifest.architecture
+    if manifest.precision != "float32":
+        raise BundleError(f"{bundle.path} is already {manifest.precision}. Give the float bundle.")
+    if bits not in (8, 4):
+        raise InputError(f"bits must be 8 or 4, not {bits}")
+    if target is not None:
+        target = choose_target(manifest.tasks, target)
+    languages = shortlist_targets(manifest, calibration, target) if shortlist else []
+    refuse_existing(out)
+    weights = read_weights(bundle)
+    _require_room(bundle, out)
+    with staged_folder(out) as folder:
+        pairs = sample_pairs(bundle, _PAIRS, calibration, target)
+        held_out, fitted = pairs[: len(pairs) // 5 or 1], pairs[len(pairs) // 5 :]
+        observer = Observer(bundle)
+        statistics = observer.statistics(fitted, products=bits == 4)
+        unseen, expected = observer.predictions(held_out)
+        del observer
+        shortlists = {name: choose_shortlist(bundle, calibration, name) for name in languages}
+
+        smoothing = plan_smoothing(shape, weights, statistics.sizes)
+        with weight_file(folder / WEIGHTS) as file:
+            write_head(file, weights, statistics.hidden, shape.head_scale)
+            write_layers(file, weights, smoothing, statistics.products)
+        with weight_file(folder / f"onnxruntime.{WEIGHTS}") as extras:
+            write_cache_scales(extras, statistics.peaks, smoothing)
+            if bits == 8 or shortlists:  # a sketch adds more bytes than it is worth at 4 bits
+                sketch = Sketch(file.weights, statistics.hidden)
+                sketch.write(extras, unseen, expected, shortlists, whole=bits == 8)
+        graph_files = {name for form in manifest.targets.values() for name in form.files}
+        for name in manifest.files.keys() - graph_files:
+            (folder / name).write_bytes(bundle.read(name))
+        manifest = replace(manifest, precision="int8" if bits == 8 else "int4")
+        result = write_bundle(folder, manifest, file.weights | extras.weights)
+        same = _top_tokens(result, held_out) == expected
+        sizes = bundle.size("onnxruntime"), result.size("onnxruntime")
+        return Report(*sizes, float(same.mean()), len(same))
+
+
+def _require_room(bundle: Bundle, out: Path) -> None:
+    """Sampling holds the float weights, and the keys and values of the sentences under way."""
+    shape, size = bundle.manifest.architecture, bundle.size("portable")
+    slot = 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
+    caches = _SAMPLES_AT_ONCE * _SAMPLE_SLOTS * slot
+    require_room(f"quantizing {bundle.path}", out, size + caches, round(size * _INT8_SHARE))
+
+
+def _top_tokens(bundle: Bundle, pairs: Sequence[Pair]) -> Ids:
+    engine = open_engine(bundle, Backend(), usable_cores())
+    found = []
+    for pair in pairs:
+        state = engine.encode([pair.source])
+        if pair.language:
+            state.expect(pair.language)
+        found.append(state.step(np.array([pair.target])).tokens.ravel())
+    return np.concatenate(found)

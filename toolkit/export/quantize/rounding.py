@@ -1,0 +1,80 @@
+"""Round matrices to 8 or 4 bits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from toolkit.runtime.arrays import Array, Floats
+
+GROUP = 128  # 4-bit weights that share a scale
+_SPAN = 1024  # inputs whose errors offset each other; the products of all would not fit in memory
+_DAMPING = 0.1
+
+
+def channel_scales(matrix: Floats) -> Floats:
+    """A scale for each column of [in, out] under which no CPU saturates.
+
+    Without VNNI, x86 adds the products of two adjacent weights with bytes of up to 255 in 16
+    signed bits, so no such pair may sum past 128.
+    """
+    paired = len(matrix) // 2 * 2
+    pairs = np.abs(matrix[0:paired:2] + matrix[1:paired:2]).max(axis=0, initial=0)
+    largest = np.maximum(np.abs(matrix).max(axis=0), pairs)
+    return np.where(largest > 0, largest / 127, 1).astype(np.float32)
+
+
+def round_columns(matrix: Floats) -> tuple[Array, Floats]:
+    scales = channel_scales(matrix)
+    return np.rint(matrix / scales).astype(np.int8), scales
+
+
+def round_rows(table: Floats) -> tuple[Array, Floats]:
+    """For a table that is only looked up, and so cannot saturate."""
+    largest = np.abs(table).max(axis=1)
+    scales = np.where(largest > 0, largest / 127, 1).astype(np.float32)
+    return np.rint(table / scales[:, None]).astype(np.int8), scales
+
+
+def round_to_nibbles(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, Floats]:
+    """[in, out] to [out, groups, GROUP / 2] bytes and [out, groups, 1] scales.
+
+    A byte holds two weights plus 8, the first in its low half. Each row's rounding error is made
+    up for by the rows after it, as far as the inputs' `products` say that they move together. This
+    is GPTQ (Frantar and others, 2022).
+    """
+    levels, scales = np.empty(matrix.shape, np.uint8), []
+    for span, product in zip(spans(len(matrix)), products, strict=True):
+        diagonal = product.diagonal().astype(np.float64)
+        damped = product + np.diag(_DAMPING * (diagonal + diagonal.mean()) + 1e-12)
+        carry = np.linalg.cholesky(np.linalg.inv(damped), upper=True).astype(np.float32)
+        rest = matrix[span].copy()
+        for start in range(0, len(rest), GROUP):
+            end = start + GROUP
+            scale = _group_scale(rest[start:end])
+            errors = np.empty((GROUP, len(scale)), np.float32)
+            for done, row in enumerate(range(start, end)):
+                wanted = rest[row] - carry[start:row, row] @ errors[:done]
+                rounded = np.rint(wanted / scale).clip(-8, 7)
+                errors[done] = (wanted - rounded * scale) / carry[row, row]
+                levels[span.start + row] = rounded + 8
+            rest[end:] -= carry[start:end, end:].T @ errors
+            scales.append(scale)
+    packed = (levels[0::2] | levels[1::2] << 4).T
+    return packed.reshape(len(packed), len(scales), -1), np.stack(scales, axis=1)[:, :, None]
+
+
+def spans(channels: int) -> list[slice]:
+    return [slice(start, start + _SPAN) for start in range(0, channels, _SPAN)]
+
+
+def floored(sizes: Floats) -> Floats:
+    """A channel that hardly varied in the sample may still vary in use."""
+    return np.maximum(sizes, max(0.05 * float(np.median(sizes)), 1e-12))
+
+
+def _group_scale(group: Floats) -> Floats:
+    """For each column, the scale with the least error. Its sign gives the largest weight -8."""
+    extreme = np.take_along_axis(group, np.abs(group).argmax(axis=0)[None], axis=0)[0]
+    tried = np.where(extreme == 0, 1, extreme) / -np.arange(7.5, 10.5, 0.5, np.float32)[:, None]
+    errors = [np.square(group - np.rint(group / s).clip(-8, 7) * s).sum(axis=0) for s in tried]
+    return np.take_along_axis(tried, np.argmin(errors, axis=0)[None], axis=0)[0]

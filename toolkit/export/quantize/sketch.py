@@ -1,0 +1,96 @@
+"""A low-rank copy of the head, which finds the few tokens that are worth scoring exactly."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from toolkit.export.graphs.candidates import GROUP, SKETCH
+from toolkit.export.quantize.rounding import floored, round_columns
+from toolkit.export.quantize.tables import blocks
+from toolkit.export.weights import Weights, WeightWriter, weight_file
+from toolkit.runtime.arrays import Floats, Ids
+from toolkit.runtime.engines.candidates import CANDIDATES, shortlist_file
+
+_LEAST_VOCABULARY = 8192  # below it, the whole head costs no more than choosing candidates
+_MOST_MISSED = 0.005  # of held-out best tokens
+_DOUBT = 1.5  # a token gains this many times its likely error, so that hard ones are not missed
+_HEADROOM = 1.25
+
+
+class Sketch:
+    def __init__(self, weights: Weights, hidden: Floats) -> None:
+        """`weights` has the quantized head, and `hidden` is a sample of the decoder's output."""
+        self._table, self._scales, self._bias, self._mean, self._gain = (
+            weights[f"head.{part}"].load()
+            for part in ("weight", "scale", "bias", "input_mean", "input_gain")
+        )
+        self._inputs = inputs = (hidden - self._mean) * self._gain
+        self._tokens = np.arange(len(self._table))
+        covariance = inputs.T.astype(np.float64) @ inputs / len(inputs)
+        root = np.linalg.cholesky(covariance + 0.05 * np.diag(floored(covariance.diagonal())))
+        parts = (self._rows(self._tokens[block]) for block in blocks(len(self._tokens)))
+        gram = sum(rows.T @ rows for rows in parts)
+        # Directions of the whitened input, those that move the logits most coming first.
+        energies, directions = np.linalg.eigh(root.T @ gram @ root)
+        directions = directions[:, ::-1]
+        self._balance = (floored(np.abs(energies[::-1])) ** 0.25).astype(np.float32)
+        self._project = np.linalg.solve(root.T, directions).astype(np.float32) * self._balance
+        self._expand = (root @ directions).astype(np.float32)
+
+    def write(
+        self,
+        file: WeightWriter,
+        unseen: Floats,
+        best: Ids,
+        shortlists: Mapping[str, Ids],
+        whole: bool,
+    ) -> None:
+        """Sketch each shortlist, and the `whole` vocabulary if that finds `unseen`'s `best`."""
+        width = self._table.shape[1]
+        rank = width * 3 // 8
+        if len(self._tokens) < _LEAST_VOCABULARY or self._missed(rank, unseen, best) > _MOST_MISSED:
+            rank, whole = width, False
+        if not whole and not shortlists:
+            return
+        # The second product's input has a fixed scale, so that its bias is added for free.
+        project = self._project[:, :rank]
+        step = max(_HEADROOM * float(np.abs(self._inputs @ project).max()) / 127, 1e-12)
+        for part, array in zip(("weight", "scale"), round_columns(project / step), strict=True):
+            file.add(f"{SKETCH}.input.{part}", array)
+        if whole:
+            self._write_output(file, SKETCH, self._tokens, rank, step)
+        for language, tokens in shortlists.items():
+            self._write_output(file, f"{SKETCH}.{language}", tokens, rank, step)
+            with weight_file(file.path.with_name(shortlist_file(language))) as own:
+                name = f"{SKETCH}.{language}.tokens"
+                file.weights[name] = own.add(name, tokens.astype("<i8"))
+
+    def _write_output(
+        self, file: WeightWriter, module: str, tokens: Ids, rank: int, step: float
+    ) -> None:
+        columns = -(-len(tokens) // GROUP) * GROUP
+        rounded, scales = np.zeros((rank, columns), np.int8), np.ones(columns, np.float32)
+        bias = np.full(columns, -1e30, np.float32)  # the padding is never chosen
+        for block in blocks(len(tokens)):
+            places = np.arange(len(tokens))[block]
+            matrix, bias[places] = self._output(tokens[block], rank)
+            rounded[:, places], scales[places] = round_columns(matrix * step)
+        for part, array in ("weight", rounded), ("scale", scales), ("bias", bias):
+            file.add(f"{module}.output.{part}", array)
+
+    def _missed(self, rank: int, hidden: Floats, best: Ids) -> float:
+        projected = (hidden - self._mean) * self._gain @ self._project[:, :rank]
+        matrix, bias = self._output(best, rank)
+        own = (projected * matrix.T).sum(axis=1) + bias
+        outputs = (self._output(self._tokens[block], rank) for block in blocks(len(self._tokens)))
+        ahead = sum((projected @ m + b > own[:, None]).sum(axis=1) for m, b in outputs)
+        return float(np.mean(ahead >= CANDIDATES))
+
+    def _output(self, tokens: Ids, rank: int) -> tuple[Floats, Floats]:
+        """The [rank, tokens] second factor, and its bias."""
+        expanded = self._rows(tokens) @ self._expand
+        doubt = _DOUBT * np.linalg.norm(expanded[:, rank:], axis=1)
+        return (expanded[:, :rank] / self._balance[:rank]).T, self._bias[tokens] + doubt
+
+    def _rows(self, tokens: Ids) -> Floats:
+        return self._table[tokens] * self._scales[tokens, None]

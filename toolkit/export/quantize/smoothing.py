@@ -1,0 +1,70 @@
+"""Even out the channels that enter each matrix, without changing what the model computes.
+
+A row of activations shares one scale, so a few large channels would leave the rest no precision.
+Each is divided by a factor, and the matrix's row is multiplied by it. The division is free where
+it can be folded into the norm or the matrix that comes before.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from toolkit.export.quantize.rounding import floored
+from toolkit.export.weights import Weights
+from toolkit.runtime.arrays import Floats
+from toolkit.runtime.manifest import Architecture
+
+
+@dataclass
+class Smoothing:
+    """Factors, by module."""
+
+    rows: dict[str, Floats] = field(default_factory=dict)  # of a matrix
+    outputs: dict[str, Floats] = field(default_factory=dict)  # of a matrix or a norm
+    inputs: dict[str, Floats] = field(default_factory=dict)  # applied when the model runs
+
+    def apply(self, module: str, tensor: Floats) -> Floats:
+        """A module's weight or bias."""
+        if module in self.outputs:
+            tensor = tensor * self.outputs[module]
+        if module in self.rows and tensor.ndim == 2:
+            tensor = tensor * self.rows[module][:, None]
+        return tensor
+
+
+def plan_smoothing(shape: Architecture, weights: Weights, sizes: dict[str, Floats]) -> Smoothing:
+    plan = Smoothing()
+
+    def factors(modules: list[str], strength: float = 0.5) -> Floats:
+        """`strength` is the part of the inputs' spread that moves into the weights."""
+        squares = [np.square(weights[f"{name}.weight"].load()).mean(axis=1) for name in modules]
+        found = floored(sizes[modules[0]]) ** strength
+        found /= floored(np.sqrt(np.mean(squares, axis=0))) ** (1 - strength)
+        found /= np.median(found)
+        plan.rows |= dict.fromkeys(modules, found)
+        return 1 / found
+
+    for module in sizes:
+        block, _, role = module.rpartition(".")
+        side = shape.for_decoder() if module.startswith("decoder") else shape
+        if role == "input" and shape.pre_norm:
+            plan.outputs[f"{block}.norm"] = factors([module])
+        elif role == "input":  # the norm before it also feeds the residual stream
+            plan.inputs[module] = factors([module])
+        elif role == "output":
+            feed_forward = block.endswith("feed_forward")
+            if feed_forward and not side.gated and side.activation != "relu":
+                continue  # a factor does not pass through this activation
+            maker = f"{block}.{'memory' if block.endswith('cross') else 'input'}"
+            # Sparse channels may be idle in the sample, so their sizes are trusted less.
+            last = factors([module], 0.25 if feed_forward else 0.5)
+            plan.outputs[maker] = np.ones(weights[f"{maker}.weight"].shape[1], np.float32)
+            plan.outputs[maker][-len(last) :] = last  # the values come last
+
+    memories = [module for module in sizes if module.endswith("memory")]
+    if shape.final_norm:
+        plan.outputs["encoder.final_norm"] = factors(memories)
+    elif not shape.pre_norm:
+        last_norm = f"encoder.layers.{shape.encoder_layers - 1}.feed_forward.norm"
+        plan.outputs[last_norm] = factors(memories)
+    return plan

@@ -1,0 +1,52 @@
+"""Write the tensors that have a row for each token: embeddings, and the head."""
+
+import numpy as np
+
+from toolkit.export.quantize.rounding import floored, round_columns, round_rows
+from toolkit.export.weights import Weights, WeightWriter
+from toolkit.runtime.arrays import Floats
+
+_BLOCK_TOKENS = 4096  # rounding makes several copies, too large for a whole vocabulary
+
+
+def write_table(file: WeightWriter, module: str, table: Floats) -> None:
+    mean, deviation = table.mean(axis=0), floored(table.std(axis=0))
+    rounded, scales = np.empty(table.shape, np.int8), np.empty(len(table), np.float32)
+    for tokens in blocks(len(table)):
+        rounded[tokens], scales[tokens] = round_rows((table[tokens] - mean) / deviation)
+    file.add(f"{module}.row_gain", deviation)
+    file.add(f"{module}.row_mean", mean)
+    file.add(f"{module}.weight", rounded)
+    file.add(f"{module}.scale", scales)
+
+
+def write_head(file: WeightWriter, weights: Weights, hidden: Floats, head_scale: float) -> None:
+    """Take what is constant out of both factors, and share the rest's range between them.
+
+    The mean token's vector adds the same to every logit, which softmax ignores. The mean hidden
+    state's part becomes a float bias.
+    """
+    head = weights["head.weight"].load()  # [width, vocabulary]
+    row_mean, input_mean = head.mean(axis=1), hidden.mean(axis=0)
+    row_deviation = np.array([row.std() for row in head])
+    smoothing = np.sqrt(floored(hidden.std(axis=0)) / floored(row_deviation))
+    rounded = np.empty(head.shape, np.int8)
+    scales, bias = np.empty((2, head.shape[1]), np.float32)
+    for tokens in blocks(head.shape[1]):
+        centred = head[:, tokens] - row_mean[:, None]
+        bias[tokens] = head_scale * (input_mean @ centred)
+        rounded[:, tokens], scales[tokens] = round_columns(centred * smoothing[:, None])
+    if "head.bias" in weights:
+        bias += weights["head.bias"].load()
+    file.add("head.weight", rounded.T)
+    file.add("head.scale", scales)
+    file.add("head.bias", bias)
+    file.add("head.input_mean", input_mean)
+    file.add("head.input_gain", head_scale / smoothing)
+    # These turn a row back into an embedding, where the two are tied.
+    file.add("head.row_gain", 1 / smoothing)
+    file.add("head.row_mean", row_mean)
+
+
+def blocks(vocabulary: int) -> list[slice]:
+    return [slice(start, start + _BLOCK_TOKENS) for start in range(0, vocabulary, _BLOCK_TOKENS)]
