@@ -18,7 +18,10 @@ Translate = Callable[..., Run]
 Rows = list[tuple[str, str]]
 
 # Repeated, each nearly matches one of the patterns again and again.
-_AWKWARD = r'a|a.|a@|/a|a\|<a |<a>|{|[|[a](|`` |%|1,|A |(|"a. | |😀|**a|a_|a-'.split("|")
+_AWKWARD = (
+    "a", "a.", "a@", "/a", "a\\", "<a ", "<a>", "{", "[", "[a](", "`` ", "%", "1,", "A ", "(",
+    '"a. ', " ", "😀", "**a", "a_", "a-",
+)  # fmt: skip
 
 
 def lines_and_paragraphs(translate: Translate, count: int | None, work: Path) -> Rows:

@@ -160,7 +160,7 @@ class Forward(ABC):
         """The weights are [out, groups, group], each 8 too high, with a scale for each group."""
         g = self.graph
         levels = g.Sub(g.cast(g.weight(f"{name}.weight", nibbles=True), np.float32), 8.0)
-        groups = g.Mul(levels, g.weight(f"{name}.scale"))
+        groups = g.Mul(levels, g.Unsqueeze(g.weight(f"{name}.scale"), [2]))
         outputs = self.weights[f"{name}.weight"].shape[0]
         return g.MatMul(hidden, g.Transpose(g.Reshape(groups, [outputs, -1])))
 

@@ -64,17 +64,17 @@ def quantize(
         pairs = sample_pairs(bundle, _PAIRS, calibration, target)
         held_out, fitted = pairs[: len(pairs) // 5 or 1], pairs[len(pairs) // 5 :]
         observer = Observer(bundle)
-        statistics = observer.statistics(fitted, products=bits == 4)
+        statistics = observer.statistics(fitted)
         unseen, expected = observer.predictions(held_out)
         del observer
         shortlists = {name: choose_shortlist(bundle, calibration, name) for name in languages}
 
-        smoothing = plan_smoothing(shape, weights, statistics.sizes)
+        smoothing = plan_smoothing(shape, weights, statistics)
         with weight_file(folder / WEIGHTS) as file:
             write_head(file, weights, statistics.hidden, shape.head_scale)
-            write_layers(file, weights, smoothing, statistics.products)
+            write_layers(file, weights, smoothing, statistics.products, bits)
         with weight_file(folder / f"onnxruntime.{WEIGHTS}") as extras:
-            write_cache_scales(extras, statistics.peaks, smoothing)
+            write_cache_scales(extras, smoothing.peaks)
             if bits == 8 or shortlists:  # a sketch adds more bytes than it is worth at 4 bits
                 sketch = Sketch(file.weights, statistics.hidden)
                 sketch.write(extras, unseen, expected, shortlists, whole=bits == 8)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toolkit.export.quantize.rounding import GROUP, round_columns, round_to_nibbles, spans
+from toolkit.export.quantize.rounding import GROUP, round_to_bytes, round_to_nibbles, spans
 from toolkit.export.quantize.smoothing import Smoothing
 from toolkit.export.quantize.tables import write_table
 from toolkit.export.weights import Weights, WeightWriter
@@ -15,9 +15,12 @@ _CACHE_HEADROOM = 1.4  # for text that the sample did not foresee
 
 
 def write_layers(
-    file: WeightWriter, weights: Weights, smoothing: Smoothing, products: dict[str, list[Floats]]
+    file: WeightWriter,
+    weights: Weights,
+    smoothing: Smoothing,
+    products: dict[str, list[Floats]],
+    bits: int,
 ) -> None:
-    """Only a matrix that has `products` may go down to 4 bits."""
     for module, gain in smoothing.inputs.items():
         file.add(f"{module}.input_gain", gain)
     for name, stored in progress(weights.items(), "quantizing", "tensor"):
@@ -32,23 +35,20 @@ def write_layers(
             write_table(file, module, tensor)
             continue
         sensitive = module.startswith("decoder") and module.endswith(_KEPT_AT_8_BITS)
-        if module in products and not sensitive and len(tensor) % GROUP == 0:
-            factors = smoothing.rows.get(module, np.ones(len(tensor), np.float32))
-            smoothed = [
-                product / np.outer(factors[span], factors[span])
-                for product, span in zip(products[module], spans(len(tensor)), strict=True)
-            ]
-            rounded, scales = round_to_nibbles(tensor, smoothed)
-        else:
-            rounded, scales = round_columns(tensor)
+        nibbles = bits == 4 and not sensitive and len(tensor) % GROUP == 0
+        factors = smoothing.rows.get(module, np.ones(len(tensor), np.float32))
+        smoothed = [
+            product / np.outer(factors[span], factors[span])
+            for product, span in zip(products[module], spans(len(tensor)), strict=True)
+        ]
+        rounded, scales = (round_to_nibbles if nibbles else round_to_bytes)(tensor, smoothed)
         file.add(name, rounded)
         file.add(f"{module}.scale", scales)
 
 
-def write_cache_scales(file: WeightWriter, peaks: dict[str, Floats], smoothing: Smoothing) -> None:
+def write_cache_scales(file: WeightWriter, peaks: dict[str, Floats]) -> None:
     """A [1, heads, 1, head_size] scale for each attention's int8 keys, and one for its values."""
     for block, both in peaks.items():
         keys, values = np.maximum(both, np.median(both, axis=2, keepdims=True) / 2 + 1e-12)
-        values = values / smoothing.rows[f"{block}.output"].reshape(values.shape)
         for part, peak in ("key", keys), ("value", values):
             file.add(f"{block}.{part}_scale", peak[None, :, None] * (_CACHE_HEADROOM / 127))

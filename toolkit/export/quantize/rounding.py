@@ -1,6 +1,6 @@
 """Round matrices to 8 or 4 bits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from toolkit.runtime.arrays import Array, Floats
 
 GROUP = 128  # 4-bit weights that share a scale
 _SPAN = 1024  # inputs whose errors offset each other; the products of all would not fit in memory
-_DAMPING = 0.1
+_DAMPING = 0.3  # high, since the sample is small and may be made up
 
 
 def channel_scales(matrix: Floats) -> Floats:
@@ -35,32 +35,37 @@ def round_rows(table: Floats) -> tuple[Array, Floats]:
     return np.rint(table / scales[:, None]).astype(np.int8), scales
 
 
-def round_to_nibbles(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, Floats]:
-    """[in, out] to [out, groups, GROUP / 2] bytes and [out, groups, 1] scales.
+def round_to_bytes(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, Floats]:
+    """As `round_columns`, with each row making up for the errors of those before it."""
+    levels, scales = np.empty(matrix.shape, np.int8), channel_scales(matrix)
 
-    A byte holds two weights plus 8, the first in its low half. Each row's rounding error is made
-    up for by the rows after it, as far as the inputs' `products` say that they move together. This
-    is GPTQ (Frantar and others, 2022).
+    def round_row(row: int, rest: Floats) -> Floats:
+        partner = levels[row - 1].astype(np.float32) if row % 2 else 0
+        low, high = np.maximum(-127, -128 - partner), np.minimum(127, 128 - partner)
+        levels[row] = np.minimum(np.maximum(np.rint(rest[0] / scales), low), high)
+        return levels[row] * scales
+
+    _compensate(matrix, products, round_row)
+    return levels, scales
+
+
+def round_to_nibbles(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, Floats]:
+    """[in, out] to [out, groups, GROUP / 2] bytes and [out, groups] scales.
+
+    A byte holds two weights plus 8, the first in its low half.
     """
     levels, scales = np.empty(matrix.shape, np.uint8), []
-    for span, product in zip(spans(len(matrix)), products, strict=True):
-        diagonal = product.diagonal().astype(np.float64)
-        damped = product + np.diag(_DAMPING * (diagonal + diagonal.mean()) + 1e-12)
-        carry = np.linalg.cholesky(np.linalg.inv(damped), upper=True).astype(np.float32)
-        rest = matrix[span].copy()
-        for start in range(0, len(rest), GROUP):
-            end = start + GROUP
-            scale = _group_scale(rest[start:end])
-            errors = np.empty((GROUP, len(scale)), np.float32)
-            for done, row in enumerate(range(start, end)):
-                wanted = rest[row] - carry[start:row, row] @ errors[:done]
-                rounded = np.rint(wanted / scale).clip(-8, 7)
-                errors[done] = (wanted - rounded * scale) / carry[row, row]
-                levels[span.start + row] = rounded + 8
-            rest[end:] -= carry[start:end, end:].T @ errors
-            scales.append(scale)
+
+    def round_row(row: int, rest: Floats) -> Floats:
+        if row % GROUP == 0:
+            scales.append(_group_scale(rest))
+        rounded = np.rint(rest[0] / scales[-1]).clip(-8, 7)
+        levels[row] = rounded + 8
+        return rounded * scales[-1]
+
+    _compensate(matrix, products, round_row)
     packed = (levels[0::2] | levels[1::2] << 4).T
-    return packed.reshape(len(packed), len(scales), -1), np.stack(scales, axis=1)[:, :, None]
+    return packed.reshape(len(packed), len(scales), -1), np.stack(scales, axis=1)
 
 
 def spans(channels: int) -> list[slice]:
@@ -78,3 +83,26 @@ def _group_scale(group: Floats) -> Floats:
     tried = np.where(extreme == 0, 1, extreme) / -np.arange(7.5, 10.5, 0.5, np.float32)[:, None]
     errors = [np.square(group - np.rint(group / s).clip(-8, 7) * s).sum(axis=0) for s in tried]
     return np.take_along_axis(tried, np.argmin(errors, axis=0)[None], axis=0)[0]
+
+
+def _compensate(
+    matrix: Floats, products: Sequence[Floats], round_row: Callable[[int, Floats], Floats]
+) -> None:
+    """Round rows in turn, and move each error onto later rows whose inputs move with its own.
+
+    `products` are the inputs' products with each other, by span. `round_row` gets a row's number
+    and its group from that row on, and returns the rounded row. This is GPTQ (Frantar and others,
+    2022).
+    """
+    for span, product in zip(spans(len(matrix)), products, strict=True):
+        diagonal = product.diagonal().astype(np.float64)
+        damped = product + np.diag(_DAMPING * diagonal + _DAMPING / 4 * diagonal.mean() + 1e-12)
+        carry = np.linalg.cholesky(np.linalg.inv(damped), upper=True)
+        carry = (carry / carry.diagonal()[:, None]).astype(np.float32)
+        rest = matrix[span].copy()
+        for start in range(0, len(rest), GROUP):
+            end = min(start + GROUP, len(rest))
+            for row in range(start, end):
+                rest[row] -= carry[start:row, row] @ rest[start:row]
+                rest[row] -= round_row(span.start + row, rest[row:end])  # which leaves its error
+            rest[end:] -= carry[start:end, end:].T @ rest[start:end]

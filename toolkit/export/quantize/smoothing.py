@@ -2,7 +2,8 @@
 
 A row of activations shares one scale, so a few large channels would leave the rest no precision.
 Each is divided by a factor, and the matrix's row is multiplied by it. The division is free where
-it can be folded into the norm or the matrix that comes before.
+it can be folded into the norm or the matrix that comes before. Keys and values are centred
+too where a bias can take the shift, since their int8 caches have no zero point.
 """
 
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from toolkit.export.quantize.rounding import floored
+from toolkit.export.quantize.statistics import Statistics
 from toolkit.export.weights import Weights
 from toolkit.runtime.arrays import Floats
 from toolkit.runtime.manifest import Architecture
@@ -17,14 +19,19 @@ from toolkit.runtime.manifest import Architecture
 
 @dataclass
 class Smoothing:
-    """Factors, by module."""
+    """Factors and shifts, by module."""
 
     rows: dict[str, Floats] = field(default_factory=dict)  # of a matrix
     outputs: dict[str, Floats] = field(default_factory=dict)  # of a matrix or a norm
     inputs: dict[str, Floats] = field(default_factory=dict)  # applied when the model runs
+    shifts: dict[str, Floats] = field(default_factory=dict)  # of a bias, before its factors
+    # By decoder attention, the [2, heads, head_size] largest keys and values that result.
+    peaks: dict[str, Floats] = field(default_factory=dict)
 
     def apply(self, module: str, tensor: Floats) -> Floats:
         """A module's weight or bias."""
+        if module in self.shifts and tensor.ndim == 1:
+            tensor = tensor + self.shifts[module]
         if module in self.outputs:
             tensor = tensor * self.outputs[module]
         if module in self.rows and tensor.ndim == 2:
@@ -32,9 +39,27 @@ class Smoothing:
         return tensor
 
 
-def plan_smoothing(shape: Architecture, weights: Weights, sizes: dict[str, Floats]) -> Smoothing:
+def plan_smoothing(shape: Architecture, weights: Weights, statistics: Statistics) -> Smoothing:
     plan = Smoothing()
+    _even_out(plan, shape, weights, statistics.sizes)
+    for block, low in statistics.lows.items():
+        high = statistics.highs[block]
+        middle = (low + high) / 2 if shape.bias else np.zeros_like(low)
+        plan.peaks[block] = np.maximum(high - middle, middle - low)
+        plan.peaks[block][1] /= plan.rows[f"{block}.output"].reshape(low.shape[1:])
+        if shape.bias:
+            # Softmax ignores a shift of all keys, and passes one of all values on unchanged.
+            maker = _maker(block)
+            plan.shifts[maker] = np.zeros(weights[f"{maker}.bias"].shape, np.float32)
+            plan.shifts[maker][-middle.size :] = -middle.ravel()
+            output = weights[f"{block}.output.weight"].load()
+            plan.shifts[f"{block}.output"] = middle[1].ravel() @ output
+    return plan
 
+
+def _even_out(
+    plan: Smoothing, shape: Architecture, weights: Weights, sizes: dict[str, Floats]
+) -> None:
     def factors(modules: list[str], strength: float = 0.5) -> Floats:
         """`strength` is the part of the inputs' spread that moves into the weights."""
         squares = [np.square(weights[f"{name}.weight"].load()).mean(axis=1) for name in modules]
@@ -55,7 +80,7 @@ def plan_smoothing(shape: Architecture, weights: Weights, sizes: dict[str, Float
             feed_forward = block.endswith("feed_forward")
             if feed_forward and not side.gated and side.activation != "relu":
                 continue  # a factor does not pass through this activation
-            maker = f"{block}.{'memory' if block.endswith('cross') else 'input'}"
+            maker = _maker(block)
             # Sparse channels may be idle in the sample, so their sizes are trusted less.
             last = factors([module], 0.25 if feed_forward else 0.5)
             plan.outputs[maker] = np.ones(weights[f"{maker}.weight"].shape[1], np.float32)
@@ -67,4 +92,8 @@ def plan_smoothing(shape: Architecture, weights: Weights, sizes: dict[str, Float
     elif not shape.pre_norm:
         last_norm = f"encoder.layers.{shape.encoder_layers - 1}.feed_forward.norm"
         plan.outputs[last_norm] = factors(memories)
-    return plan
+
+
+def _maker(block: str) -> str:
+    """The matrix whose last columns are what a block mixes."""
+    return f"{block}.{'memory' if block.endswith('cross') else 'input'}"

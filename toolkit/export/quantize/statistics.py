@@ -12,7 +12,7 @@ from toolkit.runtime.arrays import Floats, Ids
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.progress import progress
 
-_PAIRS_AT_ONCE = 8
+_PAIRS_AT_ONCE = 16
 
 
 @dataclass
@@ -22,8 +22,9 @@ class Statistics:
     sizes: dict[str, Floats] = field(default_factory=dict)
     # By matrix, its inputs' products with each other, within each span of channels.
     products: dict[str, list[Floats]] = field(default_factory=dict)
-    # By decoder attention, the [2, heads, head_size] largest magnitudes of keys and of values.
-    peaks: dict[str, Floats] = field(default_factory=dict)
+    # By decoder attention, the [2, heads, head_size] extremes of its keys and of its values.
+    lows: dict[str, Floats] = field(default_factory=dict)
+    highs: dict[str, Floats] = field(default_factory=dict)
 
 
 class Observer:
@@ -31,7 +32,7 @@ class Observer:
         self._probe = Probe(bundle, Tapped)
         self._layers = bundle.manifest.architecture.decoder_layers
 
-    def statistics(self, pairs: Sequence[Pair], products: bool) -> Statistics:
+    def statistics(self, pairs: Sequence[Pair]) -> Statistics:
         found, hidden = Statistics(np.empty(0, np.float32)), []
         powers: dict[str, list[Floats]] = {}
         for start in progress(range(0, len(pairs), _PAIRS_AT_ONCE), "measuring", "batch"):
@@ -39,17 +40,16 @@ class Observer:
             for pair in pairs[start : start + _PAIRS_AT_ONCE]:
                 outputs = self._probe.run(pair.source, pair.target)
                 hidden.append(outputs["hidden"])
-                self._raise_peaks(found.peaks, outputs)
+                self._widen(found, outputs)
                 for name in outputs:
                     if ".layers." in name:
                         inputs.setdefault(name, []).append(outputs[name])
             for name, parts in inputs.items():
                 rows = np.vstack(parts)
                 powers.setdefault(name, []).append(np.square(np.square(rows)).mean(axis=0))
-                if products:
-                    fresh = [rows[:, span].T @ rows[:, span] for span in spans(rows.shape[1])]
-                    known = found.products.get(name)
-                    found.products[name] = list(map(np.add, known, fresh)) if known else fresh
+                fresh = [rows[:, span].T @ rows[:, span] for span in spans(rows.shape[1])]
+                known = found.products.get(name)
+                found.products[name] = list(map(np.add, known, fresh)) if known else fresh
         found.hidden = np.vstack(hidden)
         found.sizes = {name: np.mean(parts, axis=0) ** 0.25 for name, parts in powers.items()}
         return found
@@ -60,9 +60,10 @@ class Observer:
         hidden, best = zip(*((run["hidden"], run["logits"].argmax(1)) for run in runs), strict=True)
         return np.vstack(hidden), np.concatenate(best)
 
-    def _raise_peaks(self, peaks: dict[str, Floats], outputs: dict[str, Floats]) -> None:
+    def _widen(self, found: Statistics, outputs: dict[str, Floats]) -> None:
         for layer in range(self._layers):
             for kind, cache in ("attention", "present"), ("cross", "cross"):
                 both = [outputs[f"{cache}.{layer}.{part}"] for part in ("key", "value")]
                 name = f"decoder.layers.{layer}.{kind}"
-                peaks[name] = np.maximum(peaks.get(name, 0), np.abs(both).max(axis=2))
+                found.lows[name] = np.minimum(found.lows.get(name, np.inf), np.min(both, axis=2))
+                found.highs[name] = np.maximum(found.highs.get(name, -np.inf), np.max(both, axis=2))
