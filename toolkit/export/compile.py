@@ -40,7 +40,8 @@ def compile_bundle(
         elif backend.engine == "openvino":
             target = write_target(scratch, prefix, build(OpenVino, shape, weights))
         else:
-            weights |= read_weights(bundle, backend.target)  # sketches, and the caches' scales
+            if backend.target in bundle.manifest.targets:  # with sketches and the caches' scales
+                weights |= read_weights(bundle, backend.target)
             target = write_target(scratch, prefix, build_onnxruntime(shape, weights))
         _adopt(bundle, backend.target, target, scratch)
     return Bundle(bundle.path)

@@ -39,7 +39,7 @@ class TwoPass(OnnxRuntime):
 
     def whole_head(self) -> onnx.ModelProto:
         """For callers that want every token's score."""
-        shape = ["sentences", "queries", self.shape.width]
+        shape = "sentences", "queries", self.shape.width
         super().predict(self.graph.input("hidden", np.float32, shape))
         return self.graph.model()
 

@@ -25,7 +25,7 @@ class OnnxRuntime(Forward):
     def __init__(self, shape: Architecture, weights: Weights) -> None:
         super().__init__(shape, weights)
         self._rows: dict[Value, tuple[Value, Value, np.uint8]] = {}
-        self._cache_type = np.int8 if self.quantized("head") else np.float32
+        self._cache_type = np.int8 if "decoder.layers.0.cross.key_scale" in weights else np.float32
         self._middles: Value | None = None
         self._unrectified: set[Value] = set()
 
@@ -85,7 +85,7 @@ class OnnxRuntime(Forward):
         return g.model()
 
     def predict(self, hidden: Value) -> None:
-        g, shape = self.graph, ["sentences", "queries", self.shape.target_vocabulary]
+        g, shape = self.graph, ("sentences", "queries", self.shape.target_vocabulary)
         g.output("scores", g.LogSoftmax(self.head(hidden)), np.float32, shape)
 
     def cross_cache(self, block: str, memory: Value) -> list[Value]:

@@ -72,7 +72,7 @@ def spans(channels: int) -> list[slice]:
     return [slice(start, start + _SPAN) for start in range(0, channels, _SPAN)]
 
 
-def floored(sizes: Floats) -> Floats:
+def floored(sizes: Array) -> Array:
     """A channel that hardly varied in the sample may still vary in use."""
     return np.maximum(sizes, max(0.05 * float(np.median(sizes)), 1e-12))
 
@@ -80,7 +80,9 @@ def floored(sizes: Floats) -> Floats:
 def _group_scale(group: Floats) -> Floats:
     """For each column, the scale with the least error. Its sign gives the largest weight -8."""
     extreme = np.take_along_axis(group, np.abs(group).argmax(axis=0)[None], axis=0)[0]
-    tried = np.where(extreme == 0, 1, extreme) / -np.arange(7.5, 10.5, 0.5, np.float32)[:, None]
+    tried = (
+        np.where(extreme == 0, 1, extreme) / -np.arange(7.5, 10.5, 0.5, dtype=np.float32)[:, None]
+    )
     errors = [np.square(group - np.rint(group / s).clip(-8, 7) * s).sum(axis=0) for s in tried]
     return np.take_along_axis(tried, np.argmin(errors, axis=0)[None], axis=0)[0]
 

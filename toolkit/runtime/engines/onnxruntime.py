@@ -25,7 +25,6 @@ class OnnxRuntimeEngine(Engine):
         self._bundle = bundle
         self._shape = shape = bundle.manifest.architecture
         self._graphs = {part: bundle.read(name) for part, name in target.graphs.items()}
-        self._cache_type = np.float32 if bundle.manifest.precision == "float32" else np.int8
         self._listed = {}  # by language, whether each token is in the shortlist
         for language in target.shortlists:
             tokens = np.frombuffer(bundle.read(shortlist_file(language)), "<i8")
@@ -39,13 +38,15 @@ class OnnxRuntimeEngine(Engine):
         shape, session = self._shape, partial(self._open, self._threads if alone else 1)
         longest = max(map(len, sources))
         slots = (len(sources), shape.heads, longest + _SPARE_SLOTS, shape.head_size)
-        cross = np.empty((2 * shape.decoder_layers, *slots), self._cache_type)
+        encoder = session("encoder")
+        dtype = np.int8 if encoder.get_outputs()[0].type == "tensor(int8)" else np.float32
+        cross = np.empty((2 * shape.decoder_layers, *slots), dtype)
         at_once = max(1, _ENCODER_TOKENS // longest)
         for start in range(0, len(sources), at_once):
             tokens, lengths = pad(sources[start : start + at_once])
             feeds = {"tokens": tokens, "lengths": lengths.astype(np.int32)}
             with reporting_failures():
-                memory = session("encoder").run(None, feeds)
+                memory = encoder.run(None, feeds)
             for cache, computed in zip(cross, memory, strict=True):
                 cache[start : start + at_once, :, : tokens.shape[1]] = computed
         return _State(session, self._listed, sources, cross)
