@@ -1,0 +1,136 @@
+"""Files as people save them, damaged ones, and the limits."""
+
+import io
+import re
+import time
+import zipfile
+from threading import Event
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.documents import SAMPLE_NAMES, SHOUT, Ruled, W, field, run, sample, word_document
+from toolkit import DeadlineError, InputError, StoppedError, Translator
+from toolkit.documents import format_of, limits, translate_document
+
+TEXTS = [name for name in SAMPLE_NAMES if not name.endswith("docx")]
+
+
+def shouted(data, format, **options):
+    return translate_document(Ruled(SHOUT), data, format, target="de", **options).data
+
+
+def repacked(name, content):
+    data = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(word_document())) as old,
+        zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
+    ):
+        for each, its in ({n: old.read(n) for n in old.namelist()} | {name: content}).items():
+            new.writestr(each, its)
+    return data.getvalue()
+
+
+def with_body(xml):
+    return repacked("word/document.xml", xml)
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_saved_forms_give_the_clean_result(name):
+    data, format = sample(name), format_of(name.upper())
+    clean, bom = shouted(data, format), "\ufeff".encode()
+    assert shouted(bom + data, format) == (clean if format == "po" else bom + clean)
+    for ending in (b"\r\n", b"\r"):
+        assert shouted(data.replace(b"\n", ending), format) == clean.replace(b"\n", ending)
+    for encoding in ("cp1252", "utf-16"):
+        assert shouted(data.decode().encode(encoding), format, encoding=encoding) == clean
+
+
+def test_cues_need_no_numbers():
+    def unnumbered(data):
+        return re.sub(rb"(?m)^\d+\n", b"", data)
+
+    data = sample("talk.srt")
+    assert shouted(unnumbered(data), "srt") == unnumbered(shouted(data, "srt"))
+
+
+REFUSED = {
+    "line 2: .*not UTF-8.*cp1252": ("markdown", lambda: "a\ncafé".encode("cp1252")),
+    "not UTF-8.*utf-16": ("srt", lambda: "1".encode("utf-16-le")),
+    "no cue": ("srt", lambda: b"Just words.\n"),
+    "line 2: .*not a cue's times": ("srt", lambda: b"1\n00:00:01,000 -> 00:00:02,000\nA\n"),
+    "starts with WEBVTT": ("vtt", lambda: sample("talk.srt")),
+    "line 2: .*not JSON": ("json", lambda: b'{"a": "b",\n}'),
+    "line 3: .*damaged or incomplete": ("po", lambda: b'msgid "a"\nmsgstr ""\nmsgid "b"\nmsgstr "'),
+    "Plural-Forms is damaged": (
+        "po",
+        lambda: b'msgid ""\nmsgstr "Plural-Forms: nplurals=2; plural=exit();"',
+    ),
+    "not a Word document": ("docx", lambda: word_document()[:5000]),
+    "password": ("docx", lambda: b"\xd0\xcf\x11\xe0" + bytes(600)),
+    "spreadsheet": ("docx", lambda: repacked("[Content_Types].xml", "<Types/>")),
+    "document.xml is not XML": ("docx", lambda: with_body("<a>")),
+    "DOCTYPE": ("docx", lambda: with_body('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')),
+    "'pdf' is not a format": ("pdf", bytes),
+    "the file is over the limit of 5 MB": ("html", lambda: b" " * (limits.MAX_TEXT_BYTES + 1)),
+    "unpacked, is over": ("docx", lambda: repacked("a", bytes(limits.MAX_UNPACKED_BYTES))),
+    "XML is over": ("docx", lambda: with_body(" " * (limits.MAX_XML_BYTES + 1))),
+    "a paragraph is over": ("html", lambda: b"word " * 200_001),
+    "200 levels": ("html", lambda: b"<div>" * 201),
+    "200 level": ("markdown", lambda: b"*a " * 201 + b"a* " * 201),
+    "200 leve": ("json", lambda: b"[" * 100_000),
+    "200 lev": ("docx", lambda: with_body(f'<a xmlns="{W}">' * 201 + "</a>" * 201)),
+    "20 levels": ("json", lambda: b'"' + b"{a, select, b {" * 21 + b'"'),
+    "20 level": ("docx", lambda: word_document(field("A", "@").replace("@", field("A", "@").split("@")[0] * 21))),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_refusal_names_its_cause_before_anything_is_translated(cause):
+    (format, make), translator = REFUSED[cause], Ruled()
+    with pytest.raises(InputError, match=cause):
+        translate_document(translator, make(), format, target="de")
+    assert not translator.asked
+
+
+def test_an_entity_is_never_read(tmp_path):
+    (secret := tmp_path / "secret").write_text("<unclosed")  # read, it would be another error
+    xml = f'<!DOCTYPE a [<!ENTITY b SYSTEM "{secret.as_uri()}">]><a>{"&b;"}</a>'
+    with pytest.raises(InputError, match="DOCTYPE"):
+        shouted(with_body(xml), "docx")
+
+
+@pytest.mark.parametrize("name", SAMPLE_NAMES)
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(places=st.tuples(st.floats(0, 1), st.floats(0, 1)))
+def test_a_file_with_a_piece_missing_is_translated_or_refused(name, places):
+    data = word_document(run("A")) if name.endswith("docx") else sample(name)
+    start, end = sorted(int(place * len(data)) for place in places)
+    try:
+        result = shouted(data[:start] + data[end:], format_of(name))
+    except InputError as error:
+        assert len(str(error)) > 20
+    else:
+        assert len(result) >= (len(data) - end + start) // 2
+
+
+def test_the_timeout_is_for_the_whole_document():
+    class Slow(Ruled):
+        def details(self, texts, timeout, **options):
+            left.append(timeout)
+            time.sleep(0.01)
+            return super().details(texts)
+
+    left = []
+    translate_document(Slow(), "\n".join(map(str, range(600))).encode(), "text", timeout=100)
+    assert len(left) == 4 and left[-1] <= left[0] - 0.03
+
+
+def test_a_document_can_be_stopped(int8_bundle):
+    (cancel := Event()).set()
+    with Translator(int8_bundle) as translator:
+        with pytest.raises(StoppedError):
+            translate_document(translator, b"Hello", "html", target="de", cancel=cancel)
+        with pytest.raises(DeadlineError):
+            translate_document(translator, b"Hello", "html", target="de", timeout=0)
