@@ -184,7 +184,7 @@ def test_placeholders_that_are_filled_in_turn_keep_their_order():
 def test_a_catalogue_for_another_language_gets_a_warning():
     source = b'msgid ""\nmsgstr "Language: fr_FR\\n"\n'
     (warning,) = translate_document(Ruled(), source, "po", target="de").warnings
-    assert warning.message == "the header: the catalogue is for French, not German"
+    assert warning.message == "the header: the catalogue is for French (France), not German"
 
 
 def test_json_values_and_plurals_are_translated_and_notes_are_not():

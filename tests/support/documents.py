@@ -139,14 +139,15 @@ def _html(text):
         blocks = [each for is_inline, each in children if not is_inline]
         content = "".join(element.itertext()) if kept else ""
         name = "s" if name == "del" else name
-        return repr((name, given, content, blocks, sorted(each for _, each in children)))
+        return name, given, content, blocks, sorted((each for _, each in children), key=repr)
 
     root = html5lib.parse(text, namespaceHTMLElements=False)
     return shape(root), [*texts, "".join(root.itertext())]
 
 
 def _subtitles(text, format):
-    cues = pysubs2.SSAFile.from_string(text, format)
+    # pysubs2 takes any line with two times in it for the start of a cue.
+    cues = pysubs2.SSAFile.from_string(re.sub(r"<[0-9:.]+>", "", text), format)
     lines = text.split("\n")
     kept = [line for line in lines if re.search("-->|^(NOTE|STYLE|WEBVTT|::cue)", line)]
     ids = [a for a, b in zip(lines, lines[1:], strict=False) if "-->" in b]  # noqa: RUF007

@@ -65,8 +65,11 @@ def _as_text(rewrite: Callable[[str, "Job"], str], data: bytes, encoding: str, j
     text = _decode(data, encoding)
     first_end = _LINE_END.search(text)
     job.bom = text.startswith("\ufeff")
-    text = rewrite(_LINE_END.sub("\n", text.lstrip("\ufeff")), job)
-    return ("\ufeff" * job.bom + text.replace("\n", first_end[0] if first_end else "\n")).encode()
+    text = text.lstrip("\ufeff")
+    plain = _LINE_END.sub("\n", text)
+    if (result := rewrite(plain, job)) != plain:  # where endings are mixed, the first one wins
+        text = result.replace("\n", first_end[0] if first_end else "\n")
+    return ("\ufeff" * job.bom + text).encode()
 
 
 def _decode(data: bytes, encoding: str) -> str:

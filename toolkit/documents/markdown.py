@@ -7,7 +7,7 @@ import pyromark
 from toolkit.documents.attributes import translate_attributes
 from toolkit.documents.html import write_html
 from toolkit.documents.job import Job
-from toolkit.documents.markdown_tokens import CELL, LINE, OPTIONS, MarkdownTokens
+from toolkit.documents.markdown_tokens import CELL, LINE, OPTIONS, UNDERLINED, MarkdownTokens
 from toolkit.documents.passages import translate_passages
 from toolkit.documents.segments import Kind, Mark, Part, is_kind, line_namer, partners, spliced
 
@@ -16,6 +16,7 @@ _SIGNS = re.compile(
     r"[\\`\[\]]|(?<! )[*~]|[*~](?! )|(?<![^\W_])_|_(?![^\W_])|\$(?![\s\d.,])"
     r"|!\Z|(?<!\S)#(?=#*\s*\Z)"
 )
+_BARS = {CELL: r"\|", UNDERLINED: "&#124;"}  # where a bare one would make a table's column
 _ENTITY = re.compile(r"&(?=#?\w+;)")
 _TAG = re.compile(r"<(?![\s\d=])")
 _BLOCK_START = re.compile(r"\A *(?:(?=[-+*=>#:|~])|\d{1,9}(?=[.)](?:\s|\Z)))")
@@ -42,9 +43,11 @@ def _write(parts: list[Part]) -> str:
     """Emphasis needs the right neighbours: `_` fails inside a word, and `*` beside some signs."""
     pairs = {a: b for a, b in partners(parts).items() if a.name in _EMPHASIS}
     marks = {*pairs, *pairs.values()}
-    wanted = [part.name for part in parts if isinstance(part, Mark) and part in marks]
+    # Parsers differ on "~~", and the strictest treat it as "**".
+    struck = {mark: "**" for mark in marks if mark.name == "Strikethrough"}
+    wanted = sorted("Strong" if mark in struck else mark.name for mark in marks)
     for spelling in ({}, {mark: mark.value.replace("_", "*") for mark in marks}):
-        if not marks or _emphasis_in(parts, spelling) == wanted:
+        if not marks or sorted(_emphasis_in(parts, spelling | struck)) == wanted:
             return _escaped(parts, spelling)
     slashes = {Kind.OPEN: "", Kind.CLOSE: "/"}
     return _escaped(parts, {m: f"<{slashes[m.kind]}{_EMPHASIS[m.name]}>" for m in marks})
@@ -63,17 +66,16 @@ def _emphasis_in(parts: list[Part], spelling: dict[Mark, str]) -> list[str]:
 
 def _escaped(parts: list[Part], spelling: dict[Mark, str]) -> str:
     pieces = [""]
-    in_cell = starts_line = bracketed = False
+    bar, starts_line, bracketed = "|", False, False
     for part in parts:
         if isinstance(part, Mark):
             pieces.append(spelling.get(part, part.value))
-            in_cell |= part.name == CELL
+            bar = _BARS.get(part.name, bar)
             bracketed = pieces[-1].startswith("[") if starts_line else bracketed
-            starts_line = part.name == LINE or is_kind(part, Kind.WRAP, Kind.BREAK)
+            starts_line = part.name in (LINE, UNDERLINED) or is_kind(part, Kind.WRAP, Kind.BREAK)
             continue
         text = _TAG.sub("&lt;", _ENTITY.sub("&amp;", _SIGNS.sub(r"\\\g<0>", part)))
-        if in_cell:
-            text = text.replace("|", r"\|")
+        text = text.replace("|", bar)
         if starts_line:
             text = _BLOCK_START.sub(r"\g<0>\\", text.lstrip(" "))
         elif pieces[-1].endswith("]") and text.startswith(("(", ":") if bracketed else "("):

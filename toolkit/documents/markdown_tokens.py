@@ -22,7 +22,8 @@ OPTIONS = (
     | Options.ENABLE_MATH
     | Options.ENABLE_GFM
 )
-LINE, CELL = "line", "cell"  # names of empty marks, which tell the writer where a passage stands
+# Names of empty marks, which tell the writer where a passage stands.
+LINE, CELL, UNDERLINED = "line", "cell", "underlined"
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?!\s*\n).*?\n(?:\1|\.\.\.) *(?=\n|\Z)", re.DOTALL)
 _TOO_DEEP = re.compile(
@@ -54,7 +55,7 @@ class MarkdownTokens:
         self._text: tuple[int, int] | None = None  # not yet made into tokens
         self._done = 0  # where the last token or text ended
         self._context: str | None = LINE  # for the first token of a block
-        self._html_depth = 0
+        self._html_depth, self._in_cell = 0, False
         self._read(_events(source))
 
     def _read(self, events: Iterator[_Event]) -> None:
@@ -98,8 +99,9 @@ class MarkdownTokens:
 
     def _start(self, name: str, details: Any, start: int, end: int) -> None:
         if name not in _INLINE:
-            after_signs = name == "Heading" and self._source[start] == "#"
-            return self._edge(CELL if name == "TableCell" else None if after_signs else LINE)
+            if name == "Heading":
+                return self._edge(None if self._source[start] == "#" else UNDERLINED)
+            return self._edge(CELL if name == "TableCell" else LINE)
         if name == "Image":
             self._add(Token(start, end, Kind.POINT))
             self._out, self._context = self.images, CELL
@@ -161,13 +163,15 @@ class MarkdownTokens:
                 # A line's end takes in the indentation and quotation signs of the next.
                 self._out[-1] = self._out[-1]._replace(end=token.start)
             self._out.append(token)
-            self._context, self._done = None, token.end
+            ends_passage = not (token.kind or token.text)
+            self._context = CELL if ends_passage and self._in_cell else None
+            self._done = token.end
 
     def _edge(self, context: str | None) -> None:
         self._flush()
         self.prose.append(Token(0, 0))
         self.elements.close_to(self._html_depth)  # as in "a List<String>"
-        self._context = context
+        self._context, self._in_cell = context, context == CELL
 
 
 def _events(source: str) -> Iterator[_Event]:

@@ -29,8 +29,8 @@ def rewrite(text: str, job: Job) -> str:
     old = header.forms[0] if header else ""
     new = _completed(old, job, any(entry.plural for entry in empty))
     edits: list[Edit] = []
-    if entries and new != old:
-        edits += [header.filled([new]) if header else (0, 0, f'msgid ""\nmsgstr {quoted(new)}\n\n')]
+    if header and new != old:
+        edits.append(header.filled([new]))
 
     place, choose = line_namer(text), _chooser(new)
     sources = [choose(entry) for entry in empty]
@@ -47,7 +47,8 @@ def rewrite(text: str, job: Job) -> str:
             *entry.marked_fuzzy(),
             entry.filled(forms + list(filter(None, entry.forms[len(forms) :]))),
         )
-    return spliced(text, edits)
+    added = f'msgid ""\nmsgstr {quoted(new)}\n\n' if empty and not header else ""
+    return added + spliced(text, edits)
 
 
 def _existing_or(existing: str, new: str) -> str:

@@ -29,7 +29,7 @@ _CONTAINERS = {
     "dir",
     "bdo",
 }
-_DROPPED = {"proofErr", "lastRenderedPageBreak", "softHyphen"}  # they belong to the old words
+_DROPPED = {"proofErr", "softHyphen"}  # they belong to the old words
 _UNSEEN = {"lang", "noProof", "webHidden"}
 _KINDS = {
     **dict.fromkeys(("fldSimple", "oMath", "sym", "pgNum", "ruby"), Kind.WORD),

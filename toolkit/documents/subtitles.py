@@ -74,6 +74,7 @@ def _goes_on(last: Turn, turn: Turn) -> bool:
 
 def _has_lone_tag(turn: Turn) -> bool:
     tags = [p for p in turn.before + turn.parts + turn.after if is_kind(p, Kind.OPEN, Kind.CLOSE)]
+    tags = [tag for tag in tags if isinstance(tag, Mark) and tag.name != "v"]  # it needs no end
     return len(tags) != 2 * len(partners(tags))
 
 

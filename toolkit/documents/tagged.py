@@ -122,7 +122,7 @@ class Tagged:
         facts: dict[Mark, object] = {}
         ordered: dict[str, list[Mark]] = defaultdict(list)
         stack: list[tuple[Mark, int]] = []
-        seen = walls_seen = 0
+        seen = walls_seen = seen_at_wall = 0
         for part in parts:
             seen += bool(part.strip()) if isinstance(part, str) else part.kind is Kind.WORD
             if isinstance(part, str):
@@ -136,7 +136,8 @@ class Tagged:
                     return None
                 facts[part] = stack.pop()[1] < seen, walls_seen
             elif part in walls:
-                facts[part] = walls_seen = walls_seen + 1
+                facts[part] = walls_seen, seen > seen_at_wall
+                walls_seen, seen_at_wall = walls_seen + 1, seen
             elif part.kind is Kind.WORD and part.name not in ("", _LITERAL):
                 ordered[part.name].append(part)
         return facts, ordered
