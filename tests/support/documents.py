@@ -134,12 +134,13 @@ def _html(text):
         name = element.tag if isinstance(element.tag, str) else "comment"
         kept = name in ("code", "pre", "script", "style", "textarea", "comment")
         texts.extend(value for key, value in element.items() if key in read - {"lang"})
-        given = sorted((k, "" if k in read else v) for k, v in element.items() if k != "lang")
+        given = sorted((k, "" if k in read else v) for k, v in element.items() if "lang" not in k)
         children = [(child.tag in inline, shape(child)) for child in element]
         blocks = [each for is_inline, each in children if not is_inline]
+        inlines = [each for is_inline, each in children if is_inline]
         content = "".join(element.itertext()) if kept else ""
         name = "s" if name == "del" else name
-        return name, given, content, blocks, sorted((each for _, each in children), key=repr)
+        return name, given, content, blocks, sorted(inlines, key=repr)
 
     root = html5lib.parse(text, namespaceHTMLElements=False)
     return shape(root), [*texts, "".join(root.itertext())]
