@@ -133,6 +133,10 @@ def test_a_sentence_is_spread_at_its_punctuation_with_tags_closed_in_each_cue():
     assert spoken(result) == ["Als wir <i>endlich heimkamen,</i>", "<i>war es</i> sehr dunkel."]
 
 
+def test_lines_of_chinese_are_joined_with_no_space_and_an_arrow_is_text():
+    assert asked(cues("我们\n来到", "这里", "now 5 -> 6"), "srt") == ["我们来到这里 now 5 -> 6"]
+
+
 def test_no_cue_is_left_empty():
     assert spoken(through(lambda _: "Danke", cues("Thank", "you"), "srt")) == ["Danke", "Danke"]
 

@@ -57,11 +57,12 @@ def test_cues_need_no_numbers():
 
 REFUSED = {
     "line 2: .*not UTF-8.*cp1252": ("markdown", lambda: "a\ncafé".encode("cp1252")),
-    "not UTF-8.*utf-16": ("srt", lambda: "1".encode("utf-16-le")),
+    "NUL byte.*utf-16": ("srt", lambda: "1".encode("utf-16-le")),
     "no cue": ("srt", lambda: b"Just words.\n"),
     "line 2: .*not a cue's times": ("srt", lambda: b"1\n00:00:01,000 -> 00:00:02,000\nA\n"),
     "starts with WEBVTT": ("vtt", lambda: sample("talk.srt")),
-    "line 2: .*not JSON": ("json", lambda: b'{"a": "b",\n}'),
+    "line 1: .*a comment": ("json", lambda: b"// a\n{}"),
+    "not JSON: .*a comma after": ("json", lambda: b'{"a": "b",\n}'),
     "line 3: .*damaged or incomplete": ("po", lambda: b'msgid "a"\nmsgstr ""\nmsgid "b"\nmsgstr "'),
     "Plural-Forms is damaged": (
         "po",

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from toolkit.documents.layout import joint
 from toolkit.documents.segments import Kind, Mark, Part, has_words, lift, merged, partners, text_of
 from toolkit.runtime.errors import InputError, LineError
 
@@ -12,11 +13,9 @@ TIME = "time"  # the name of a mark that says when the next word is spoken
 
 _TIME = r"(?:[0-9]{1,4}:)?[0-9]{1,2}:[0-9]{1,2}(?:[.,][0-9]{1,9})?"
 _TIMING = re.compile(rf"\s*({_TIME})\s*-->\s*({_TIME})(?:\s.*)?")
-_LIKE_TIMING = re.compile(
-    r"\s*[0-9][0-9:.,\w]*\s*[-–—=]+\s*>|\s*[0-9]+:[0-9]+:[0-9]+[.,]|.*-->\s*\d"
-)
+_LIKE_TIMING = re.compile(r"\s*[0-9]+:[0-9]+(?::[0-9]+[.,][0-9]|\S*\s*[-–—=]+\s*>)|.*-->\s*[0-9]+:")
 _TAG = re.compile(
-    rf"<(?P<time>{_TIME})>|<(?P<closing>/)?(?P<name>[A-Za-z]+)(?:[ .][^<>]*)?>|\{{\\[^{{}}]*\}}"
+    rf"<(?P<time>{_TIME})>|<(?P<closing>/)?(?P<name>[A-Za-z]+)(?:[\s.][^<>]*)?>|\{{\\[^{{}}]*\}}"
 )
 _DASH = re.compile(r"\s*(?:[-–—]+|>>+)\s*")
 _LABEL = re.compile(r"\s*[^\W\d_][\w .'-]{0,24}:(?:\s|$)")
@@ -96,7 +95,7 @@ def _speeches(
             yield range(first, last + 1), merged(held)
             held = []
         first, last = first if held else number, number
-        held += [" ", *parts] if held else parts
+        held += [joint(so_far, text), *parts] if held else parts
     if held:
         yield range(first, last + 1), merged(held)
 

@@ -73,10 +73,10 @@ def _as_text(rewrite: Callable[[str, "Job"], str], data: bytes, encoding: str, j
 
 
 def _decode(data: bytes, encoding: str) -> str:
-    def refuse(before: str, example: str) -> LineError:
+    def refuse(before: str, example: str, fault: str = "") -> LineError:
         return LineError(
             len(_LINE_END.findall(before)) + 1,
-            f"the file is not {encoding.upper()} text. "
+            f"{fault}the file is not {encoding.upper()} text. "
             f"Save it as UTF-8, or name its encoding, as in --encoding {example}.",
         )
 
@@ -88,5 +88,7 @@ def _decode(data: bytes, encoding: str) -> str:
         before = data[: getattr(error, "start", 0)].decode("latin-1")
         raise refuse(before, "utf-16" if b"\0" in data else "cp1252") from error
     if wrong := re.search("[\0\ud800-\udfff]", text):
-        raise refuse(text[: wrong.start()], "utf-16")
+        raise refuse(
+            text[: wrong.start()], "utf-16", "it holds a NUL byte, so " * (wrong[0] == "\0")
+        )
     return text

@@ -51,10 +51,18 @@ def _load(text: str) -> object:
     except RecursionError as error:
         raise too_deep() from error
     except json.JSONDecodeError as error:
-        cause = (
-            f"the file is not JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}"
-        )
-        raise LineError(error.lineno, cause) from error
+        raise LineError(error.lineno, f"the file is not JSON: {_cause(text, error)}") from error
+
+
+def _cause(text: str, error: json.JSONDecodeError) -> str:
+    before, rest = text[: error.pos].rstrip(), text[error.pos :]
+    if not text.strip():
+        return "it is empty"
+    if rest.startswith(("//", "/*", "#")):
+        return "it has a comment. Remove that."
+    if re.match(r",\s*[\]}]", before[-1:] + rest) or re.match(r",\s*[\]}]", rest):
+        return "it has a comma after a last item. Remove that."
+    return f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
 
 
 def _wanted(node: object, wanted: bool, depth: int = 0) -> Iterator[str | None]:

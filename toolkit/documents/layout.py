@@ -18,6 +18,7 @@ _CUT = regex.compile(
     rf"|(?<=[{UNSPACED}，。、！？]\p{{M}}*\ue002*)(?=\ue001*+(?!\p{{M}})[{UNSPACED}])"
 )
 _UNSPACED_END = regex.compile(rf"[{UNSPACED}，。、！？]\ue002*$")
+_UNSPACED_START = regex.compile(rf"[\ue001\ue002]*[{UNSPACED}]")
 _STOP = regex.compile(r"""(?r)(?:(?P<full>[.!?…。！？])|[,;:，、；：–—])["”’'»“)\]\ue002]*+\s*+""")
 # How far a cut may move to follow punctuation, as a share of the line.
 _PULL_OF_ANY, _PULL_OF_SAME = 0.15, 0.6
@@ -71,8 +72,9 @@ def ends_sentence(text: str) -> bool:
     return _stop(text, len(text)) == "full"
 
 
-def ends_unspaced(text: str) -> bool:
-    return bool(_UNSPACED_END.search(text[-8:]))
+def joint(before: str, after: str) -> str:
+    """What joins two lines: a space, or nothing inside Chinese and the like."""
+    return "" if _UNSPACED_END.search(before[-8:]) and _UNSPACED_START.match(after) else " "
 
 
 def _stop(text: str, end: int) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from toolkit.documents.cues import TIME, Turn, read_turns, stands_alone
 from toolkit.documents.job import Job
-from toolkit.documents.layout import ends_sentence, ends_unspaced, shown, spread, width
+from toolkit.documents.layout import ends_sentence, joint, shown, spread, width
 from toolkit.documents.segments import (
     Kind,
     Mark,
@@ -107,8 +107,8 @@ def _spoken(turn: Turn) -> list[Part]:
 def _joined(group: list[Turn]) -> list[Part]:
     parts: list[Part] = []
     for turn in group:
-        if parts and not ends_unspaced(shown(parts[-2:])):
-            parts.append(" ")
+        if parts:
+            parts.append(joint(shown(parts[-2:]), shown(turn.parts)))
         for part in _spoken(turn):
             if isinstance(part, str):
                 part = re.sub(" {2,}", " ", part)
@@ -156,5 +156,5 @@ def _timed(turn: Turn, share: list[Part]) -> list[Part]:
             stretches[-1] += shown([part])
     parts, *rest = spread(share, stretches)
     for time, piece in zip(times, rest, strict=False):
-        parts += "" if ends_unspaced(shown(parts[-2:])) else " ", time, *piece
+        parts += joint(shown(parts[-2:]), shown(piece)), time, *piece
     return parts + times[len(rest) :]

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from toolkit.documents.layout import ends_sentence, ends_unspaced, shown, spread
+from toolkit.documents.layout import ends_sentence, joint, shown, spread
 from toolkit.documents.segments import Kind, Mark, Part, has_words, is_kind, lift, merged, partners
 
 _TAG = re.compile(r"</?g[0-9]+>|<x[0-9]+/>|\{c[0-9]+\}")
@@ -69,7 +69,7 @@ class Tagged:
             )
             if inside and flows:
                 yield from line
-                yield "" if ends_unspaced(shown(line)) else " "
+                yield joint(shown(line), following)
                 if worded:
                     lines.append(shown(line))
                     ends.append(part)
