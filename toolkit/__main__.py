@@ -1,5 +1,6 @@
 """The entry point. It imports next to nothing until it is ready for Ctrl-C."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,12 +12,17 @@ def main() -> None:
         usual = signal.getsignal(signal.SIGINT)
         if usual is signal.default_int_handler:
             signal.signal(signal.SIGINT, _stop)
+        gc.disable()  # modules are never garbage, and searching them slows the start and the exit
         from toolkit import cli
 
+        gc.freeze()
+        gc.enable()
         signal.signal(signal.SIGINT, usual)
         cli.main()
     except KeyboardInterrupt:
         _stop()
+    finally:
+        gc.freeze()
 
 
 def _stop(*_: object) -> None:
