@@ -55,41 +55,42 @@ def test_cues_need_no_numbers():
     assert shouted(unnumbered(data), "srt") == unnumbered(shouted(data, "srt"))
 
 
-REFUSED = {
-    "line 2: .*not UTF-8.*cp1252": ("markdown", lambda: "a\ncafé".encode("cp1252")),
-    "NUL byte.*utf-16": ("srt", lambda: "1".encode("utf-16-le")),
-    "no cue": ("srt", lambda: b"Just words.\n"),
-    "line 2: .*not a cue's times": ("srt", lambda: b"1\n00:00:01,000 -> 00:00:02,000\nA\n"),
-    "starts with WEBVTT": ("vtt", lambda: sample("talk.srt")),
-    "line 1: .*a comment": ("json", lambda: b"// a\n{}"),
-    "not JSON: .*a comma after": ("json", lambda: b'{"a": "b",\n}'),
-    "line 3: .*damaged or incomplete": ("po", lambda: b'msgid "a"\nmsgstr ""\nmsgid "b"\nmsgstr "'),
-    "Plural-Forms is damaged": (
+REFUSED = [
+    ("line 2: .*not UTF-8.*cp1252", "markdown", lambda: "a\ncafé".encode("cp1252")),
+    ("NUL byte.*utf-16", "srt", lambda: "1".encode("utf-16-le")),
+    ("no cue", "srt", lambda: b"Just words.\n"),
+    ("line 2: .*not a cue's times", "srt", lambda: b"1\n00:00:01,000 -> 00:00:02,000\nA\n"),
+    ("starts with WEBVTT", "vtt", lambda: sample("talk.srt")),
+    ("line 1: .*a comment", "json", lambda: b"// a\n{}"),
+    ("not JSON: .*a comma after", "json", lambda: b'{"a": "b",\n}'),
+    ("line 3: .*damaged or incomplete", "po", lambda: b'msgid "a"\nmsgstr ""\nmsgid "b"\nmsgstr "'),
+    (
+        "Plural-Forms is damaged",
         "po",
         lambda: b'msgid ""\nmsgstr "Plural-Forms: nplurals=2; plural=exit();"',
     ),
-    "not a Word document": ("docx", lambda: word_document()[:5000]),
-    "password": ("docx", lambda: b"\xd0\xcf\x11\xe0" + bytes(600)),
-    "spreadsheet": ("docx", lambda: repacked("[Content_Types].xml", "<Types/>")),
-    "document.xml is not XML": ("docx", lambda: with_body("<a>")),
-    "DOCTYPE": ("docx", lambda: with_body('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')),
-    "'pdf' is not a format": ("pdf", bytes),
-    "the file is over the limit of 5 MB": ("html", lambda: b" " * (limits.MAX_TEXT_BYTES + 1)),
-    "unpacked, is over": ("docx", lambda: repacked("a", bytes(limits.MAX_UNPACKED_BYTES))),
-    "XML is over": ("docx", lambda: with_body(" " * (limits.MAX_XML_BYTES + 1))),
-    "a paragraph is over": ("html", lambda: b"word " * 200_001),
-    "200 levels": ("html", lambda: b"<div>" * 201),
-    "200 level": ("markdown", lambda: b"*a " * 201 + b"a* " * 201),
-    "200 leve": ("json", lambda: b"[" * 100_000),
-    "200 lev": ("docx", lambda: with_body(f'<a xmlns="{W}">' * 201 + "</a>" * 201)),
-    "20 levels": ("json", lambda: b'"' + b"{a, select, b {" * 21 + b'"'),
-    "20 level": ("docx", lambda: word_document(field("A", "@").replace("@", field("A", "@").split("@")[0] * 21))),
-}  # fmt: skip
+    ("not a Word document", "docx", lambda: word_document()[:5000]),
+    ("password", "docx", lambda: b"\xd0\xcf\x11\xe0" + bytes(600)),
+    ("spreadsheet", "docx", lambda: repacked("[Content_Types].xml", "<Types/>")),
+    ("document.xml is not XML", "docx", lambda: with_body("<a>")),
+    ("DOCTYPE", "docx", lambda: with_body('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')),
+    ("'pdf' is not a format", "pdf", bytes),
+    ("the file is over the limit of 5 MB", "html", lambda: b" " * (limits.MAX_TEXT_BYTES + 1)),
+    ("unpacked, is over", "docx", lambda: repacked("a", bytes(limits.MAX_UNPACKED_BYTES))),
+    ("XML is over", "docx", lambda: with_body(" " * (limits.MAX_XML_BYTES + 1))),
+    ("a paragraph is over", "html", lambda: b"word " * 200_001),
+    ("200 levels", "html", lambda: b"<div>" * 201),
+    ("200 levels", "markdown", lambda: b"*a " * 201 + b"a* " * 201),
+    ("200 levels", "json", lambda: b"[" * 100_000),
+    ("200 levels", "docx", lambda: with_body(f'<a xmlns="{W}">' * 201 + "</a>" * 201)),
+    ("20 levels", "json", lambda: b'"' + b"{a, select, b {" * 21 + b'"'),
+    ("20 levels", "docx", lambda: word_document(field("A", "@").split("@")[0] * 21)),
+]
 
 
-@pytest.mark.parametrize("cause", REFUSED)
-def test_a_refusal_names_its_cause_before_anything_is_translated(cause):
-    (format, make), translator = REFUSED[cause], Ruled()
+@pytest.mark.parametrize(("cause", "format", "make"), REFUSED)
+def test_a_refusal_names_its_cause_before_anything_is_translated(cause, format, make):
+    translator = Ruled()
     with pytest.raises(InputError, match=cause):
         translate_document(translator, make(), format, target="de")
     assert not translator.asked

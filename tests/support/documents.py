@@ -99,7 +99,7 @@ def report():
                 + field("PAGE", run("1")) + run(" of ")
                 + field('HYPERLINK "http://example.org"', run("our book", "<w:i/>"))
                 + '<w:bookmarkEnd w:id="1"/>',
-                "<w:r><w:t>Price</w:t><w:tab/><w:t>Two apples</w:t><w:br/><w:t>Thank you</w:t></w:r>",
+                "<w:r><w:t>Price</w:t><w:tab/><w:t>Apples</w:t><w:br/><w:t>Thank you</w:t></w:r>",
             )
         )
     )  # fmt: skip
