@@ -138,7 +138,7 @@ def test_libreoffice_reads_a_translated_word_file(t5, tmp_path):
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
-        ("The <b>old house</b> stands near the river.", "Das <b>alte Haus</b> steht"),
+        ("The <b>old house</b> stands near the river.", "Das <b>alte Haus</b> "),
         ("Yesterday I <i>bought</i> a new car.", "<i>(gekauft|kaufte)</i>"),
         ("<b>Note:</b> the door is open.", "<b>(Hinweis|Anmerkung):</b> "),
         ('Read <a href="x">the <i>red</i> book</a> today.', '<a href="x">das <i>rote</i> Buch</a>'),

@@ -67,11 +67,16 @@ class Elements:
         return bool(self._stack) and self._stack[-1][1]
 
     def read(self, text: str, offset: int = 0) -> Iterator[Token]:
+        for item in list(self._markup(text, offset)):  # all first, to refuse a deep page soon
+            if isinstance(item, slice):
+                yield from text_tokens(text[item], offset + item.start, _SPECIAL, _decode)
+            else:
+                yield item
+
+    def _markup(self, text: str, offset: int) -> Iterator[Token | slice]:
         for (begin, kind, name, attributes), (stop, *_) in pairwise(_events(text, offset)):
             if kind == "text" and not self.kept:
-                yield from text_tokens(
-                    text[begin - offset : stop - offset], begin, _SPECIAL, _decode
-                )
+                yield slice(begin - offset, stop - offset)
             elif kind in ("start", "empty"):
                 yield self._start(begin, stop, name, attributes, kind == "empty")
             elif kind == "end":
