@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -56,6 +57,7 @@ class LoadedModels:
                 slots, self._slots = self._slots, OrderedDict()
             for slot in slots.values():
                 slot.model.close()
+            _return_free_memory()
 
     def _enter(self, bundle: Bundle) -> _Slot | None:
         with self._changed:
@@ -75,6 +77,7 @@ class LoadedModels:
                 return slot
             if len(self._slots) >= self._most:
                 self._vacate(stop).close()
+                _return_free_memory()
             slot = _Slot(bundle, self._load(bundle), users=1)
             with self._changed:
                 self._slots[bundle.path] = slot
@@ -91,6 +94,12 @@ class LoadedModels:
             finally:
                 self._leaving = None
             return self._slots.pop(slot.bundle.path).model
+
+
+def _return_free_memory() -> None:
+    """glibc would keep most of a closed model's memory in the heaps of its threads."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(ctypes.c_size_t(0))
 
 
 def _never_free() -> None:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryFile
 
@@ -83,16 +84,22 @@ class Compiled:
         return {port.any_name: value for port, value in outputs.items()}
 
 
+@cache
+def _shared_core() -> ov.Core:
+    """Each core that has compiled a model leaves a thread behind."""
+    return ov.Core()
+
+
 class Compiler:
     def __init__(self, bundle: Bundle) -> None:
         self._folder = as_folder(bundle)
-        self._core = ov.Core()
+        self._core, self._caching = _shared_core(), {}
         # OpenVINO keys each blob by the model, the settings and its own version.
         blobs = cache_folder() / "openvino"
         with suppress(OSError):
             blobs.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=blobs).close()
-            self._core.set_property({"CACHE_DIR": str(blobs)})
+            self._caching["CACHE_DIR"] = str(blobs)
 
     def read(self, name: str) -> ov.Model:
         with reporting_failures():
@@ -100,6 +107,7 @@ class Compiler:
 
     def compile(self, model: ov.Model, device: str, settings: Settings) -> Compiled:
         with reporting_failures():
+            settings = self._caching | settings
             return Compiled(self._core.compile_model(model, device.upper(), settings))
 
 
