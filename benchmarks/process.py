@@ -1,5 +1,6 @@
 """Run whole Python processes, and measure them from outside."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -21,12 +22,15 @@ class Run:
 def run_module(module: str, arguments: Sequence[str | Path], lines: Sequence[str] = ()) -> Run:
     """`python -m module arguments`, with the lines on standard input."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
     with TemporaryDirectory() as scratch:
         source, report = Path(scratch, "source"), Path(scratch, "report")
         source.write_text("".join(f"{line}\n" for line in lines), "utf-8")
         with source.open() as stdin:
             launch = [sys.executable, "-IS", str(_LAUNCHER), str(report), *command]
-            done = subprocess.run(launch, stdin=stdin, capture_output=True, encoding="utf-8")
+            done = subprocess.run(
+                launch, stdin=stdin, env=env, capture_output=True, encoding="utf-8"
+            )
         if done.returncode:
             raise SystemExit(f"error: {shlex.join(command)} failed:\n{done.stderr.strip()}")
         seconds, peak = report.read_text().split()

@@ -8,38 +8,12 @@ import numpy as np
 import pytest
 
 from tests.support.checkpoints import FAMILIES
+from tests.support.decoding import compare, decode
 from tests.support.sentences import ENGLISH
 from toolkit.export.quantize import quantize
 from toolkit.export.weights import read_weights
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import BundleError, InputError
-from toolkit.runtime.model import Model
-
-
-def decode(path, beam=1, languages=("en", "de"), **options):
-    with Model(Bundle(path), **options) as model:
-        direction = model.direction(*languages, beam)
-        sources = [model.tokenizer.encode(line, direction.tag) for line in ENGLISH]
-        return [found[0] for found in model.decode([model.job(s, direction) for s in sources])]
-
-
-def scores_along(path, hypotheses, languages=("en", "de")):
-    """[tokens, vocabulary] log-probabilities when the model is fed these outputs."""
-    with Model(Bundle(path)) as model:
-        direction, scores = model.direction(*languages), []
-        for line, hypothesis in zip(ENGLISH, hypotheses, strict=True):
-            job = model.job(model.tokenizer.encode(line, direction.tag), direction)
-            fed = np.array([[*job.prompt, *hypothesis.tokens]])
-            scores.append(model.engine.encode([job.source]).advance(fed)[0])
-        return np.vstack(scores)
-
-
-def compare(float_path, int8_path, languages=("en", "de")):
-    """The share of equal top tokens, and the mean KL divergence in nats."""
-    outputs = decode(float_path, 1, languages)
-    exact, rounded = (scores_along(path, outputs, languages) for path in (float_path, int8_path))
-    divergence = (np.exp(exact) * (exact - rounded)).sum(axis=1).mean()
-    return (exact.argmax(1) == rounded.argmax(1)).mean(), divergence
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -101,10 +75,12 @@ def test_t5_small_stays_close_to_float(t5_small_float, t5_small_int8):
 
 
 def test_no_matrix_of_t5_small_can_saturate(t5_small_int8):
-    weights = read_weights(Bundle(t5_small_int8)).values()
-    matrices = [stored.load() for stored in weights if stored.dtype == np.int8]
-    assert len(matrices) == 6 * 4 + 6 * 7 + 1
-    for matrix in matrices:
+    bundle = Bundle(t5_small_int8)
+    weights = read_weights(bundle) | read_weights(bundle, "onnxruntime")
+    matrices = {name: stored.load() for name, stored in weights.items() if stored.dtype == np.int8}
+    matrices["head.weight"] = matrices["head.weight"].T  # stored with a row for each token
+    assert len(matrices) == 6 * 4 + 6 * 7 + 1 + 2  # the layers, the head and its sketch
+    for matrix in matrices.values():
         assert np.abs(matrix[0::2].astype(np.int16) + matrix[1::2]).max() <= 128
 
 
