@@ -1,10 +1,11 @@
 """Session fixtures are shared: copy a checkpoint or bundle before changing it."""
 
 import os
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from tests.support.backends import FLOAT_BACKENDS
 from toolkit.export.quantize import quantize
@@ -34,23 +35,42 @@ def backend(request):
 
 
 @pytest.fixture(scope="session")
-def checkpoint_of(tmp_path_factory):
+def built(tmp_path_factory):
+    """`built(name, make)` is a path that `make` has filled, once for all of pytest's workers."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def build(name, make):
+        path = root / "built" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{path}.lock"):
+            if not path.exists():
+                make(path)
+        return path
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def checkpoint_of(built):
     """A family's name -> its tiny checkpoint."""
     from tests.support.checkpoints import FAMILIES
 
-    return cache(lambda family: FAMILIES[family](tmp_path_factory.mktemp("checkpoint") / family))
+    return lambda family: built(f"checkpoints/{family}", FAMILIES[family])
 
 
 @pytest.fixture(scope="session")
-def float_bundle_of(checkpoint_of, tmp_path_factory):
+def float_bundle_of(checkpoint_of, built):
     """A family's name -> its tiny float bundle."""
-    return cache(lambda family: _exported(checkpoint_of(family), tmp_path_factory))
+    return lambda family: built(f"{family}/float", partial(_export, checkpoint_of(family)))
 
 
 @pytest.fixture(scope="session")
-def int8_bundle_of(float_bundle_of):
+def int8_bundle_of(float_bundle_of, built):
     """A family's name -> its tiny int8 bundle."""
-    return cache(lambda family: _quantized(float_bundle_of(family)))
+    return lambda family: built(
+        f"{family}/int8", partial(quantize, Bundle(float_bundle_of(family)))
+    )
 
 
 @pytest.fixture(scope="session")
@@ -76,13 +96,13 @@ def t5_small_checkpoint():
 
 
 @pytest.fixture(scope="session")
-def t5_small_float(tmp_path_factory):
-    return _exported("google-t5/t5-small", tmp_path_factory)
+def t5_small_float(built):
+    return built("t5-small/float", partial(_export, "google-t5/t5-small"))
 
 
 @pytest.fixture(scope="session")
-def t5_small_int8(t5_small_float):
-    return _quantized(t5_small_float)
+def t5_small_int8(t5_small_float, built):
+    return built("t5-small/int8", partial(quantize, Bundle(t5_small_float)))
 
 
 @pytest.fixture(scope="session")
@@ -93,14 +113,7 @@ def data():
     return Path(folder)
 
 
-def _exported(checkpoint, tmp_path_factory):
+def _export(checkpoint, out):
     from toolkit.export.export import export  # late, since torch is slow to import
 
-    out = tmp_path_factory.mktemp("bundles") / "float"
     export(checkpoint, out)
-    return out
-
-
-def _quantized(path):
-    quantize(Bundle(path), path.with_name("int8"))
-    return path.with_name("int8")

@@ -46,13 +46,14 @@ def test_quantizing_twice_is_refused(int8_bundle, tmp_path):
     assert_fails(edgemt("quantize", int8_bundle, tmp_path / "out"), "already int8")
 
 
-def test_a_missing_target_gives_the_command_that_makes_it(bundle, int8_bundle):
+def test_a_missing_target_gives_the_command_that_makes_it(float_bundle, tmp_path):
+    bundle = shutil.copytree(float_bundle, tmp_path / "bundle")
     with editing(bundle / "manifest.json") as manifest:
         del manifest["targets"]["onnxruntime"]
     result = edgemt("translate", TEXT, "-m", bundle, "--to", "de")
     assert_fails(result, "edgemt compile")
     succeeds(*result.stderr.partition("Run: edgemt")[2].split())
-    assert translation(bundle) == translation(int8_bundle)
+    assert translation(bundle) == translation(float_bundle)
 
 
 def test_install_list_and_remove(t5_checkpoint, int8_bundle, home):

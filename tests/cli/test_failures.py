@@ -8,8 +8,12 @@ import pytest
 from tests.support.command import assert_fails, contents, edgemt
 from tests.support.damage import editing, flip_a_byte, truncate
 
-# Writes past this size fail, as they do on a full disk.
-SMALL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))"
+# Writes past this size fail, as they do on a full disk. Python would keep its bytecode half written.
+SMALL_DISK = """
+import resource, sys
+sys.dont_write_bytecode = True
+resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+"""
 
 
 def signal_at(event, name):

@@ -48,7 +48,6 @@ LONG = "We saw 1,250 birds near the old house by the river last week."
     ("answer", "kind"),
     [
         ("", "empty"),
-        ("1.250 " + "ja " * 12, "loop"),
         ("1.250", "short"),
         ("1.250 Vögel sahen wir " + " ".join("abcdefghijklmnopqrstu"), "long"),
         ("Wir sahen letzte Woche 1.520 Vögel am alten Haus am Fluss.", "numbers"),
@@ -63,6 +62,13 @@ def test_what_stays_doubtful_is_reported_by_line(scripted, answer, kind):
     assert [notice.kind for notice in sentence.warnings] == [kind] * bool(kind)
     assert (len(asked) > 1) == bool(kind)
     assert sentence.translation
+
+
+def test_a_loop_is_tried_again_with_repeats_banned(scripted):
+    translator, asked = scripted(lambda text: "1.250 " + "ja " * 12)
+    with translator:
+        assert "ja ja ja ja" not in translator.translate(LONG, target="de", beam=1)
+    assert asked == [LONG, LONG]
 
 
 def test_a_retry_repairs_a_changed_number(scripted):

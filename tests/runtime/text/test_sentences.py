@@ -33,6 +33,7 @@ def test_the_golden_rules(data, language, least):
         ("en", ["Dr. Lee left at 5 p.m. today.", "See https://a.example/b.C now.", "Why?"], " "),
         ("en", ['"We will not go there today.', 'It is far too late for that."'], " "),
         ("en", ["<b>It is late.</b>", "<i>We go.</i>"], " "),
+        ("en", ["Go to https://a.example/b.", "I will wait."], " "),
         ("ja", ["雨です。", "家にいます。"], ""),
         ("ar", ["كيف حالك؟", "أنا بخير."], " "),
         ("hi", ["यह घर है।", "वह किताब है।"], " "),
@@ -40,6 +41,10 @@ def test_the_golden_rules(data, language, least):
 )
 def test_sentences_of_each_script(language, sentences, between):
     assert parts(between.join(sentences), language)[1::2] == sentences
+
+
+def test_the_numbers_of_a_list_in_one_line_are_layout():
+    assert parts("1. Open it. 2. Close it.") == ["1. ", "Open it.", " 2. ", "Close it.", ""]
 
 
 def test_a_long_sentence_is_cut_at_its_best_pause():

@@ -142,7 +142,8 @@ class Attempts:
         return found[0] if found else None
 
     def _in_halves(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
-        grave = any(fault.kind not in (guard.NUMBERS, guard.LETTER.kind) for fault in best.faults)
+        # A number that is still lost behind a stand-in has probably gone with its clause.
+        grave = any(fault != guard.LETTER for fault in best.faults)
         if not grave or (parts := split_in_two(sentence)) is None:
             return None
         outcomes = []

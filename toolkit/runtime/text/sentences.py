@@ -9,13 +9,16 @@ import sentencex
 from toolkit.runtime.text.template import CLOSE, OPEN, POINT, WORD, Template
 
 _BULLETS = regex.compile(
-    r"\s*+(?:(?:[-*+•◦▪‣⁃–—>]|\#{1,6}|[0-9]{1,3}[.)]|[a-z][.)]|\(\w{1,3}\)|\[[ xX]\])\s++)*+"
+    r"\s*+(?:(?:[-*+•◦▪‣⁃–—>]|\#{1,6}|[0-9]{1,3}[.)]|[a-z][.)]|\(\w{1,3}\)|\[[ xX]\])\s++"
+    r"|[•◦▪‣⁃])*+"
 )
 _CELL = regex.compile(r"[^\t\u2028\u2029]+")
-_FOR_SPLITTER = str.maketrans({WORD: "X", OPEN: " ", CLOSE: " ", POINT: " "})
+# After a Latin capital, a full stop would pass for an initial's.
+_FOR_SPLITTER = str.maketrans({WORD: "Ж", OPEN: " ", CLOSE: " ", POINT: " "})
 _QUOTES = str.maketrans(dict.fromkeys('"“”„«»「」『』()', " "))
 _OPENING_QUOTES = regex.compile(r"""(?r)(?<=\s)["“„«「『(]++""")
 _SHORTEST_QUOTED = 16  # characters; less is a title or an exclamation inside a sentence
+_SHORTEST_CUT_AT_A_SPACE = 200  # characters, for a sentence that fits but went wrong
 _CORE = regex.compile(
     rf"{OPEN}*[^\s{OPEN}{CLOSE}{POINT}](?:.*[^\s{OPEN}{CLOSE}{POINT}])?{CLOSE}*", regex.DOTALL
 )
@@ -37,12 +40,11 @@ Fits = Callable[[str], bool]
 
 def split_line(line: Template, language: str, fits: Fits) -> list[Template]:
     """Layout and sentences in turn, starting and ending with layout, which may be empty."""
-    bullets = _BULLETS.match(line.text)
     places = [
         place
-        for cell in _CELL.finditer(line.text, bullets.end() if bullets else 0)
+        for cell in _CELL.finditer(line.text)
         for start, end in _sentences(line.text, cell.start(), cell.end(), language)
-        for part in _fitting(line.text, start, end, fits)
+        for part in _fitting(line.text, _after_bullets(line.text, start, end), end, fits)
         for place in part
     ]
     return list(line.cut(places))
@@ -51,7 +53,8 @@ def split_line(line: Template, language: str, fits: Fits) -> list[Template]:
 def split_in_two(sentence: Template) -> list[Template] | None:
     """As `split_line`, at a pause near the middle if there is one."""
     text = sentence.text
-    if (middle := _pause(text, 0, len(text), _PAUSES[:3])) is None:
+    kinds = _PAUSES[:4] if len(text) >= _SHORTEST_CUT_AT_A_SPACE else _PAUSES[:3]
+    if (middle := _pause(text, 0, len(text), kinds)) is None:
         return None
     cores = (_core(text, 0, middle), _core(text, middle, len(text)))
     return list(sentence.cut(place for core in cores if core for place in core))
@@ -77,6 +80,11 @@ def _sentences(text: str, start: int, end: int, language: str) -> Iterator[tuple
         while place > places[index - 1] and text[start + place - 1] == OPEN:
             places[index] = place = place - 1
     return ((start + a, start + b) for a, b in pairwise(places))
+
+
+def _after_bullets(text: str, start: int, end: int) -> int:
+    bullets = _BULLETS.match(text, start, end)
+    return bullets.end() if bullets else start
 
 
 def _ends(text: str, language: str) -> list[int]:
