@@ -21,7 +21,7 @@ def scores_along(path, hypotheses, languages=("en", "de"), **options):
         for line, hypothesis in zip(ENGLISH, hypotheses, strict=True):
             job = model.job(model.tokenizer.encode(line, direction.tag), direction)
             fed = np.array([[*job.prompt, *hypothesis.tokens]])
-            scores.append(model.engine.encode([job.source]).advance(fed)[0])
+            scores.append(model.engine.encode([job.source]).advance(fed)[0].copy())
         return np.vstack(scores)
 
 

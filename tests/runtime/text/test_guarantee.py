@@ -64,10 +64,12 @@ def test_what_stays_doubtful_is_reported_by_line(scripted, answer, kind):
     assert sentence.translation
 
 
-def test_a_loop_is_tried_again_with_repeats_banned(scripted):
-    translator, asked = scripted(lambda text: "1.250 " + "ja " * 12)
+def test_a_loop_is_tried_again(scripted):
+    good = "Wir sahen letzte Woche 1.250 Vögel am alten Haus am Fluss."
+    answers = iter(["1.250 " + "und " * 12, good])
+    translator, asked = scripted(lambda text: next(answers))
     with translator:
-        assert "ja ja ja ja" not in translator.translate(LONG, target="de", beam=1)
+        assert translator.translate(LONG, target="de", beam=1) == good
     assert asked == [LONG, LONG]
 
 

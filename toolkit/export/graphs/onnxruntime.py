@@ -125,8 +125,12 @@ class OnnxRuntime(Forward):
     def nibble_product(self, name: str, hidden: Value) -> Value:
         g = self.graph
         outputs, groups, half = self.weights[f"{name}.weight"].shape
-        return g.MatMulNBits(
-            g.Relu(hidden) if hidden in self._unrectified else hidden,
+        rectified = g.Relu(hidden) if hidden in self._unrectified else hidden
+        rows = g.Reshape(rectified, [-1, groups * 2 * half])
+        count = g.Shape(rows, end=1)
+        # x86 kernels take rows in pairs, and would sum an odd one out in another order.
+        product = g.MatMulNBits(
+            g.Pad(rows, g.Concat([0, 0], g.Mod(count, [2]), [0], axis=0)),
             g.weight(f"{name}.weight"),
             g.weight(f"{name}.scale"),
             K=groups * 2 * half,
@@ -136,6 +140,8 @@ class OnnxRuntime(Forward):
             accuracy_level=4,  # int8 arithmetic, with a scale for each group of each row
             domain=MICROSOFT,
         )
+        shape = g.Concat(g.Shape(hidden, end=2), [outputs], axis=0)
+        return g.Reshape(g.Slice(product, [0], count), shape)
 
     def _quantize(self, hidden: Value, channels: int) -> tuple[Value, Value, np.uint8]:
         """Bytes, with a scale for each row, and their zero point."""
