@@ -8,7 +8,7 @@ import pytest
 from tests.support.command import assert_fails, contents, edgemt
 from tests.support.damage import editing, flip_a_byte, truncate
 
-# Writes past this size fail, as they do on a full disk. Python would keep its bytecode half written.
+# Writes past this size fail, as they do on a full disk. Python would keep half its bytecode.
 SMALL_DISK = """
 import resource, sys
 sys.dont_write_bytecode = True

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from toolkit.export.calibration import Pair, sample_pairs
 from toolkit.export.quantize.layers import write_cache_scales, write_layers
+from toolkit.export.quantize.rounding import SPAN
 from toolkit.export.quantize.shortlist import choose_shortlist, shortlist_targets
 from toolkit.export.quantize.sketch import Sketch
 from toolkit.export.quantize.smoothing import plan_smoothing
 from toolkit.export.quantize.statistics import Observer
 from toolkit.export.quantize.tables import write_head
 from toolkit.export.resources import require_room
-from toolkit.export.weights import WEIGHTS, read_weights, weight_file
+from toolkit.export.weights import WEIGHTS, Weights, read_weights, weight_file
 from toolkit.export.writer import write_bundle
 from toolkit.runtime.arrays import Ids
 from toolkit.runtime.bundle import Bundle
@@ -59,7 +60,7 @@ def quantize(
     languages = shortlist_targets(manifest, calibration, target) if shortlist else []
     refuse_existing(out)
     weights = read_weights(bundle)
-    _require_room(bundle, out)
+    _require_room(bundle, weights, out)
     with staged_folder(out) as folder:
         pairs = sample_pairs(bundle, _PAIRS, calibration, target)
         held_out, fitted = pairs[: len(pairs) // 5 or 1], pairs[len(pairs) // 5 :]
@@ -88,12 +89,15 @@ def quantize(
         return Report(*sizes, float(same.mean()), len(same))
 
 
-def _require_room(bundle: Bundle, out: Path) -> None:
-    """Sampling holds the float weights, and the keys and values of the sentences under way."""
+def _require_room(bundle: Bundle, weights: Weights, out: Path) -> None:
+    """Beside the float weights, sampling holds keys and values, and measuring holds products."""
     shape, size = bundle.manifest.architecture, bundle.size("portable")
     slot = 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
     caches = _SAMPLES_AT_ONCE * _SAMPLE_SLOTS * slot
-    require_room(f"quantizing {bundle.path}", out, size + caches, round(size * _INT8_SHARE))
+    shapes = (stored.shape for name, stored in weights.items() if ".layers." in name)
+    products = sum(4 * sizes[0] * min(sizes[0], SPAN) for sizes in shapes if len(sizes) == 2)
+    memory = size + max(caches, products)
+    require_room(f"quantizing {bundle.path}", out, memory, round(size * _INT8_SHARE))
 
 
 def _top_tokens(bundle: Bundle, pairs: Sequence[Pair]) -> Ids:

@@ -7,7 +7,7 @@ import numpy as np
 from toolkit.runtime.arrays import Array, Floats
 
 GROUP = 128  # 4-bit weights that share a scale
-_SPAN = 1024  # inputs whose errors offset each other; the products of all would not fit in memory
+SPAN = 1024  # inputs whose errors offset each other; the products of all would not fit in memory
 _DAMPING = 0.3  # high, since the sample is small and may be made up
 
 
@@ -69,7 +69,7 @@ def round_to_nibbles(matrix: Floats, products: Sequence[Floats]) -> tuple[Array,
 
 
 def spans(channels: int) -> list[slice]:
-    return [slice(start, start + _SPAN) for start in range(0, channels, _SPAN)]
+    return [slice(start, start + SPAN) for start in range(0, channels, SPAN)]
 
 
 def floored(sizes: Array) -> Array:
