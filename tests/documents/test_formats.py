@@ -238,3 +238,19 @@ def test_a_fields_code_and_result_are_kept():
 
 def test_text_keeps_its_lines():
     assert through(wordwise(str.title), "a b\r\n\r\nc", "text") == "A B\r\n\r\nC"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("See <a target='_blank'>this</a>", "SEE <a target='_blank'>THIS</a>"),
+        ("The AT&T line", "THE AT&T LINE"),
+        ("Get https://a.org/?b=1&e=2", "GET HTTPS://A.ORG/?B=1&E=2"),
+        ("%s &Open", "%s &OPEN"),
+        ("E&xit", "E&XIT"),
+        ("_Print", "_PRINT"),
+    ],
+)
+def test_a_menus_key_stays_and_nothing_else_is_taken_for_one(source, expected):
+    (entry,) = polib.pofile(through(SHOUT, f'msgid "{source}"\nmsgstr ""\n', "po"))
+    assert entry.msgstr == expected

@@ -17,8 +17,10 @@ _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _PRINTF_FLAG = re.compile(
     r"(?m)^#,.*(?<![\w-])(?:c|objc|python|php|perl|javascript|awk|ruby)-format"
 )
-# "&Open" and "_Open" name a menu's key.
-_KEY = re.compile(r"([^&_]*?)(?:(?<!\w)(_)|(&))(?!#?\w+;)([^\W\d_])([^&_]*)")
+# "&Open" and "_Open" name a menu's key. "AT&T", "__init__" and a URL's "&b=1" do not.
+_KEY = re.compile(
+    r"(?<![^\s(])(?:(?![A-Z]+&[A-Z]\b)[\w'/-]++(?=&))?(?P<key>[&_][^\W\d_])(?!\S*[&_=])"
+)
 
 
 def rewrite(text: str, job: Job) -> str:
@@ -35,7 +37,7 @@ def rewrite(text: str, job: Job) -> str:
     place, choose = line_namer(text), _chooser(new)
     sources = [choose(entry) for entry in empty]
     segments = [
-        Segment(message_parts(_without_key(source)), place(entry.match.start()))
+        Segment(_without_key(source)[0], place(entry.match.start()))
         for entry, its in zip(empty, sources, strict=True)
         for source in its
     ]
@@ -57,18 +59,30 @@ def _existing_or(existing: str, new: str) -> str:
 
 def _write(parts: list[Part], source: str, entry: Entry) -> str:
     printf = _PRINTF_FLAG.search(entry.comments)
+    parts = _with_key(parts, _without_key(source)[1])
     text = written(parts, lambda text: inert(text.replace("%", "\0") if printf else text))
-    text = text.replace("\0", "%%")
-    if (key := _KEY.fullmatch(source)) and parts and isinstance(parts[0], str):
-        letter = re.search(key[4], parts[0], re.IGNORECASE) or re.search(r"\w", parts[0])
-        if letter and text.startswith(parts[0]):
-            return text[: letter.start()] + (key[2] or key[3]) + text[letter.start() :]
-    return text
+    return text.replace("\0", "%%")
 
 
-def _without_key(source: str) -> str:
-    key = _KEY.fullmatch(source)
-    return key[1] + key[4] + key[5] if key else source
+def _without_key(source: str) -> tuple[list[Part], str]:
+    """A message's parts, and its key's sign and letter. Tags and placeholders hold no key."""
+    parts = message_parts(source)
+    keys = [(n, key) for n, p in enumerate(parts) if isinstance(p, str) for key in _KEY.finditer(p)]
+    if len(keys) != 1:
+        return parts, ""
+    index, key = keys[0]
+    parts[index] = key.string[: key.start("key")] + key.string[key.start("key") + 1 :]
+    return parts, key["key"]
+
+
+def _with_key(parts: list[Part], key: str) -> list[Part]:
+    """On the same letter if the translation has it, or else on the first."""
+    for pattern in (key[1], r"\w") if key else ():
+        for index, part in enumerate(parts):
+            if isinstance(part, str) and (letter := re.search(pattern, part, re.IGNORECASE)):
+                keyed = part[: letter.start()] + key[0] + part[letter.start() :]
+                return [*parts[:index], keyed, *parts[index + 1 :]]
+    return parts
 
 
 def _completed(header: str, job: Job, needs_plurals: bool) -> str:
