@@ -254,3 +254,16 @@ def test_text_keeps_its_lines():
 def test_a_menus_key_stays_and_nothing_else_is_taken_for_one(source, expected):
     (entry,) = polib.pofile(through(SHOUT, f'msgid "{source}"\nmsgstr ""\n', "po"))
     assert entry.msgstr == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("\"a {{ b['c'] | d }} &amp; e\"", "\"A {{ b['c'] | d }} &amp; E\""),
+        ("'{% trans \"b\" %} a'", "'{% trans \"b\" %} A'"),
+        ('"a <?php echo $b->c; ?>"', '"A <?php echo $b->c; ?>"'),
+        ('"a {{ _("b") }}"', '"a {{ _("b") }}"'),
+    ],
+)
+def test_a_templates_code_in_an_attribute_keeps_its_bytes(source, expected):
+    assert through(SHOUT, f"<img alt={source}>", "html") == f"<img alt={expected}>"
