@@ -267,3 +267,8 @@ def test_a_menus_key_stays_and_nothing_else_is_taken_for_one(source, expected):
 )
 def test_a_templates_code_in_an_attribute_keeps_its_bytes(source, expected):
     assert through(SHOUT, f"<img alt={source}>", "html") == f"<img alt={expected}>"
+
+
+def test_emphasis_inside_a_bare_url_is_part_of_it():
+    source = "a https://b.org/__c__.py **d**"
+    assert through(SHOUT, source, "markdown") == "A https://b.org/__c__.py **D**"

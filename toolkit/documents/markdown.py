@@ -55,6 +55,8 @@ def _write(parts: list[Part]) -> str:
 
 def _emphasis_in(parts: list[Part], spelling: dict[Mark, str]) -> list[str]:
     ends = {p: " " for p in parts if isinstance(p, Mark) and is_kind(p, Kind.WRAP, Kind.BREAK)}
+    # Emphasis inside a bare URL is not the passage's own.
+    ends |= {p: "x" for p in parts if isinstance(p, Mark) and p.value.startswith(("http", "www."))}
     events = pyromark.events(f"x {_escaped(parts, spelling | ends)}", options=OPTIONS)
     values = (value for event in events if isinstance(event, dict) for value in event.items())
     return [

@@ -37,6 +37,7 @@ _SPECIAL = re.compile(
     r"|(?P<point>\[\^[^\s\[\]]+\])"
     r"|(?<!\\)(?:(?P<open>\[)|(?P<close>\](?: ?\[[^\s\[\]]*\])?))"
 )
+_IN_URL = re.compile(r"(?:https?://|www\.)[^\s<]*[/=#]\Z")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#?\w{1,32};")
 _WORDS = ("Code", "InlineMath", "DisplayMath")
 _INLINE = ("Emphasis", "Strong", "Strikethrough", "Link", "Image")
@@ -63,7 +64,7 @@ class MarkdownTokens:
         for side, name, details, start, end in events:
             if name == "Text":
                 self._add_text(start, end)
-            elif side == "Start" and self._is_opaque(name, details, start):
+            elif side == "Start" and self._is_opaque(name, details, start, end):
                 self._opaque(name, details, start, end, list(_inside(events)))
             elif side == "Start":
                 opened.append((details, start))
@@ -74,7 +75,10 @@ class MarkdownTokens:
             else:
                 self._leaf(name, start, end)
 
-    def _is_opaque(self, name: str, details: Any, start: int) -> bool:
+    def _is_opaque(self, name: str, details: Any, start: int, end: int) -> bool:
+        if name in ("Emphasis", "Strong") and self._text:  # as in https://a.org/__init__.py
+            in_url = _IN_URL.search(self._source, max(self._text[0], start - 200), start)
+            return bool(in_url and re.fullmatch(r"[\w*.-]+", self._source[start:end]))
         if name != "Link":
             return name in ("CodeBlock", "HtmlBlock")
         # The first Markdown allowed a space inside a reference: [text] [label]
@@ -83,7 +87,9 @@ class MarkdownTokens:
         return kind in ("Autolink", "Email") or (kind == "Shortcut" and before == "] ")
 
     def _opaque(self, name: str, details: Any, start: int, end: int, inner: list[_Event]) -> None:
-        if name == "Link" and details["link_type"] == "Shortcut":
+        if name in ("Emphasis", "Strong") or (
+            name == "Link" and details["link_type"] == "Shortcut"
+        ):
             return self._add_text(start, end)
         if name == "Link":
             return self._add(Token(start, end, Kind.WORD))
