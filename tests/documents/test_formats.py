@@ -272,3 +272,9 @@ def test_a_templates_code_in_an_attribute_keeps_its_bytes(source, expected):
 def test_emphasis_inside_a_bare_url_is_part_of_it():
     source = "a https://b.org/__c__.py **d**"
     assert through(SHOUT, source, "markdown") == "A https://b.org/__c__.py **D**"
+
+
+def test_a_forms_underlined_blank_is_kept():
+    inner = run("name: ") + run(" " * 9, '<w:u w:val="single"/>') + run(" date")
+    looks = [(each.text, each.underline) for each in paragraph_of(SHOUT, inner).runs]
+    assert looks == [("NAME: ", None), (" " * 9, True), (" DATE", None)]

@@ -134,6 +134,8 @@ class Paragraphs:
             item, (middle, end) = items[index], fields.get(index, (index, index))
             if end > index:
                 yield self._field(items[index : middle + 1], items[middle + 1 : end], items[end])
+            elif self._is_blank_to_fill(item):
+                yield [Mark(Kind.WORD, (item,))]
             elif item.text:
                 yield item
             elif item.name in _CONTAINERS and not self._is_bound(item.element):
@@ -167,6 +169,13 @@ class Paragraphs:
             return [Mark(Kind.WORD, (*code, *result, end))]
         run, inner = self._parts(result)
         return _pair(_Scope(run, None, tuple(code)), inner, (end,), "field")
+
+    def _is_blank_to_fill(self, item: _Item) -> bool:
+        """Whether it is underlined spaces, as forms have."""
+        if item.run is None or len(item.text) < 3 or not item.text.isspace():
+            return False
+        line = item.run.find(f"{self._w}rPr/{self._w}u")
+        return line is not None and line.get(f"{self._w}val") != "none"
 
     def _is_bound(self, element: Element) -> bool:
         """Whether it is a control whose content Word fills in."""
