@@ -62,3 +62,16 @@ def test_nothing_is_lost_and_every_sentence_fits(line):
     found = parts(line, longest=12)
     assert "".join(found) == line
     assert all(len(protect(part, lambda text: []).text) <= 12 for part in found[1::2])
+
+
+@pytest.mark.parametrize(
+    ("line", "sentences"),
+    [
+        ("Name     The age    City", ["Name", "The age", "City"]),
+        ("two  spaces", ["two  spaces"]),
+        ("<ul><li>Red house</li><li>A <b>car</b></li></ul>", ["Red house", "A <b>car</b>"]),
+        ("Use the <div> tag", ["Use the <div> tag"]),
+    ],
+)
+def test_columns_and_blocks_are_apart(line, sentences):
+    assert parts(line)[1::2] == sentences

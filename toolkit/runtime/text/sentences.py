@@ -12,7 +12,9 @@ _BULLETS = regex.compile(
     r"\s*+(?:(?:[-*+•◦▪‣⁃–—>]|\#{1,6}|[0-9]{1,3}[.)]|[a-z][.)]|\(\w{1,3}\)|\[[ xX]\])\s++"
     r"|[•◦▪‣⁃])*+"
 )
-_CELL = regex.compile(r"[^\t\u2028\u2029]+")
+# Three spaces part columns, as a tab does; two may only follow a full stop.
+_CELL = regex.compile(r"(?:(?! {3})[^\t\u2028\u2029])++")
+_BLOCK_TAG = regex.compile(r"\s?</?(?:p|div|li|[uod]l|d[td]|t[dhr]|h[1-6r]|option)[\s/>]", regex.I)
 # After a Latin capital, a full stop would pass for an initial's.
 _FOR_SPLITTER = str.maketrans({WORD: "Ж", OPEN: " ", CLOSE: " ", POINT: " "})
 _QUOTES = str.maketrans(dict.fromkeys('"“”„«»「」『』()', " "))
@@ -42,7 +44,7 @@ def split_line(line: Template, language: str, fits: Fits) -> list[Template]:
     """Layout and sentences in turn, starting and ending with layout, which may be empty."""
     places = [
         place
-        for cell in _CELL.finditer(line.text)
+        for cell in _CELL.finditer(_blocks_as_tabs(line))
         for start, end in _sentences(line.text, cell.start(), cell.end(), language)
         for part in _fitting(line.text, _after_bullets(line.text, start, end), end, fits)
         for place in part
@@ -58,6 +60,14 @@ def split_in_two(sentence: Template) -> list[Template] | None:
         return None
     cores = (_core(text, 0, middle), _core(text, middle, len(text)))
     return list(sentence.cut(place for core in cores if core for place in core))
+
+
+def _blocks_as_tabs(line: Template) -> str:
+    """No sentence runs on from one of HTML's list items, cells or paragraphs into the next."""
+    return "".join(
+        "\t" if span and text != WORD and _BLOCK_TAG.match(span.source) else text
+        for text, span in line.parts()
+    )
 
 
 def _sentences(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:
