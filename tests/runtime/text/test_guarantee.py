@@ -87,3 +87,25 @@ def test_a_repeated_sentence_is_translated_once(scripted):
         for _ in range(2):
             translator.translate(["We go. We go.", "We go."], target="de", beam=1)
     assert asked == ["We go."]
+
+
+@pytest.mark.parametrize(
+    ("line", "seen"),
+    [
+        ("It has 10<sup>3</sup> m<sup>2</sup> now.", ["It has 10 m now."]),
+        ("We add H<sub>2</sub>SO<sub>4</sub> now.", ["We add X1 now."]),
+        ("It is old.<sup><a href=n>[1]</a></sup> We go.", ["It is old.", "We go."]),
+        ("We pay $<b>5</b> now.", ["We pay $5 now."]),
+        ("See <img src=a> and go.", ["See and go."]),
+        ("We read 👉**the guide** now.", ["We read the guide now."]),
+        ("Hello&nbsp;world, one\\ntwo.", ["Hello world, one two."]),
+        ('See [the guide](a.md "Guide") now.', ["See the guide now."]),
+        ("Use dGhlIG9sZCBob3VzZSBieSB0aGUgcml2ZXI= now.", ["Use X1 now."]),
+    ],
+)
+def test_marks_come_back_in_their_places_with_their_spaces(scripted, line, seen):
+    translator, asked = scripted(str)
+    with translator:
+        output = translator.translate(line, target="de", beam=1)
+    assert sorted(asked) == seen
+    assert output == line.replace("👉", "👉 ")

@@ -18,6 +18,7 @@ _PREFIXES = ("X", "ZX", "XQ", "QZ", "ZQX", "XZQ")  # models copy "X1" as they wo
 _FIRST_SLOT = 0xF0000  # private use: a character for each span, which upper() leaves alone
 _SHOUTED = regex.compile(r"\b\p{Lu}[\p{Lu}'’]++(?:,? [\p{Lu}'’]++\b)*+(?<!\p{Ll})\b")
 _SHORTEST_SHOUT = 7  # characters, inside other text; less is taken for an acronym
+_SPACING = regex.compile(r"&nbsp;|\\[nrt]|<br ?/?>|\s+", regex.IGNORECASE)
 _LETTER = rf"[\w--[{UNSPACED}]]"
 
 
@@ -31,6 +32,7 @@ class Draft:
         self._prefix = ""
         self._capitals = template.text.isupper() and sum(map(str.isalpha, template.text)) > 3
         self._shouted: list[Range] = []
+        self._spacing: list[str] = []  # marks for which the model sees a space
         self.text = ""
         parts = list(template.parts())
         for index, (text, span) in enumerate(parts):
@@ -40,8 +42,10 @@ class Draft:
                 self._add_word(span, index // 2, terms, style)
             else:
                 self._marks.append((len(self.text), text, chr(_FIRST_SLOT + index // 2)))
-                if text == POINT and self.text[-1:].isalnum() and parts[index + 1][0][:1].isalnum():
+                if text == POINT and self.text[-1:].isalnum() and _starts_word(parts[index:]):
                     self.text += " "
+                    if _SPACING.fullmatch(span.source):
+                        self._spacing.append(self._marks[-1][2])
 
     def restore(self, output: str, aligner: Callable[[Sequence[Range]], Aligner]) -> str | None:
         """The finished translation, or None unless every span is there exactly once."""
@@ -59,7 +63,10 @@ class Draft:
             letters[start:end] = map(str.upper, letters[start:end])
         for start, end, slot in reversed(edits):
             letters[start:end] = [slot]
-        return self._filled("".join(letters).strip())
+        text = "".join(letters).strip()
+        for slot in self._spacing:
+            text = text.replace(f"{slot} ", slot)
+        return self._filled(text)
 
     def _add_plain(self, text: str) -> None:
         start = len(self.text)
@@ -111,6 +118,12 @@ class Draft:
         if any(text.count(span) > self._template.text.count(span) for span in kept):
             return None  # the model wrote one more of its own
         return text.translate({_FIRST_SLOT + i: span.output for i, span in enumerate(spans)})
+
+
+def _starts_word(parts: Sequence[tuple[str, Span | None]]) -> bool:
+    """Whether the next thing that the model sees is a word."""
+    seen = next((text for text, span in parts if text == WORD or (text and not span)), "")
+    return seen == WORD or seen[:1].isalnum()
 
 
 def _sentence_case(text: str) -> str:

@@ -22,6 +22,11 @@ _ENDINGS = (
     "|jpe?g|gif|svg|mp[34]|log|cpp|java|rs|go|sql"
 )
 _PICTURE = r"\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}"
+# An exponent, index or note's number in tags: <sup>2</sup>, <sup><a href="#n">[1]</a></sup>
+_FIGURES = r"\[?[-+−]?[0-9]{1,3}(?:[,–-][0-9]{1,3}){0,8}[-+\]]?"
+_IN_TAGS = r"<\w[^<>]*+(?<!/)>(?:{})</\w++>"
+_INDEX = _IN_TAGS.format(f"{_FIGURES}|{_IN_TAGS.format(_FIGURES)}")
+_SPACED_LETTER = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])"
 
 _WORDS = (
     r"``.{1,500}?``|`[^`]++`",
@@ -41,21 +46,26 @@ _WORDS = (
     r"[$%\#]?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}",
     rf"(?<![{_NAME}])[$@\#][A-Za-z_][{_NAME}]++",
     rf"(?<![{_NAME}-])--[a-z][{_NAME}-]*+(?<!-)",
+    # A checksum, a key or Base64
+    r"(?<![A-Za-z0-9+/])(?=[A-Za-z+/]*+[0-9])[A-Za-z0-9+/]{32,}+={0,2}",
     # snake_case, call(), m², ½
     rf"(?<![{_NAME}])(?:[A-Za-z][A-Za-z0-9]*+(?:_++[A-Za-z0-9]++)++(?:\(\))?|[{_NAME}]++\(\))",
     rf"(?<![{_NAME}])[{_NAME}]*+\p{{No}}++",
+    rf"(?<![{_NAME}])[{_NAME}]++(?:{_INDEX}[{_NAME}]++)++(?:{_INDEX})?",  # H<sub>2</sub>O
     r"&(?!nbsp)(?:[a-zA-Z]{2,8}|\#[0-9]{1,7}|\#x[0-9a-fA-F]{1,6});",
 )
 _POINTS = (
     rf"(?:[{_PICTURE}]|[\#*0-9]\uFE0F?\u20E3)[{_PICTURE}\uFE0E\uFE0F\u200D\U000E0020-\U000E007F]*+",
     rf"(?<![{_NAME}:]):[a-z_]{{3,32}}:|&nbsp;|<!--.{{0,500}}?-->|\\[nrt]",
+    rf"""(?=<)(?<={_SPACED_LETTER}(?:[.,;!?)”"]|</\w{{1,8}}>){{0,3}}){_INDEX}""",
     r"(?:(?!\t)[\p{Co}\p{Cc}])++",
 )
 _TAGS = (
     r"<(?P<closing>/)?(?P<name>[A-Za-z][\w:.-]{0,63}|[0-9]{1,3})"
     r"""(?:\s(?=[^<>]{0,200}=)(?:"[^"<]*+"|'[^'<]*+'|[^<>"'])*+)?\s?/?>""",
     # Markdown's links and strong emphasis
-    r"!?(?P<name>\[)(?=[^\[\]]*+\]\()|(?P<closing>\])\((?:[^\s()]|\([^\s()]*+\))*+\)",
+    r"!?(?P<name>\[)(?=[^\[\]]*+\]\()|(?P<closing>\])\((?:[^\s()]|\([^\s()]*+\))*+"
+    r"""(?: "[^"]{0,200}+")?\)""",
     r"(?<![\w*])(?P<name>\*\*)(?=[^\s*.,;:!?])|(?<=[^\s*])(?P<closing>(?P<name>\*\*))",
 )
 _SPAN = regex.compile(
@@ -64,9 +74,9 @@ _SPAN = regex.compile(
 # Most lines hold nothing that could start a span, and this tells so far sooner.
 _ANY_SPAN = regex.compile(
     rf"[`<@\\/%{{$\#_&*\[\]\u20E3\p{{No}}\p{{Co}}\p{{Cc}}{_PICTURE}]|--|\(\)|[.:]\w"
+    r"|[0-9][A-Za-z]|[A-Za-z][0-9]"
 )
 _VOID = regex.compile(r"<(?:br|hr|img|wbr|input)\b.*|.*/>", regex.IGNORECASE)
-_SPACED_LETTER = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])"
 _LETTERS_BEFORE = regex.compile(rf"(?r){_SPACED_LETTER}*+")
 _LETTERS_AFTER = regex.compile(rf"{_SPACED_LETTER}*+")
 _DEEPEST_MISNESTING = 8
@@ -94,7 +104,10 @@ def _find(line: str) -> list[Lifted]:
         marker = WORD if match["word"] else POINT
         if match["point"] and line[start] == " " and line[end : end + 1].isalnum():
             start += 1  # that space still parts two words
-        elif not (match["word"] or match["point"] or _VOID.fullmatch(match[0])):
+        elif not (match["word"] or match["point"]) and _VOID.fullmatch(match[0]):
+            if line[start - 1 : start] == " " and line[end : end + 1] in " .,;:!?":
+                start -= 1  # as an emoji does, or it would come back glued to a word
+        elif not (match["word"] or match["point"]):
             name = (match["name"] or "[").lower()
             recent = [known for known, _ in opened[: -_DEEPEST_MISNESTING - 1 : -1]]
             if not match["closing"]:
