@@ -57,7 +57,7 @@ def main() -> None:
         ours, same = bleu(lines, references), share_identical(lines, original)
         rows[label] = [label, f"{ours:.2f}", f"{original_bleu - ours:.2f}", f"{same:.1%}"]
         rows[label] += [""] * options.batches
-        say(f"{label}: BLEU {ours:.2f}")
+        say(f"{label}: BLEU {ours:.2f}, {same:.1%} the same as float")
 
     score("float", original)
     for name in options.systems:

@@ -205,6 +205,11 @@ def test_json_values_and_plurals_are_translated_and_notes_are_not():
     assert '\n  "size": 1.50,\n' in text
 
 
+def test_json_settings_are_not_prose():
+    source = '["en-US", "zh_Hans", "dd/MM/yyyy, hh:mm", "my day"]'
+    assert through(SHOUT, source, "json") == source.replace("my day", "MY DAY")
+
+
 def test_an_apostrophe_does_not_escape_a_placeholder():
     assert through(lambda _: "l'{c1}", '["the {a}"]', "json") == '["l’{a}"]'
 

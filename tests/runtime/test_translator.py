@@ -53,10 +53,11 @@ def test_raw_keeps_lines_and_their_endings(translator):
         ("Hi.\n" + "house " * 3000, {}, r"line 2: .* tokens"),
         ("\ud800", {}, "Unicode"),
         ([b"Hi."], {}, "only strings"),
+        ({"key": "Hi."}, {}, "not a mapping"),
         ("Hi.", {"beam": 0}, "beam"),
         ("Hi.", {"beam": 10**6}, "beam"),
     ],
-    ids=["long", "surrogate", "bytes", "no beam", "many beams"],
+    ids=["long", "surrogate", "bytes", "mapping", "no beam", "many beams"],
 )
 def test_bad_input_is_refused_and_does_no_harm(translator, text, options, cause):
     before = translator.translate(TEXTS[0], target="de")

@@ -63,9 +63,8 @@ def _value(source: str, tag: Tag, name: str) -> tuple[int, int] | None:
 def _parts(value: str) -> list[Part]:
     """Nothing, if a quotation mark inside a template's code has cut the value short."""
     value = value[1:-1] if value.startswith(('"', "'")) else value
-    parts = lift(
-        value, _CODE, lambda code: Mark(Kind.WORD, code[0], "code")
-    )  # they keep their order
+    # Marks of one name keep their order.
+    parts = lift(value, _CODE, lambda code: Mark(Kind.WORD, code[0], "code"))
     if _CODE_START.search(text_of(parts)):
         return []
     return [html.unescape(part) if isinstance(part, str) else part for part in parts]

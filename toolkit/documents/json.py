@@ -14,6 +14,11 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _VALUE = re.compile(rf"{_STRING}(?P<key>\s*:)?")
 _MESSAGE_KEYS = {"message", "defaultMessage"}
 _NOTES = {"description", "placeholders"}  # beside a message, as in a browser extension
+_DATE_FIELD = "(?:y++|Y++|M++|d++|D++|h++|H++|m++|s++)"
+# A locale's tag or a date's pattern, such as en-US or YYYY-MM-DD.
+_SETTING = re.compile(
+    rf"[a-z]{{2}}[-_](?:[A-Z]{{2}}|Han[st])|{_DATE_FIELD}(?:[-/.:, ]++{_DATE_FIELD})++"
+)
 
 
 class _Object(list[tuple[str, object]]):
@@ -69,7 +74,8 @@ def _wanted(node: object, wanted: bool, depth: int = 0) -> Iterator[str | None]:
     """Each string value in order, or None for one that is meant for programs or translators."""
     check_depth(depth)
     if isinstance(node, str):
-        yield node if wanted and not re.search("[\ud800-\udfff]", node) else None
+        prose = not (_SETTING.fullmatch(node) or re.search("[\ud800-\udfff]", node))
+        yield node if wanted and prose else None
     elif isinstance(node, _Object):
         keys = {key for key, value in node if isinstance(value, str)}
         described = keys & _MESSAGE_KEYS and {key for key, _ in node} <= _MESSAGE_KEYS | _NOTES

@@ -1,7 +1,7 @@
 """One call of a translator: its texts, through each model of its route."""
 
 import logging
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -36,6 +36,8 @@ class Call:
         return translations[0] if isinstance(text, str) else translations
 
     def details(self, texts: str | Iterable[str], alternatives: int = 0) -> list[Translation]:
+        if isinstance(texts, Mapping):  # which would yield its keys
+            raise InputError("give a string or a list of strings, not a mapping")
         # Anything that is neither a string nor a collection of them fails as one bad item.
         texts = (
             list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]

@@ -43,7 +43,8 @@ def find_route(
         if wanted is not None and codes.parse(wanted) is None:
             raise LanguageError(f"{wanted!r} is not a language's code or name")
     start, end = (codes.short_code(wanted or PIVOT) for wanted in (source, target))
-    refusal = f"no installed model translates {source or 'any'} to {target or 'any'}"
+    named = [source or "", f"to {target}" if target else ""]
+    refusal = f"no installed model translates {' '.join(named).strip()}"
     if start == end:
         advice = "Check --from and --to." if source and target else "See: edgemt install --help"
         raise LanguageError(f"{refusal}. {advice}")

@@ -54,6 +54,8 @@ class Glossary:
     def of(cls, terms: "Terms") -> "Glossary":
         if isinstance(terms, Glossary):
             return terms
+        if isinstance(terms, list | tuple | set):
+            raise InputError("a glossary maps each term to its translation, or to None to keep it")
         return cls(terms) if isinstance(terms, Mapping) else cls.read(terms)
 
     def translated(self) -> "Glossary":
