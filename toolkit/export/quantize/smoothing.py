@@ -13,7 +13,7 @@ import numpy as np
 from toolkit.export.quantize.rounding import floored
 from toolkit.export.quantize.statistics import Statistics
 from toolkit.export.weights import Weights
-from toolkit.runtime.arrays import Floats
+from toolkit.runtime.arrays import Array, Floats
 from toolkit.runtime.manifest import Architecture
 
 
@@ -63,7 +63,7 @@ def _even_out(
     def factors(modules: list[str], strength: float = 0.5) -> Floats:
         """`strength` is the part of the inputs' spread that moves into the weights."""
         squares = [np.square(weights[f"{name}.weight"].load()).mean(axis=1) for name in modules]
-        found = floored(sizes[modules[0]]) ** strength
+        found: Array = floored(sizes[modules[0]]) ** strength
         found /= floored(np.sqrt(np.mean(squares, axis=0))) ** (1 - strength)
         found /= np.median(found)
         plan.rows |= dict.fromkeys(modules, found)
