@@ -9,7 +9,7 @@ from onnx import TensorProto, helper
 
 from benchmarks.half import rounded_copy
 from tests.support.backends import compiled
-from tests.support.checkpoints import FAMILIES, edit_weights
+from tests.support.checkpoints import edit_weights
 from tests.support.command import contents
 from tests.support.sentences import ENGLISH
 from toolkit import BundleError, EngineError, InputError, Translator
@@ -66,9 +66,7 @@ def test_lint_refuses(op, length, cause):
 
 
 @every_form
-@pytest.mark.parametrize(
-    "family", [name for name in ("flan-t5", "marian", "mbart") if name in FAMILIES]
-)
+@pytest.mark.parametrize("family", ["t5", "flan-t5", "marian", "mbart-50"])
 def test_each_form_stays_close_to_float(family, form, float_bundle_of, int8_bundle_of):
     expected = scores(Bundle(float_bundle_of(family)), Backend())
     assert divergence(expected, expected[::-1]) > 0.5

@@ -100,7 +100,7 @@ class Forward(ABC):
 
     def head(self, hidden: Value) -> Value:
         """[batch, new, vocabulary] logits. Quantizing folds the scale into the input's gain."""
-        scale = 1 if self.quantized("head") else self.shape.head_scale
+        scale = 1 if "head.input_gain" in self.weights else self.shape.head_scale
         return self.linear("head", self.scaled(hidden, scale))
 
     def norm(self, name: str, hidden: Value) -> Value:
