@@ -67,7 +67,7 @@ def _even_out(
         found /= floored(np.sqrt(np.mean(squares, axis=0))) ** (1 - strength)
         found /= np.median(found)
         plan.rows |= dict.fromkeys(modules, found)
-        return 1 / found
+        return np.reciprocal(found)
 
     for module in sizes:
         block, _, role = module.rpartition(".")
