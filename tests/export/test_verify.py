@@ -119,6 +119,7 @@ def test_figures_equal_those_from_transformers(t5_checkpoint, float_bundle, engl
     assert report.worst[0].similarity == min(worst.similarity for worst in report.worst) < 1
 
 
+@pytest.mark.slow
 def test_int8_t5_small_passes(t5_small_int8, t5_small_float, english, german):
     done = command(t5_small_int8, t5_small_float, english, "--reference", german, "--json")
     report = json.loads(done.stdout)
@@ -131,6 +132,7 @@ def test_int8_t5_small_passes(t5_small_int8, t5_small_float, english, german):
         assert report["scores"][name]["bundle"] == pytest.approx(metric(output, [GERMAN]).score)
 
 
+@pytest.mark.slow
 def test_damaged_t5_small_fails(t5_small_int8, t5_small_float, english, tmp_path):
     bundle = damaged(t5_small_int8, tmp_path / "damaged", "head.input_gain", np.flip)
     done = command(bundle, t5_small_float, english, "--beam", "1")

@@ -47,6 +47,7 @@ def test_it_times_the_users_text_and_gives_flags_that_work(float_bundle, tmp_pat
     assert edgemt("translate", "Yes.", "-m", float_bundle, "--to", "de", *flags).returncode == 0
 
 
+@pytest.mark.slow
 def test_the_commands_that_it_gives_add_targets_to_time(float_bundle, tmp_path):
     path = shutil.copytree(float_bundle, tmp_path / "my model")
     commands = bench(Bundle(path), sentences=2).not_compiled

@@ -54,6 +54,7 @@ def test_a_toy_task_is_learned_and_survives_int8(toy, tmp_path):
     assert right >= 0.95 * len(unseen)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_stopped_and_killed_ends_with_the_same_weights(toy, tmp_path):
     def run(out, stop=None, after=""):
         flags = "--from", "de", "--to", "en", "--steps", 60
