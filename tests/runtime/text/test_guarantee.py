@@ -81,6 +81,25 @@ def test_a_retry_repairs_a_changed_number(scripted):
     assert not result.sentences[0].warnings
 
 
+@pytest.mark.parametrize(
+    ("wanted", "answer", "kept"),
+    [
+        ("Kinder", "Wir helfen den Kindern.", True),
+        ("Kinder", "Wir helfen den Enkelkindern.", False),
+        ("Kin", "Wir helfen den Kindern.", False),
+        (None, "Wir helfen childrens.", False),
+    ],
+)
+def test_a_terms_translation_may_take_an_ending(scripted, wanted, answer, kept):
+    translator, _ = scripted(lambda text: answer if "children" in text else text)
+    with translator:
+        output = translator.translate(
+            "We help children.", target="de", beam=1, glossary={"children": wanted}
+        )
+    assert (output == answer) == kept
+    assert (wanted or "children") in output
+
+
 def test_a_repeated_sentence_is_translated_once(scripted):
     translator, asked = scripted(str)
     with translator:

@@ -36,6 +36,7 @@ _DRAFTS: tuple[tuple[Terms, int], ...] = (
 )
 _LONGEST_SENTENCE = 120  # tokens; models leave out parts of longer ones
 _MOST_SPANS = 32
+_TERM_BEAMS = 4
 _UNPRINTABLE = regex.compile(r"[\p{Co}\p{Cc}\u2028\u2029]")
 _EDGES = regex.compile(r"[\s,;:]*+(.*?)\s*", regex.DOTALL)
 
@@ -89,9 +90,18 @@ class Attempts:
             draft = Draft(sentence, terms, style)
             if draft.text not in tried:
                 tried.add(draft.text)
-                if found := (yield from self._decode(draft)):
+                wants_terms = terms != "hidden" and any(span.term for span in sentence.spans)
+                found = yield from self._with_terms(draft) if wants_terms else self._decode(draft)
+                if found:
                     return found[0]
         return (yield from self._between_spans(sentence))
+
+    def _with_terms(self, draft: Draft) -> Work[list[Outcome]]:
+        """A runner-up that has the glossary's terms reads better than one that is given them."""
+        found = yield from self._decode(draft, _TERM_BEAMS)
+        if found or self._direction.generation.beams >= _TERM_BEAMS:
+            return found
+        return (yield from self._decode(draft, _TERM_BEAMS, beams=_TERM_BEAMS))
 
     def _between_spans(self, sentence: Template) -> Work[Outcome]:
         """The last resort, which cannot lose a span since the model never sees one."""

@@ -18,6 +18,7 @@ _PREFIXES = ("X", "ZX", "XQ", "QZ", "ZQX", "XZQ")  # models copy "X1" as they wo
 _FIRST_SLOT = 0xF0000  # private use: a character for each span, which upper() leaves alone
 _SHOUTED = regex.compile(r"\b\p{Lu}[\p{Lu}'’]++(?:,? [\p{Lu}'’]++\b)*+(?<!\p{Ll})\b")
 _SHORTEST_SHOUT = 7  # characters, inside other text; less is taken for an acronym
+_SHORTEST_STEM = 4  # characters; a shorter term starts too many other words
 _SPACING = regex.compile(r"&nbsp;|\\[nrt]|<br ?/?>|\s+", regex.IGNORECASE)
 _LETTER = rf"[\w--[{UNSPACED}]]"
 
@@ -97,9 +98,10 @@ class Draft:
         if not self._expected:
             return []
         waiting = {text: deque(spans) for text, spans in self._expected.items()}
-        terms = [text for text, spans in waiting.items() if self._template.spans[spans[0]].term]
+        firsts = {text: self._template.spans[spans[0]] for text, spans in waiting.items()}
+        terms = [text for text, span in firsts.items() if span.term]
         patterns = [rf"(?P<stand_in>{self._prefix} ?[0-9]+)"] if self._prefix else []
-        patterns += map(_whole_word, sorted(terms, key=len, reverse=True))
+        patterns += (_term_pattern(firsts[t]) for t in sorted(terms, key=len, reverse=True))
         edits = []
         for found in regex.compile("|".join(patterns), regex.V1, cache_pattern=False).finditer(
             output
@@ -130,7 +132,12 @@ def _sentence_case(text: str) -> str:
     return regex.sub(r"\p{L}", lambda first: first[0].upper(), text.lower(), count=1)
 
 
-def _whole_word(term: str) -> str:
+def _term_pattern(span: Span) -> str:
+    """A whole word in any case. A translation may also start an inflected word or a compound."""
+    term = span.output
     before = f"(?<!{_LETTER})" if regex.match(_LETTER, term[:1], flags=regex.V1) else ""
     after = f"(?!{_LETTER})" if regex.match(_LETTER, term[-1:], flags=regex.V1) else ""
-    return f"{before}(?i:{regex.escape(term)}){after}"
+    forms = [f"(?i:{regex.escape(term.lower())}){after}"]
+    if term != span.source and len(term) >= _SHORTEST_STEM:
+        forms.append(regex.escape(term))
+    return f"{before}(?:{'|'.join(forms)})"
