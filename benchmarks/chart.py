@@ -22,7 +22,7 @@ def main() -> None:
         ylim=(0, 100),
     )
     for row in first_table((DOCS / "benchmarks.md").read_text("utf-8")):
-        point = float(row["greedy"].rstrip("×")), float(row["same as float"].rstrip("%"))
+        point = float(row["greedy"].rstrip("×")), float(row["same as float"].rstrip("%†"))
         axes.scatter(*point)
         label = f"{row['system'].replace('`', '')}\nBLEU {row['BLEU']}"
         axes.annotate(label, point, (0, 7), textcoords="offset points", ha="center", size=8)
