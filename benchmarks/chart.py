@@ -23,9 +23,8 @@ def main() -> None:
     )
     for row in first_table((DOCS / "benchmarks.md").read_text("utf-8")):
         point = float(row["greedy"].rstrip("×")), float(row["same as float"].rstrip("%†"))
-        axes.scatter(*point)
-        label = f"{row['system'].replace('`', '')}\nBLEU {row['BLEU']}"
-        axes.annotate(label, point, (0, 7), textcoords="offset points", ha="center", size=8)
+        axes.scatter(*point, label=f"{row['system'].replace('`', '')}, BLEU {row['BLEU']}")
+    axes.legend(loc="lower left", fontsize=8)
     axes.set_xlim(0, axes.get_xlim()[1] * 1.1)
     axes.grid(alpha=0.3)
     figure.savefig(DOCS / "speed.png", dpi=120)
