@@ -1,6 +1,7 @@
 """Streams and resuming, with `str.upper` for a model."""
 
 import json
+import sys
 import threading
 from itertools import count
 
@@ -75,6 +76,35 @@ def test_json_and_warnings_count_the_lines_before_unwrapping(run, caplog):
     assert blank == {"line": 3, "source": "", "translation": "", "sentences": []}
     assert last["sentences"][0]["warnings"] == [{"kind": "odd", "message": "it is odd"}]
     assert caplog.messages == ["line 4: it is odd"]
+
+
+def test_an_interrupt_between_any_two_lines_of_code_loses_nothing(run, tmp_path):
+    record, content = tmp_path / ".out.resume", b"a\n" * (WINDOW_LINES + 1)
+    inside = {f"PartialOutput.{name}" for name in ("write", "_start", "_save")}
+
+    def interrupt(frame, event, _):
+        if frame.f_code.co_qualname not in inside:
+            return None
+        if next(events) == moment:
+            raise KeyboardInterrupt(record.exists() and json.loads(record.read_text())["lines"])
+        return interrupt
+
+    saved = set()
+    for moment in count():  # noqa: B007
+        events, usual = count(), sys.gettrace()
+        sys.settrace(interrupt)
+        try:
+            run(content)
+            break
+        except KeyboardInterrupt as error:
+            saved.add(lines := error.args[0])
+            assert not lines or "--resume" in error.__notes__[0]
+        finally:
+            sys.settrace(usual)
+        assert not lines or (tmp_path / "out.partial").read_bytes().startswith(b"A\n" * lines)
+        assert run(None, resume=True) == content.upper()
+        assert contents(tmp_path).keys() == {"in", "out"}
+    assert len(saved) > 2
 
 
 def test_resuming_after_a_bad_byte_translates_only_the_rest(run, tmp_path):

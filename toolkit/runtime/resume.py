@@ -144,8 +144,8 @@ class PartialOutput:
 
     def _save(self, record: _Record) -> None:
         self._draft_path.write_bytes(msgspec.json.encode(record))
+        self._record = record  # first, or an interrupt here would discard what the disk records
         self._draft_path.replace(self._record_path)
-        self._record = record
 
     def _hash(self, lines: Iterable[Line]) -> None:
         for number, text in lines:
