@@ -23,6 +23,8 @@ from tests.support.documents import (
 )
 from toolkit.documents import translate_document
 
+JEKYLL_CODE = "{% highlight ruby %}\ndef café\n\n  puts a\nend\n{% endhighlight %}"
+
 
 @pytest.mark.parametrize(
     ("source", "expected"),
@@ -72,6 +74,9 @@ def test_html_that_never_ends_is_kept_with_a_warning():
         ("[a b] [c]\n\n[c]: d", "[A B] [c]\n\n[c]: d"),
         ("a\\\nb  \n  C", "A\\\nB  \n  C"),
         ("> [!NOTE]\n> a", "> [!NOTE]\n> A"),
+        ("aa bb cc\n: dd\n\nee", "AA BB CC\n: DD\n\nEE"),
+        (f"é\n{JEKYLL_CODE}\nb\n\n{JEKYLL_CODE}", f"É\n{JEKYLL_CODE}\nB\n\n{JEKYLL_CODE}"),
+        ("{% highlight c %}\n\na", "{% highlight c %}\n\nA"),
         (":::tip\na\n:::", ":::tip\nA\n:::"),
         ("<div translate=no>\n\na\n\n</div>\n\nb", "<div translate=no>\n\na\n\n</div>\n\nB"),
         ("a List<T>\n\n" * 300, "A LIST<T>\n\n" * 300),
@@ -99,6 +104,11 @@ def test_markdown_renders_as_the_translation_reads(source, translation, rendered
     assert result.split() == f"<p>{rendered}</p>".split()
 
 
+def test_a_term_and_its_definition_are_asked_apart():
+    term, definition = asked("The cache\n: What is kept", "markdown")
+    assert term.endswith("The cache") and definition.endswith("What is kept")
+
+
 def cues(*texts, pause=0):
     events = pysubs2.SSAFile()
     for n, text in enumerate(texts):
@@ -124,6 +134,10 @@ def test_sentences_are_joined_across_cues_and_speakers_stay_apart():
         "a <g1>good</g1> friend",
     ]
     assert asked(cues("we came", "to the house", pause=5000), "srt") == ["we came", "to the house"]
+
+
+def test_a_title_at_the_end_of_a_cue_ends_no_sentence():
+    assert asked(cues("No.", "Ask Mr.", "Smith."), "srt") == ["No.", "Ask Mr. Smith."]
 
 
 def test_a_sentence_is_spread_at_its_punctuation_with_tags_closed_in_each_cue():

@@ -21,11 +21,16 @@ OPTIONS = (
     | Options.ENABLE_TASKLISTS
     | Options.ENABLE_MATH
     | Options.ENABLE_GFM
+    | Options.ENABLE_DEFINITION_LIST
 )
 # Names of empty marks, which tell the writer where a passage stands.
 LINE, CELL, UNDERLINED = "line", "cell", "underlined"
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?!\s*\n).*?\n(?:\1|\.\.\.) *(?=\n|\Z)", re.DOTALL)
+_JEKYLL_CODE = re.compile(
+    r"(?ms)^ *+\{%-? *highlight\b(?:(?!\{%-? *(?:end)?highlight\b|^```).)*+"
+    r"\{%-? *endhighlight *-?%\} *$"
+)
 _TOO_DEEP = re.compile(
     rf"(?m)^(?:[ \t]*+(?:>|[-+*] (?![-* ]*+$)|\d{{1,9}}[.)] )){{{MAX_DEPTH + 1}}}"
 )
@@ -41,6 +46,7 @@ _IN_URL = re.compile(r"(?:https?://|www\.)[^\s<]*[/=#]\Z")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#?\w{1,32};")
 _WORDS = ("Code", "InlineMath", "DisplayMath")
 _INLINE = ("Emphasis", "Strong", "Strikethrough", "Link", "Image")
+_LEVELS = {"Start": 1, "End": -1, "": 0}
 
 _Event = tuple[str, str, Any, int, int]  # "Start", "End" or "", a name, details, and its range
 
@@ -57,7 +63,7 @@ class MarkdownTokens:
         self._done = 0  # where the last token or text ended
         self._context: str | None = LINE  # for the first token of a block
         self._html_depth, self._in_cell = 0, False
-        self._read(_events(source))
+        self._read(iter(_events(source)))
 
     def _read(self, events: Iterator[_Event]) -> None:
         opened: list[tuple[Any, int]] = []
@@ -68,7 +74,6 @@ class MarkdownTokens:
                 self._opaque(name, details, start, end, list(_inside(events)))
             elif side == "Start":
                 opened.append((details, start))
-                check_depth(len(opened))
                 self._start(name, details, start, end)
             elif side == "End":
                 self._end(name, *opened.pop(), end)
@@ -180,18 +185,23 @@ class MarkdownTokens:
         self._context, self._in_cell = context, context == CELL
 
 
-def _events(source: str) -> Iterator[_Event]:
+def _events(source: str) -> list[_Event]:
+    """All at once, so that a file too deep is refused before any work on its text."""
     if _TOO_DEEP.search(source):  # before the parser lists every level
         raise too_deep()
+    source = _JEKYLL_CODE.sub(lambda code: re.sub(".", " ", code[0]), source)
     front = _FRONT_MATTER.match(source)
     skipped = front.end() if front else 0
     data = np.frombuffer(source[skipped:].encode(), np.uint8)
     offsets = np.concatenate([[0], np.cumsum(data & 0xC0 != 0x80)]) + skipped  # of characters
+    events, depth = [], 0
     for event, span in pyromark.events_with_range(source[skipped:], options=OPTIONS):
         side, (name, details) = "", _named(event)
         if name in ("Start", "End"):
             side, (name, details) = name, _named(details)
-        yield side, name, details, offsets.item(span["start"]), offsets.item(span["end"])
+            check_depth(depth := depth + _LEVELS[side])
+        events.append((side, name, details, offsets.item(span["start"]), offsets.item(span["end"])))
+    return events
 
 
 def _named(event: Any) -> tuple[str, Any]:
@@ -202,7 +212,7 @@ def _inside(events: Iterator[_Event]) -> Iterator[_Event]:
     """Up to the end of what has just started."""
     depth = 1
     for event in events:
-        depth += {"Start": 1, "End": -1, "": 0}[event[0]]
+        depth += _LEVELS[event[0]]
         if not depth:
             return
         yield event

@@ -24,6 +24,8 @@ from toolkit.documents.segments import (
 LINE_WIDTH = 42  # columns; the usual limit of broadcasters
 _LONGEST_PAUSE = 2.0  # seconds, inside a sentence
 _LONGEST_GROUP = 200  # columns; captions with no punctuation must be cut somewhere
+# The sentence splitter's abbreviations include "No.", which in speech is a whole sentence.
+_TITLE = re.compile(r"\b(?:Mrs?|Ms|Dra?|Prof|Sra?|Srta|Hr|Fr|Sgt|Lt|Capt|Col|Rev)\.\Z")
 _SECOND_SPEAKER = re.compile(r"(?<=[.!?…]) +[-–—] ?(?=[^\W\d])")
 
 
@@ -69,7 +71,8 @@ def _goes_on(last: Turn, turn: Turn) -> bool:
     # A tag with no partner holds for its own cue alone.
     if _has_lone_tag(last) or _has_lone_tag(turn):
         return False
-    return not ends_sentence(before) or (before.endswith(("...", "…")) and text[:1].islower())
+    trails_off = before.endswith(("...", "…")) and text[:1].islower()
+    return trails_off or not ends_sentence(before) or bool(_TITLE.search(before))
 
 
 def _has_lone_tag(turn: Turn) -> bool:
