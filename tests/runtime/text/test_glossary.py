@@ -41,6 +41,11 @@ def test_a_term_that_cannot_be_used(terms):
         Glossary(terms)
 
 
+def test_a_list_is_no_glossary():
+    with pytest.raises(InputError, match="maps each term"):
+        Glossary.of(["Acme"])
+
+
 FILES = {
     "plain": ROWS.encode(),
     "excel": ROWS.replace("\n", "\r\n").encode("utf-8-sig"),

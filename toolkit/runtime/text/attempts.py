@@ -4,7 +4,7 @@ These are generators: they yield jobs and are sent the results, so that one loop
 attempts of many sentences in shared batches.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -77,7 +77,7 @@ class Attempts:
             return Outcome(sentence.untranslated, faults=(guard.EMPTY,))
         if alternatives and best.draft:
             beams = min(max(alternatives + 1, self._direction.generation.beams), MAX_BEAMS)
-            found = yield from self._decode(best.draft, alternatives + 1, beams=beams)
+            found = yield from self._ranked(best.draft, alternatives + 1, beams=beams)
             texts = dict.fromkeys(other.text for other in found if other.text != best.text)
             best = replace(best, alternatives=tuple(texts)[:alternatives])
         return best
@@ -93,10 +93,10 @@ class Attempts:
                 wants_terms = terms != "hidden" and any(span.term for span in sentence.spans)
                 found = yield from self._with_terms(draft) if wants_terms else self._decode(draft)
                 if found:
-                    return found[0]
+                    return found
         return (yield from self._between_spans(sentence))
 
-    def _with_terms(self, draft: Draft) -> Work[list[Outcome]]:
+    def _with_terms(self, draft: Draft) -> Work[Outcome | None]:
         """A runner-up that has the glossary's terms reads better than one that is given them."""
         found = yield from self._decode(draft, _TERM_BEAMS)
         if found or self._direction.generation.beams >= _TERM_BEAMS:
@@ -113,7 +113,7 @@ class Attempts:
                 outcomes.append(Outcome(span.output if span else text))
                 continue
             found = yield from self._decode(Draft(Template(edges[1])))
-            piece = found[0] if found else Outcome("", faults=(guard.EMPTY,))
+            piece = found or Outcome("", faults=(guard.EMPTY,))
             invented = any(piece.text.count(each) > text.count(each) for each in kept)
             if invented or guard.EMPTY in piece.faults:
                 piece = Outcome(edges[1], faults=(guard.EMPTY,))
@@ -133,8 +133,7 @@ class Attempts:
         if kinds & {guard.EMPTY.kind, guard.SHORT.kind}:
             changes |= {"beams": max(settings.beams, 4), "length_penalty": 2.0, "min_length": 3}
             changes["early_stopping"] = False
-        found = yield from self._decode(best.draft, 1, **changes)
-        return found[0] if found else None
+        return (yield from self._decode(best.draft, 1, **changes))
 
     def _figures_hidden(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         if all(fault.kind != guard.NUMBERS for fault in best.faults):
@@ -148,8 +147,7 @@ class Attempts:
             )
             if any(found.start() < end and start < found.end() for start, end in lost)
         ]
-        found = yield from self._decode(Draft(sentence.lift(figures), "hidden"))
-        return found[0] if found else None
+        return (yield from self._decode(Draft(sentence.lift(figures), "hidden")))
 
     def _in_halves(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         # A number that is still lost behind a stand-in has probably gone with its clause.
@@ -161,24 +159,31 @@ class Attempts:
             outcomes.append((yield from self._keeping_spans(part)))
         return _joined(outcomes)
 
-    def _decode(self, draft: Draft, count: int = 1, **changes: object) -> Work[list[Outcome]]:
-        """Those of the best `count` translations that hold every span."""
+    def _decode(self, draft: Draft, count: int = 1, **changes: object) -> Work[Outcome | None]:
+        return next((yield from self._ranked(draft, count, **changes)), None)
+
+    def _ranked(self, draft: Draft, count: int, **changes: object) -> Work[Iterator[Outcome]]:
+        """Those of the best `count` translations that hold every span, restored on demand."""
         direction = self._direction.with_settings(**changes) if changes else self._direction
         pieces = self._tokenizer.pieces(draft.text)
         if len(pieces) > self._room:
-            return []
+            return iter(())
         job = self._model.job(self._tokenizer.frame(pieces, direction.tag), direction)
         # The guard refuses anything this long, so a loop need not run on to the model's limit.
         limit = max(3 * len(pieces) + 16, direction.generation.min_length + 1)
         hypotheses = yield replace(job, limit=min(job.limit, limit))
-        outcomes, unknown = [], self._model.manifest.tokenizer.unknown
-        for best in hypotheses[:count]:
-            output = _UNPRINTABLE.sub(" ", self._tokenizer.decode(best.tokens))
-            text = draft.restore(output, partial(self._aligner, draft.text, output, job, best))
-            if text is not None:
-                faults = guard.find_faults(draft.text, pieces, output, best, unknown)
-                outcomes.append(Outcome(text, best.score, best.tokens, tuple(faults), (), draft))
-        return outcomes
+        return filter(None, (self._restored(draft, pieces, job, h) for h in hypotheses[:count]))
+
+    def _restored(
+        self, draft: Draft, pieces: Sequence[int], job: Job, best: Hypothesis
+    ) -> Outcome | None:
+        output = _UNPRINTABLE.sub(" ", self._tokenizer.decode(best.tokens))
+        text = draft.restore(output, partial(self._aligner, draft.text, output, job, best))
+        if text is None:
+            return None
+        unknown = self._model.manifest.tokenizer.unknown
+        faults = guard.find_faults(draft.text, pieces, output, best, unknown)
+        return Outcome(text, best.score, best.tokens, tuple(faults), (), draft)
 
     def _aligner(
         self, source: str, output: str, job: Job, best: Hypothesis, whole: Sequence[Range]
