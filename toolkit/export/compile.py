@@ -6,10 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from toolkit.export.graphs.openvino import OpenVino
 from toolkit.export.npu.lower import lower_static
 from toolkit.export.weights import WEIGHTS, read_weights
-from toolkit.export.writer import build, build_onnxruntime, write_target
+from toolkit.export.writer import build_for, write_target
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import InputError
@@ -37,12 +36,10 @@ def compile_bundle(
                 rows=rows,
                 dtype="float16" if backend.provider == "coreml" else "float32",
             )
-        elif backend.engine == "openvino":
-            target = write_target(scratch, prefix, build(OpenVino, shape, weights))
         else:
-            if backend.target in bundle.manifest.targets:  # with sketches and the caches' scales
-                weights |= read_weights(bundle, backend.target)
-            target = write_target(scratch, prefix, build_onnxruntime(shape, weights))
+            if "onnxruntime" in bundle.manifest.targets:  # with sketches and the caches' scales
+                weights |= read_weights(bundle, "onnxruntime")
+            target = write_target(scratch, prefix, build_for(backend.engine, shape, weights))
         _adopt(bundle, backend.target, target, scratch)
     return Bundle(bundle.path)
 

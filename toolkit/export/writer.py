@@ -7,8 +7,10 @@ import onnx
 from msgspec.structs import replace
 
 from toolkit.export.graphs.candidates import SKETCH, TwoPass
+from toolkit.export.graphs.cpu import Cpu
 from toolkit.export.graphs.forward import Forward
-from toolkit.export.graphs.onnxruntime import OnnxRuntime
+from toolkit.export.graphs.onnxruntime import OnnxRuntime, OnnxRuntimeTwoPass
+from toolkit.export.graphs.openvino import OpenVino, OpenVinoTwoPass
 from toolkit.export.graphs.portable import Portable
 from toolkit.export.weights import Weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
@@ -16,19 +18,27 @@ from toolkit.runtime.manifest import Architecture, Manifest, Target
 
 Graphs = Mapping[str, onnx.ModelProto]
 
+_FORMS: dict[str, tuple[type[Cpu], type[TwoPass]]] = {
+    "onnxruntime": (OnnxRuntime, OnnxRuntimeTwoPass),
+    "openvino": (OpenVino, OpenVinoTwoPass),
+}
+
 
 def build(form: type[Forward], shape: Architecture, weights: Weights) -> Graphs:
     return {"encoder": form(shape, weights).encoder(), "decoder": form(shape, weights).decoder()}
 
 
-def build_onnxruntime(shape: Architecture, weights: Weights) -> Graphs:
+def build_for(engine: str, shape: Architecture, weights: Weights) -> Graphs:
     """Each sketch of the head among the weights gives a decoder with two passes."""
-    graphs = dict(build(OnnxRuntime, shape, weights))
+    form, two_pass = _FORMS[engine]
+    graphs = dict(build(form, shape, weights))
     for name in weights:
         if name.startswith(SKETCH) and name.endswith(".output.weight"):
             sketch = name.removesuffix(".output.weight")
-            graphs[sketch.replace(SKETCH, "decoder", 1)] = TwoPass(shape, weights, sketch).decoder()
-            graphs["head"] = TwoPass(shape, weights).whole_head()
+            graphs[sketch.replace(SKETCH, "decoder", 1)] = two_pass(
+                shape, weights, sketch
+            ).decoder()
+            graphs["head"] = two_pass(shape, weights).whole_head()
     return graphs
 
 
@@ -51,7 +61,9 @@ def write_bundle(folder: Path, manifest: Manifest, weights: Weights) -> Bundle:
     shape = manifest.architecture
     targets = {
         "portable": write_target(folder, "", build(Portable, shape, weights)),
-        "onnxruntime": write_target(folder, "onnxruntime.", build_onnxruntime(shape, weights)),
+        "onnxruntime": write_target(
+            folder, "onnxruntime.", build_for("onnxruntime", shape, weights)
+        ),
     }
     files = {path.name: checksum(path) for path in sorted(folder.iterdir())}
     (folder / MANIFEST).write_bytes(replace(manifest, targets=targets, files=files).to_json())

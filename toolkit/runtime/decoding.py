@@ -1,7 +1,7 @@
 """The seam between search and engines: a batch in the middle of being decoded."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from toolkit.runtime.arrays import Array, Floats, Ids
 
 NO_TOKEN = -1  # pads the lists of banned and asked tokens
+_ENCODER_TOKENS = 256
 
 Run = Callable[[dict[str, Array]], Mapping[str, Array]]  # a graph: inputs to outputs, by name
 
@@ -84,6 +85,14 @@ def pad(sources: Sequence[Sequence[int]], length: int | None = None) -> tuple[Id
     for row, source in zip(tokens, sources, strict=True):
         row[: len(source)] = source
     return tokens, lengths
+
+
+def in_parts(sources: Sequence[Sequence[int]]) -> Iterator[tuple[slice, Ids, Ids]]:
+    """Rows, tokens and lengths, few enough for the encoder to work in the processor's cache."""
+    at_once = max(1, _ENCODER_TOKENS // max(map(len, sources)))
+    for start in range(0, len(sources), at_once):
+        rows = slice(start, start + at_once)
+        yield rows, *pad(sources[rows])
 
 
 def by_position(tokens: Ids | None, shape: tuple[int, ...]) -> Ids:

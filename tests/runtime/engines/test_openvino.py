@@ -17,7 +17,7 @@ OPENVINO = Backend("openvino")
 @pytest.mark.parametrize("precision", ["float_bundle", "int8_bundle"])
 def test_the_cache_is_state_inside_the_attention_kernel(precision, request):
     bundle = compiled(request.getfixturevalue(precision), OPENVINO)
-    decoder = open_engine(bundle, OPENVINO, 1).open(1)[1].model
+    decoder = open_engine(bundle, OPENVINO, 1).open(1, "decoder").model
     nodes = decoder.get_runtime_model().get_ops()
     kinds = Counter(node.get_rt_info()["layerType"].astype(str) for node in nodes)
     layers = bundle.manifest.architecture.decoder_layers
@@ -32,7 +32,7 @@ def test_the_cache_is_state_inside_the_attention_kernel(precision, request):
 
 
 def test_no_precision_is_left_to_the_machine(float_bundle):
-    decoder = open_engine(compiled(float_bundle, OPENVINO), OPENVINO, 1).open(1)[1].model
+    decoder = open_engine(compiled(float_bundle, OPENVINO), OPENVINO, 1).open(1, "decoder").model
     assert decoder.get_property("INFERENCE_PRECISION_HINT").get_type_name() == "f32"
     assert decoder.get_property("KV_CACHE_PRECISION").get_type_name() == "f32"
 

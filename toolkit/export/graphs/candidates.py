@@ -1,13 +1,15 @@
-"""The ONNX Runtime decoder with a head in two passes.
+"""A decoder whose head has two passes.
 
 A sketch of the head ranks all tokens roughly, and only the best few are scored from the int8 table.
 """
 
+from abc import abstractmethod
+
 import numpy as np
 import onnx
 
-from toolkit.export.graphs.builder import MICROSOFT, Value
-from toolkit.export.graphs.onnxruntime import OnnxRuntime
+from toolkit.export.graphs.builder import Value
+from toolkit.export.graphs.cpu import Cpu
 from toolkit.export.weights import Weights
 from toolkit.runtime.manifest import Architecture
 
@@ -15,10 +17,22 @@ SKETCH = "sketch"
 GROUP = 16  # tokens that are passed over together if the best of them is not a candidate
 
 
-class TwoPass(OnnxRuntime):
+class TwoPass(Cpu):
     def __init__(self, shape: Architecture, weights: Weights, sketch: str = SKETCH) -> None:
         super().__init__(shape, weights)
         self._sketch = sketch
+
+    @abstractmethod
+    def rough_logits(self, projected: Value, weight: Value, scale: Value, bias: Value) -> Value:
+        """[positions, rank] values within ±127, rounded as they are, times an int8 matrix."""
+
+    @abstractmethod
+    def dots(self, inputs: Value, rows: Value) -> Value:
+        """[positions, 1, width] and [positions, n, width] -> [positions, 1, n]."""
+
+    def pick(self, rows: Value, places: Value) -> Value:
+        """From each row, the values at its own places."""
+        return self.graph.GatherElements(rows, places, axis=1)
 
     def predict(self, hidden: Value) -> None:
         """The logits of `count` candidates, and then of the `extra` tokens."""
@@ -28,9 +42,7 @@ class TwoPass(OnnxRuntime):
         inputs = self.adjusted("head", hidden)
         tokens = g.Concat(self._candidates(inputs, count), extra, axis=1)
         rows = g.cast(g.Gather(g.weight("head.weight"), tokens), np.float32)
-        products = g.FusedMatMul(
-            g.Reshape(inputs, [-1, 1, width]), rows, transB=1, domain=MICROSOFT
-        )
+        products = self.dots(g.Reshape(inputs, [-1, 1, width]), rows)
         logits = g.Mul(g.Squeeze(products, [1]), g.Gather(g.weight("head.scale"), tokens))
         logits = g.Add(logits, g.Gather(g.weight("head.bias"), tokens))
         g.output("candidates", tokens, np.int64, ["positions", "candidates"])
@@ -47,19 +59,19 @@ class TwoPass(OnnxRuntime):
         g, output, listed = self.graph, f"{self._sketch}.output", f"{self._sketch}.tokens"
         rank, columns = self.weights[f"{output}.weight"].shape
         projected = g.Reshape(self.linear(f"{SKETCH}.input", inputs), [-1, rank])
-        weight, scale, bias = (g.weight(f"{output}.{part}") for part in ("weight", "scale", "bias"))
-        zero = np.uint8(128)
-        rows = g.QuantizeLinear(projected, 1.0, zero)
-        rough = g.MatMulIntegerToFloat(rows, weight, 1.0, scale, zero, None, bias, domain=MICROSOFT)
+        parts = (g.weight(f"{output}.{part}") for part in ("weight", "scale", "bias"))
+        rough = self.rough_logits(projected, *parts)
 
         # ReduceMax is vectorized and TopK is not. The best tokens lie in the best groups.
         groups = columns // GROUP
-        peaks = g.ReduceMax(g.Reshape(rough, [0, GROUP, groups]), [1], keepdims=0)
+        grouped = g.Reshape(rough, [0, GROUP, groups])
+        peaks = g.ReduceMax(grouped, [1], keepdims=0)
+        rough = g.Reshape(grouped, [0, -1])  # OpenVINO would copy a value that has two reshapes
         best = g.Unsqueeze(self._best(peaks, g.Min(count, groups)), [1])
         members = g.Reshape(g.Add(best, np.arange(GROUP)[:, None] * groups), [0, -1])
         real = self.weights[listed if listed in self.weights else "head.bias"].shape[0]
-        places = self._best(g.GatherElements(rough, members, axis=1), g.Min(count, real))
-        found = g.GatherElements(members, places, axis=1)
+        places = self._best(self.pick(rough, members), g.Min(count, real))
+        found = self.pick(members, places)
         return g.Gather(g.weight(listed), found) if listed in self.weights else found
 
     def _best(self, scores: Value, count: Value) -> Value:

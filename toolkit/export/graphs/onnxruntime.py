@@ -10,7 +10,8 @@ import numpy as np
 import onnx
 
 from toolkit.export.graphs.builder import MICROSOFT, Value
-from toolkit.export.graphs.forward import Forward
+from toolkit.export.graphs.candidates import TwoPass
+from toolkit.export.graphs.cpu import Cpu
 from toolkit.export.weights import Weights
 from toolkit.runtime.manifest import Architecture
 
@@ -21,13 +22,12 @@ _INT8_CACHE = {
 }
 
 
-class OnnxRuntime(Forward):
+class OnnxRuntime(Cpu):
     def __init__(self, shape: Architecture, weights: Weights) -> None:
         super().__init__(shape, weights)
         self._rows: dict[Value, tuple[Value, Value, np.uint8]] = {}
         self._cache_type = np.int8 if "decoder.layers.0.cross.key_scale" in weights else np.float32
         self._middles: Value | None = None
-        self._unrectified: set[Value] = set()
 
     def encoder(self) -> onnx.ModelProto:
         g = self.graph
@@ -84,10 +84,6 @@ class OnnxRuntime(Forward):
         self.predict(self.decode(tokens, positions, own_attention, cross_attention))
         return g.model()
 
-    def predict(self, hidden: Value) -> None:
-        g, shape = self.graph, ("sentences", "queries", self.shape.target_vocabulary)
-        g.output("scores", g.LogSoftmax(self.head(hidden)), np.float32, shape)
-
     def cross_cache(self, block: str, memory: Value) -> list[Value]:
         if self._cache_type == np.float32:
             return super().cross_cache(block, memory)
@@ -95,13 +91,6 @@ class OnnxRuntime(Forward):
         scales = g.Reshape(g.Concat(*self._cache_scales(block), axis=1), [-1])
         projected = g.Div(self.linear(f"{block}.memory", memory), scales)
         return self.heads(g.QuantizeLinear(projected, 1.0, np.int8(0)), 2)
-
-    def activate(self, projected: Value) -> Value:
-        if self.shape.activation == "relu" and not self.shape.gated and self.quantized("head"):
-            # Left to the next product: rounding to unsigned bytes clips at zero, and gains a bit.
-            self._unrectified.add(projected)
-            return projected
-        return super().activate(projected)
 
     def activation(self, hidden: Value) -> Value:
         if self.shape.activation == "swish":
@@ -125,8 +114,7 @@ class OnnxRuntime(Forward):
     def nibble_product(self, name: str, hidden: Value) -> Value:
         g = self.graph
         outputs, groups, half = self.weights[f"{name}.weight"].shape
-        rectified = g.Relu(hidden) if hidden in self._unrectified else hidden
-        rows = g.Reshape(rectified, [-1, groups * 2 * half])
+        rows = g.Reshape(self.rectified(hidden), [-1, groups * 2 * half])
         count = g.Shape(rows, end=1)
         # x86 kernels take rows in pairs, and would sum an odd one out in another order.
         product = g.MatMulNBits(
@@ -146,7 +134,7 @@ class OnnxRuntime(Forward):
     def _quantize(self, hidden: Value, channels: int) -> tuple[Value, Value, np.uint8]:
         """Bytes, with a scale for each row, and their zero point."""
         g = self.graph
-        if hidden in self._unrectified:
+        if hidden in self.unrectified:
             scale = g.Mul(g.Relu(self.largest(hidden)), 1 / 255)
             return g.QuantizeLinear(hidden, scale, axis=2, block_size=channels), scale, np.uint8(0)
         scale = g.Mul(self.largest(g.Abs(hidden)), 1 / 127)
@@ -191,3 +179,13 @@ class OnnxRuntime(Forward):
 
     def _cache_shape(self, length: str) -> list[int | str]:
         return ["sentences", self.shape.heads, length, self.shape.head_size]
+
+
+class OnnxRuntimeTwoPass(TwoPass, OnnxRuntime):
+    def rough_logits(self, projected: Value, weight: Value, scale: Value, bias: Value) -> Value:
+        g, zero = self.graph, np.uint8(128)
+        rows = g.QuantizeLinear(projected, 1.0, zero)
+        return g.MatMulIntegerToFloat(rows, weight, 1.0, scale, zero, None, bias, domain=MICROSOFT)
+
+    def dots(self, inputs: Value, rows: Value) -> Value:
+        return self.graph.FusedMatMul(inputs, rows, transB=1, domain=MICROSOFT)

@@ -8,11 +8,13 @@ import numpy as np
 import onnx
 
 from toolkit.export.graphs.builder import Value
+from toolkit.export.graphs.candidates import TwoPass
+from toolkit.export.graphs.cpu import Cpu
 from toolkit.export.graphs.portable import Portable
 from toolkit.runtime.decoding import cache_names
 
 
-class OpenVino(Portable):
+class OpenVino(Cpu, Portable):
     def decoder(self) -> onnx.ModelProto:
         """A sentence's rows lie side by side, and attend to its source together.
 
@@ -47,9 +49,7 @@ class OpenVino(Portable):
             key, value = cross[2 * layer : 2 * layer + 2]
             return g.Reshape(self.attend(f"cross.{layer}", query, key, value, padding), by_row)
 
-        hidden = self.decode(tokens, positions, own_attention, cross_attention)
-        scores = g.LogSoftmax(self.head(hidden))
-        g.output("scores", scores, np.float32, ["rows", "new", shape.target_vocabulary])
+        self.predict(self.decode(tokens, positions, own_attention, cross_attention))
         for name, value in zip(cache_names("present", layers), present, strict=True):
             g.output(name, value, np.float32, self.cache_shape("total", "cached"))
         return g.model()
@@ -59,5 +59,39 @@ class OpenVino(Portable):
         return self.merge_heads(self.graph.MatMul(self.attention_weights(query, key, bias), value))
 
     def quantized_product(self, name: str, hidden: Value) -> Value:
-        """OpenVINO keeps such weights as bytes, and quantizes the rows inside its kernel."""
-        return self.graph.MatMul(hidden, self.dequantized(name))
+        """OpenVINO's own dynamic quantization needs VNNI. This form is int8 on any processor."""
+        g, unsigned = self.graph, hidden in self.unrectified
+        peak = g.Max(self.largest(hidden if unsigned else g.Abs(hidden)), 1e-30)
+        step, zero = (1 / 255, 0) if unsigned else (1 / 127, 128)
+        rows = self.rounded(g.Div(hidden, peak), step, zero)
+        weight, scale = g.weight(f"{name}.weight"), g.weight(f"{name}.scale")
+        if name == "head":
+            return g.Mul(
+                g.MatMul(rows, g.Transpose(g.DequantizeLinear(weight, scale, axis=0))), peak
+            )
+        return g.Mul(g.MatMul(rows, g.DequantizeLinear(weight, scale)), peak)
+
+    def nibble_product(self, name: str, hidden: Value) -> Value:
+        return super().nibble_product(name, self.rectified(hidden))
+
+    def rounded(self, hidden: Value, step: float, zero: int) -> Value:
+        """OpenVINO reads this pair before a product as the order to multiply bytes."""
+        g, grid = self.graph, (step, np.uint8(zero))
+        return g.DequantizeLinear(g.QuantizeLinear(hidden, *grid), *grid)
+
+
+class OpenVinoTwoPass(TwoPass, OpenVino):
+    def rough_logits(self, projected: Value, weight: Value, scale: Value, bias: Value) -> Value:
+        g = self.graph
+        return g.Add(
+            g.MatMul(self.rounded(projected, 1.0, 128), g.DequantizeLinear(weight, scale)), bias
+        )
+
+    def dots(self, inputs: Value, rows: Value) -> Value:
+        return self.graph.MatMul(inputs, self.graph.Transpose(rows, perm=[0, 2, 1]))
+
+    def pick(self, rows: Value, places: Value) -> Value:
+        """OpenVINO vectorizes Gather, and not GatherElements."""
+        g = self.graph
+        starts = g.Range(0, g.Size(rows), g.size(rows, 1))
+        return g.Gather(g.Reshape(rows, [-1]), g.Add(places, g.Unsqueeze(starts, [1])))

@@ -9,11 +9,10 @@ from msgspec.structs import replace
 
 from toolkit.export.calibration import Pair, sample_pairs
 from toolkit.export.quantize.layers import write_cache_scales, write_layers
-from toolkit.export.quantize.rounding import SPAN
 from toolkit.export.quantize.shortlist import choose_shortlist, shortlist_targets
 from toolkit.export.quantize.sketch import Sketch
 from toolkit.export.quantize.smoothing import plan_smoothing
-from toolkit.export.quantize.statistics import Observer
+from toolkit.export.quantize.statistics import Observer, product_bytes
 from toolkit.export.quantize.tables import write_head
 from toolkit.export.resources import require_room
 from toolkit.export.weights import WEIGHTS, Weights, read_weights, weight_file
@@ -74,7 +73,7 @@ def quantize(
         with weight_file(folder / WEIGHTS) as file:
             write_head(file, weights, statistics.hidden, shape.head_scale)
             write_layers(file, weights, smoothing, statistics.products, bits)
-        with weight_file(folder / f"onnxruntime.{WEIGHTS}") as extras:
+        with weight_file(folder / f"cpu.{WEIGHTS}") as extras:
             write_cache_scales(extras, smoothing.peaks)
             if bits == 8 or shortlists:  # a sketch adds more bytes than it is worth at 4 bits
                 sketch = Sketch(file.weights, statistics.hidden)
@@ -94,9 +93,7 @@ def _require_room(bundle: Bundle, weights: Weights, out: Path) -> None:
     shape, size = bundle.manifest.architecture, bundle.size("portable")
     slot = 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
     caches = _SAMPLES_AT_ONCE * _SAMPLE_SLOTS * slot
-    shapes = (stored.shape for name, stored in weights.items() if ".layers." in name)
-    products = sum(4 * sizes[0] * min(sizes[0], SPAN) for sizes in shapes if len(sizes) == 2)
-    memory = size + max(caches, products)
+    memory = size + max(caches, product_bytes(weights))
     require_room(f"quantizing {bundle.path}", out, memory, round(size * _INT8_SHARE))
 
 

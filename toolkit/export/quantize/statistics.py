@@ -7,7 +7,8 @@ import numpy as np
 
 from toolkit.export.calibration import Pair
 from toolkit.export.probe import Probe, Tapped
-from toolkit.export.quantize.rounding import spans
+from toolkit.export.quantize.rounding import SPAN, spans
+from toolkit.export.weights import Weights
 from toolkit.runtime.arrays import Floats, Ids
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.progress import progress
@@ -25,6 +26,12 @@ class Statistics:
     # By decoder attention, the [2, heads, head_size] extremes of its keys and of its values.
     lows: dict[str, Floats] = field(default_factory=dict)
     highs: dict[str, Floats] = field(default_factory=dict)
+
+
+def product_bytes(weights: Weights) -> int:
+    """The memory that `Statistics.products` will take."""
+    shapes = (stored.shape for name, stored in weights.items() if ".layers." in name)
+    return sum(4 * shape[0] * min(shape[0], SPAN) for shape in shapes if len(shape) == 2)
 
 
 class Observer:

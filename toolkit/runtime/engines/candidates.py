@@ -1,17 +1,90 @@
-"""Rank the few tokens that a two-pass head has scored; see export/graphs/candidates.py."""
+"""Decode with a head that scores only a few tokens; see export/graphs/candidates.py."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from toolkit.runtime.arrays import Array, Floats, Ids
-from toolkit.runtime.decoding import NO_TOKEN
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.decoding import NO_TOKEN, DecodingState, Step, by_position
+from toolkit.runtime.manifest import Target
 
 CANDIDATES = 64  # beyond those that a step must return or may ban
+TWO_PASS_OUTPUTS = ("candidates", "logits", "hidden")
 
 
 def shortlist_file(language: str) -> str:
     return f"shortlist.{language}.bin"
+
+
+def read_shortlists(bundle: Bundle, target: Target) -> dict[str, Array]:
+    """By language, whether each token is in the shortlist."""
+    size = bundle.manifest.architecture.target_vocabulary
+    return {
+        language: np.isin(
+            np.arange(size), np.frombuffer(bundle.read(shortlist_file(language)), "<i8")
+        )
+        for language in target.shortlists
+    }
+
+
+class CandidateState(DecodingState):
+    """A state whose decoder either scores every token, or has a head in two passes."""
+
+    def __init__(self, shortlists: Mapping[str, Array], sources: Sequence[Sequence[int]]) -> None:
+        self._shortlists, self._sources = shortlists, sources
+        self._part = "decoder"  # the graph to run
+        self._unlisted = np.empty((len(sources), 0), np.int64)  # `select` keeps it in order
+
+    @property
+    @abstractmethod
+    def _has_two_passes(self) -> bool: ...
+
+    @abstractmethod
+    def _one_pass(self, tokens: Ids) -> Floats:
+        """Every token's score."""
+
+    @abstractmethod
+    def _two_passes(self, tokens: Ids, feeds: dict[str, Array]) -> list[Array]:
+        """The TWO_PASS_OUTPUTS."""
+
+    @abstractmethod
+    def _whole_head(self, hidden: Floats) -> Floats: ...
+
+    def expect(self, language: str) -> None:
+        if language in self._shortlists:
+            self._part = f"decoder.{language}"
+            self._unlisted = unlisted(self._sources, self._shortlists[language])
+
+    def advance(self, tokens: Ids) -> Floats:
+        if not self._has_two_passes:
+            return self._one_pass(tokens).reshape(*tokens.shape, -1)
+        hidden = self._candidates(tokens, 1, by_position(None, tokens.shape))[2]
+        return self._whole_head(hidden).reshape(*tokens.shape, -1)
+
+    def step(
+        self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
+    ) -> Step:
+        if not self._has_two_passes:
+            return super().step(tokens, count, banned, asked)
+        shape = tokens.shape
+        banned, extra = by_position(banned, shape), by_position(asked, shape)
+        asked_count = extra.shape[1]
+        if self._unlisted.size:
+            copied = self._unlisted.repeat(tokens.size // len(self._unlisted), axis=0)
+            extra = np.hstack([extra, copied])
+        found, logits, _ = self._candidates(tokens, CANDIDATES + count + banned.shape[1], extra)
+        best, scores, extra_scores = rank(found, logits, extra, banned, count)
+        return Step(
+            best.reshape(*shape, count),
+            scores.reshape(*shape, count),
+            extra_scores[:, :asked_count].reshape(*shape, asked_count),
+        )
+
+    def _candidates(self, tokens: Ids, count: int, extra: Ids) -> list[Array]:
+        feeds = {"count": np.array([count], np.int64), "extra": np.maximum(extra, 0)}
+        return self._two_passes(tokens, feeds)
 
 
 def unlisted(sources: Sequence[Sequence[int]], listed: Array) -> Ids:

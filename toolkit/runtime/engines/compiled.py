@@ -46,7 +46,7 @@ def cpu_settings(threads: int, streams: int, quantized: bool = False) -> Setting
     """OpenVINO's defaults are lossy and vary by processor, so nothing is left to them."""
     return {
         "INFERENCE_PRECISION_HINT": "f32",
-        "KV_CACHE_PRECISION": "u8" if quantized else "f32",
+        "KV_CACHE_PRECISION": "f16" if quantized else "f32",
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": "256" if quantized else "0",
         "INFERENCE_NUM_THREADS": str(threads),
         "NUM_STREAMS": str(streams),

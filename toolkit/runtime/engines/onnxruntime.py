@@ -9,15 +9,13 @@ import onnxruntime as ort
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import DecodingState, Engine, Step, by_position, pad
-from toolkit.runtime.engines.candidates import CANDIDATES, rank, shortlist_file, unlisted
+from toolkit.runtime.decoding import DecodingState, Engine, in_parts
+from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState, read_shortlists
 from toolkit.runtime.engines.sessions import open_session, reporting_failures, session_options
 from toolkit.runtime.engines.tree import TokenTree
 from toolkit.runtime.manifest import Target
 
 _SPARE_SLOTS = 8
-_TWO_PASS_OUTPUTS = ("candidates", "logits", "hidden")
-_ENCODER_TOKENS = 256  # at a time, so that activations stay in the processor's cache
 
 
 class OnnxRuntimeEngine(Engine):
@@ -25,10 +23,7 @@ class OnnxRuntimeEngine(Engine):
         self._bundle = bundle
         self._shape = shape = bundle.manifest.architecture
         self._graphs = {part: bundle.read(name) for part, name in target.graphs.items()}
-        self._listed = {}  # by language, whether each token is in the shortlist
-        for language in target.shortlists:
-            tokens = np.frombuffer(bundle.read(shortlist_file(language)), "<i8")
-            self._listed[language] = np.isin(np.arange(shape.target_vocabulary), tokens)
+        self._shortlists = read_shortlists(bundle, target)
         # With more threads than heads, attention would split its sums by batch size.
         self._threads = min(threads, shape.heads)
         self._sessions: dict[tuple[int, str], ort.InferenceSession] = {}
@@ -41,15 +36,13 @@ class OnnxRuntimeEngine(Engine):
         encoder = session("encoder")
         dtype = np.int8 if encoder.get_outputs()[0].type == "tensor(int8)" else np.float32
         cross = np.empty((2 * shape.decoder_layers, *slots), dtype)
-        at_once = max(1, _ENCODER_TOKENS // longest)
-        for start in range(0, len(sources), at_once):
-            tokens, lengths = pad(sources[start : start + at_once])
+        for rows, tokens, lengths in in_parts(sources):
             feeds = {"tokens": tokens, "lengths": lengths.astype(np.int32)}
             with reporting_failures():
                 memory = encoder.run(None, feeds)
             for cache, computed in zip(cross, memory, strict=True):
-                cache[start : start + at_once, :, : tokens.shape[1]] = computed
-        return _State(session, self._listed, sources, cross)
+                cache[rows, :, : tokens.shape[1]] = computed
+        return _State(session, self._shortlists, sources, cross, shape.target_vocabulary)
 
     def _open(self, threads: int, part: str) -> ort.InferenceSession:
         with self._lock:
@@ -64,64 +57,24 @@ class OnnxRuntimeEngine(Engine):
             return self._sessions[threads, part]
 
 
-class _State(DecodingState):
+class _State(CandidateState):
     """Both caches are [2 * layers, sentences, heads, slots, head_size], keys then values."""
 
     def __init__(
         self,
         session: Callable[[str], ort.InferenceSession],
-        listed: dict[str, Array],
+        shortlists: dict[str, Array],
         sources: Sequence[Sequence[int]],
         cross: Array,
+        vocabulary: int,
     ) -> None:
-        self._session, self._listed, self._sources = session, listed, sources
-        self._part = "decoder"
+        super().__init__(shortlists, sources)
+        self._session, self._vocabulary = session, vocabulary
         self._source_lengths = np.array([len(source) for source in sources], np.int32)
-        self._unlisted = np.empty((len(sources), 0), np.int64)
         self._tree = TokenTree(len(sources))
         self._own, self._cross = np.empty_like(cross), cross
         self._binding: ort.IOBinding | None = None
         self._scores = np.empty(0, np.float32)
-
-    def expect(self, language: str) -> None:
-        if language in self._listed:
-            self._part = f"decoder.{language}"
-            self._unlisted = unlisted(self._sources, self._listed[language])
-
-    def advance(self, tokens: Ids) -> Floats:
-        if self._vocabulary is None:
-            hidden = self._two_pass(tokens, 1, by_position(None, tokens.shape))[2]
-            with reporting_failures():
-                scores = self._session("head").run(None, {"hidden": hidden})[0]
-        else:
-            size = tokens.size * self._vocabulary
-            if self._scores.size < size:
-                self._scores = np.empty(size, np.float32)
-            scores = self._scores[:size].reshape(len(self._source_lengths), -1, self._vocabulary)
-            with reporting_failures():
-                binding = self._bind(tokens, {})
-                binding.bind_ortvalue_output("scores", ort.OrtValue.ortvalue_from_numpy(scores))
-                self._decoder.run_with_iobinding(binding)
-        return scores.reshape(*tokens.shape, -1)
-
-    def step(
-        self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
-    ) -> Step:
-        if self._vocabulary is not None:
-            return super().step(tokens, count, banned, asked)
-        shape = tokens.shape
-        banned, extra = by_position(banned, shape), by_position(asked, shape)
-        asked_count = extra.shape[1]
-        if self._unlisted.size:
-            copied = self._unlisted.repeat(tokens.size // len(self._unlisted), axis=0)
-            extra = np.hstack([extra, copied])
-        found, logits, _ = self._two_pass(tokens, CANDIDATES + count + banned.shape[1], extra)
-        best, scores, extra_scores = rank(found, logits, extra, banned, count)
-        return Step(
-            best.reshape(*shape, count),
-            scores.reshape(*shape, count),
-            extra_scores[:, :asked_count].reshape(*shape, asked_count),
-        )
 
     def select(self, rows: Ids) -> None:
         branched = self._tree.width > 1
@@ -148,20 +101,32 @@ class _State(DecodingState):
         return self._session(self._part)
 
     @cached_property
-    def _vocabulary(self) -> int | None:
-        """How many scores the decoder gives for a token, unless its head has two passes."""
-        return next((o.shape[2] for o in self._decoder.get_outputs() if o.name == "scores"), None)
+    def _has_two_passes(self) -> bool:
+        return all(output.name != "scores" for output in self._decoder.get_outputs())
 
-    def _two_pass(self, tokens: Ids, count: int, extra: Ids) -> list[Array]:
-        """Candidates, their logits, and the hidden state."""
-        feeds = {"count": np.array([count], np.int64), "extra": np.maximum(extra, 0)}
+    def _one_pass(self, tokens: Ids) -> Floats:
+        size = tokens.size * self._vocabulary
+        if self._scores.size < size:
+            self._scores = np.empty(size, np.float32)
+        scores = self._scores[:size].reshape(len(self._source_lengths), -1, self._vocabulary)
+        with reporting_failures():
+            binding = self._bind(tokens, {})
+            binding.bind_ortvalue_output("scores", ort.OrtValue.ortvalue_from_numpy(scores))
+            self._decoder.run_with_iobinding(binding)
+        return scores
+
+    def _whole_head(self, hidden: Floats) -> Floats:
+        with reporting_failures():
+            return np.asarray(self._session("head").run(None, {"hidden": hidden})[0])
+
+    def _two_passes(self, tokens: Ids, feeds: dict[str, Array]) -> list[Array]:
         with reporting_failures():
             binding = self._bind(tokens, feeds)
-            for name in _TWO_PASS_OUTPUTS:
+            for name in TWO_PASS_OUTPUTS:
                 binding.bind_output(name)
             self._decoder.run_with_iobinding(binding)
             outputs = binding.get_outputs_as_ortvaluevector()
-            first = len(outputs) - len(_TWO_PASS_OUTPUTS)
+            first = len(outputs) - len(TWO_PASS_OUTPUTS)
             return [outputs[index].numpy().copy() for index in range(first, len(outputs))]
 
     def _bind(self, tokens: Ids, feeds: dict[str, Array]) -> ort.IOBinding:

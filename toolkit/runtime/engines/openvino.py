@@ -2,7 +2,8 @@
 
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 import openvino as ov
@@ -10,7 +11,8 @@ from openvino import passes
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import DecodingState, Engine, pad
+from toolkit.runtime.decoding import DecodingState, Engine, cache_names, in_parts
+from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState, read_shortlists
 from toolkit.runtime.engines.compiled import Compiled, Compiler, cpu_settings, reporting_failures
 from toolkit.runtime.manifest import Target
 
@@ -22,36 +24,38 @@ _MASKED = np.float32(-1e30)
 class OpenVinoEngine(Engine):
     def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
         self._compiler = Compiler(bundle)
+        self._shape = bundle.manifest.architecture
         self._graphs = target.graphs
+        self._shortlists = read_shortlists(bundle, target)
         self._threads = threads
         self._quantized = bundle.manifest.precision != "float32"
-        self._opened: dict[int, tuple[Compiled, Compiled]] = {}
+        self._opened: dict[tuple[int, str], Compiled] = {}
         self._lock = threading.Lock()
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
-        encoders, decoders = self.open(1 if alone else self._threads)
-        tokens, lengths = pad(sources)
-        mask = np.arange(tokens.shape[1]) < lengths[:, None]
-        memory = encoders.run({"tokens": tokens, "source_mask": mask})
-        with reporting_failures():
-            decoder = decoders.take()
-            decoder.reset_state()
-        state = _State(decoder, memory, np.where(mask, 0, _MASKED)[:, None, None])
-        weakref.finalize(state, decoders.idle.put, decoder)
-        return state
+        shape, graph = self._shape, partial(self.open, 1 if alone else self._threads)
+        longest = max(map(len, sources))
+        size = (len(sources), shape.heads, longest, shape.head_size)
+        memory = {
+            name: np.zeros(size, np.float32) for name in cache_names("cross", shape.decoder_layers)
+        }
+        padding = np.full((len(sources), 1, 1, longest), _MASKED)
+        for rows, tokens, lengths in in_parts(sources):
+            mask = np.arange(tokens.shape[1]) < lengths[:, None]
+            for name, part in graph("encoder").run({"tokens": tokens, "source_mask": mask}).items():
+                memory[name][rows, :, : tokens.shape[1]] = part
+            padding[rows, 0, 0, : tokens.shape[1]][mask] = 0
+        return _State(graph, self._shortlists, sources, memory | {"source_bias": padding})
 
-    def open(self, streams: int) -> tuple[Compiled, Compiled]:
-        """The encoder and decoder, with the threads divided among `streams` batches."""
+    def open(self, streams: int, part: str) -> Compiled:
+        """A graph, with the threads divided among `streams` batches."""
         with self._lock:
-            if streams not in self._opened:
+            if (streams, part) not in self._opened:
+                model = self._compiler.read(self._graphs[part])
+                model = _stateful(model) if part.startswith("decoder") else model
                 settings = cpu_settings(self._threads, streams, self._quantized)
-                encoder = self._compiler.read(self._graphs["encoder"])
-                decoder = _stateful(self._compiler.read(self._graphs["decoder"]))
-                self._opened[streams] = (
-                    self._compiler.compile(encoder, "cpu", settings),
-                    self._compiler.compile(decoder, "cpu", settings),
-                )
-            return self._opened[streams]
+                self._opened[streams, part] = self._compiler.compile(model, "cpu", settings)
+            return self._opened[streams, part]
 
 
 def _stateful(decoder: ov.Model) -> ov.Model:
@@ -73,19 +77,62 @@ def _stateful(decoder: ov.Model) -> ov.Model:
     return decoder
 
 
-class _State(DecodingState):
-    def __init__(self, decoder: ov.InferRequest, memory: dict[str, Array], padding: Array) -> None:
-        self._decoder = decoder
-        self._source = memory | {"source_bias": padding}  # each [sentences, ...]
-        self._sentences = len(padding)
+class _State(CandidateState):
+    def __init__(
+        self,
+        graph: Callable[[str], Compiled],
+        shortlists: dict[str, Array],
+        sources: Sequence[Sequence[int]],
+        memory: dict[str, Array],
+    ) -> None:
+        super().__init__(shortlists, sources)
+        self._graph = graph
+        self._memory = memory  # each [sentences, ...]
+        self._sentences = len(sources)
         self._bound = False
         self._cached_rows = 0
-        self._parents = np.arange(len(padding), dtype=np.int32)  # each row's row in the cache
+        self._parents = np.arange(len(sources), dtype=np.int32)  # each row's row in the cache
         # The cache cannot shrink, so truncating hides its slots.
         self._positions = np.empty(0, np.int32)
         self._length = 0
 
-    def advance(self, tokens: Ids) -> Floats:
+    def select(self, rows: Ids) -> None:
+        sentences = rows[:, 0] // (len(self._parents) // self._sentences)
+        moved = (sentences != np.arange(len(sentences))).nonzero()[0]
+        for array in self._memory.values() if len(moved) else ():
+            array[moved] = array[sentences[moved]]
+        self._unlisted = self._unlisted[sentences]
+        self._bound &= len(sentences) == self._sentences
+        self._sentences, self._parents = len(sentences), self._parents[rows.ravel()]
+
+    def truncate(self, length: int) -> None:
+        self._length = min(self._length, length)
+        self._positions[self._positions >= length] = _FORGOTTEN
+
+    @cached_property
+    def _decoder(self) -> ov.InferRequest:
+        compiled = self._graph(self._part)
+        with reporting_failures():
+            decoder = compiled.take()
+            decoder.reset_state()
+        weakref.finalize(self, compiled.idle.put, decoder)
+        return decoder
+
+    @cached_property
+    def _has_two_passes(self) -> bool:
+        return all("scores" not in port.names for port in self._decoder.model_outputs)
+
+    def _one_pass(self, tokens: Ids) -> Floats:
+        return self._run(tokens, {}, ["scores"])[0]
+
+    def _two_passes(self, tokens: Ids, feeds: dict[str, Array]) -> list[Array]:
+        return [array.copy() for array in self._run(tokens, feeds, TWO_PASS_OUTPUTS)]
+
+    def _whole_head(self, hidden: Floats) -> Floats:
+        return self._graph("head").run({"hidden": hidden})["scores"]
+
+    def _run(self, tokens: Ids, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
+        """The outputs last until the next call."""
         rows, new = tokens.shape
         fresh = np.arange(self._length, self._length + new, dtype=np.int32)
         own_rows = np.arange(rows, dtype=np.int32)
@@ -93,28 +140,17 @@ class _State(DecodingState):
         if not rows <= self._cached_rows < _MOST_CACHED_PER_ROW * rows:
             self._cached_rows = rows
         parents = self._parents if len(self._positions) else own_rows
-        feeds = {
+        feeds = feeds | {
             "tokens": np.array(tokens, order="C"),
             "beam_idx": np.resize(parents, self._cached_rows),
         }
         self._positions = np.concatenate([self._positions, fresh])
         feeds["distances"] = (fresh[:, None] - self._positions)[None]
         if not self._bound:
-            feeds |= {name: array[: self._sentences] for name, array in self._source.items()}
+            feeds |= {name: array[: self._sentences] for name, array in self._memory.items()}
         self._length, self._parents, self._bound = self._length + new, own_rows, True
         with reporting_failures():
             for name, array in feeds.items():
                 self._decoder.set_tensor(name, ov.Tensor(array, shared_memory=True))
-            return self._decoder.infer(share_outputs=True)[0]
-
-    def select(self, rows: Ids) -> None:
-        sentences = rows[:, 0] // (len(self._parents) // self._sentences)
-        moved = (sentences != np.arange(len(sentences))).nonzero()[0]
-        for array in self._source.values() if len(moved) else ():
-            array[moved] = array[sentences[moved]]
-        self._bound &= len(sentences) == self._sentences
-        self._sentences, self._parents = len(sentences), self._parents[rows.ravel()]
-
-    def truncate(self, length: int) -> None:
-        self._length = min(self._length, length)
-        self._positions[self._positions >= length] = _FORGOTTEN
+            results = self._decoder.infer(share_outputs=True)
+        return [results[name] for name in outputs]
