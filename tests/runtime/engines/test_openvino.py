@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -64,6 +66,23 @@ def test_a_cache_folder_that_cannot_be_written_costs_only_time(int8_bundle, tmp_
     monkeypatch.setenv("EDGEMT_CACHE", str(tmp_path / "file" / "cache"))
     with Translator(compiled(int8_bundle, OPENVINO).path, engine="openvino") as translator:
         assert translator.translate(ENGLISH[0], target="de", raw=True)
+
+
+RACE = """
+import builtins, threading, time
+import toolkit.runtime.engines.compiled
+import openvino
+
+# The bindings import NumPy while they fill their tables. A slow import lets the other thread in.
+usual = builtins.__import__
+builtins.__import__ = lambda *arguments: time.sleep(0.1) or usual(*arguments)
+for _ in range(2):
+    threading.Thread(target=openvino.Type.f32.to_dtype).start()
+"""
+
+
+def test_two_threads_may_be_the_first_to_use_the_bindings():
+    subprocess.run([sys.executable, "-c", RACE], check=True, timeout=60)
 
 
 def test_a_target_that_is_not_there_gives_the_command(int8_bundle):

@@ -8,6 +8,7 @@ from functools import cache
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryFile
 
+import numpy as np
 import openvino as ov
 
 from toolkit.runtime.arrays import Array
@@ -23,6 +24,9 @@ Settings = dict[str, str]
 STAND_IN = "EDGEMT_NPU_STAND_IN"
 
 _log = logging.getLogger(__name__)
+
+# OpenVINO fills its tables of NumPy's types on first use, and deadlocks if two threads do so at once.
+_ = ov.Tensor(np.zeros(1), shared_memory=True).data
 
 
 def present_devices() -> dict[str, str]:
