@@ -82,9 +82,11 @@ def test_batches_are_sorted_by_length_and_capped_by_sentences():
     assert [len(batch) for batch in engine.batches] == [8, 8, 4]
 
 
-def test_the_default_cap():
-    run(engine := Copier(), random_jobs(BATCH_ROWS + 1))
-    assert [len(batch) for batch in engine.batches] == [BATCH_ROWS, 1]
+@pytest.mark.parametrize("scale", [1, 2])
+def test_the_default_cap(scale):
+    (engine := Copier()).batch_scale = scale
+    run(engine, random_jobs(scale * BATCH_ROWS + 1))
+    assert [len(batch) for batch in engine.batches] == [scale * BATCH_ROWS, 1]
 
 
 def test_batches_are_capped_by_padded_tokens():

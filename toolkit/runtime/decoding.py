@@ -9,7 +9,7 @@ import numpy as np
 from toolkit.runtime.arrays import Array, Floats, Ids
 
 NO_TOKEN = -1  # pads the lists of banned and asked tokens
-_ENCODER_TOKENS = 256
+ENCODER_TOKENS = 256  # at a time, so that activations stay in the processor's cache
 
 Run = Callable[[dict[str, Array]], Mapping[str, Array]]  # a graph: inputs to outputs, by name
 
@@ -69,6 +69,8 @@ class DecodingState(ABC):
 
 
 class Engine(ABC):
+    batch_scale = 1  # times the usual batch, where each call has a high fixed cost
+
     @abstractmethod
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
         """Start decoding a batch. One that runs `alone` may use all the engine's threads."""
@@ -87,9 +89,9 @@ def pad(sources: Sequence[Sequence[int]], length: int | None = None) -> tuple[Id
     return tokens, lengths
 
 
-def in_parts(sources: Sequence[Sequence[int]]) -> Iterator[tuple[slice, Ids, Ids]]:
-    """Rows, tokens and lengths, few enough for the encoder to work in the processor's cache."""
-    at_once = max(1, _ENCODER_TOKENS // max(map(len, sources)))
+def in_parts(sources: Sequence[Sequence[int]], size: int) -> Iterator[tuple[slice, Ids, Ids]]:
+    """The rows, padded tokens and lengths of each part of about `size` tokens."""
+    at_once = max(1, size // max(map(len, sources)))
     for start in range(0, len(sources), at_once):
         rows = slice(start, start + at_once)
         yield rows, *pad(sources[rows])

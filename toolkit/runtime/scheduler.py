@@ -45,6 +45,7 @@ class Scheduler:
         self._engine: Engine | None = engine
         self._threads = threads
         self._batch_size = batch_size
+        self._rows, self._tokens = (engine.batch_scale * n for n in (BATCH_ROWS, BATCH_TOKENS))
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="edgemt")
         self._lock = threading.Lock()
         self._calls: deque[deque[Job]] = deque()  # served in turn, each longest first
@@ -111,9 +112,9 @@ class Scheduler:
                     continue
                 length = max(longest, len(job.source))
                 most = self._batch_size or max(
-                    1, BATCH_ROWS // math.isqrt(job.search.settings.beams)
+                    1, self._rows // math.isqrt(job.search.settings.beams)
                 )
-                room = min(share, most, BATCH_TOKENS // length)
+                room = min(share, most, self._tokens // length)
                 if batch and (len(batch) >= room or not job.fits_with(batch[0])):
                     break
                 batch.append(call.popleft())

@@ -7,19 +7,22 @@ import sys
 import numpy as np
 import pytest
 
+from tests.support.backends import compiled
 from tests.support.checkpoints import FAMILIES
 from tests.support.decoding import compare, decode
 from tests.support.sentences import ENGLISH
 from toolkit.export.quantize import quantize
 from toolkit.export.weights import read_weights
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.engines import ENGINES, Backend
 from toolkit.runtime.errors import BundleError, InputError
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_int8_stays_close_to_float(family, float_bundle_of, int8_bundle_of):
-    paths = float_bundle_of(family), int8_bundle_of(family)
-    agreement, divergence = compare(*paths, FAMILIES[family].direction)
+@pytest.mark.parametrize("backend", map(Backend, ENGINES), ids=ENGINES)
+def test_int8_stays_close_to_float(family, backend, float_bundle_of, int8_bundle_of):
+    paths = float_bundle_of(family), compiled(int8_bundle_of(family), backend).path
+    agreement, divergence = compare(*paths, FAMILIES[family].direction, backend=backend)
     assert agreement > 0.85
     assert 0 < divergence < 0.05
 

@@ -3,12 +3,13 @@ import shutil
 import numpy as np
 import pytest
 
+from tests.support.backends import compiled
 from tests.support.decoding import decode, scores_along
 from tests.support.sentences import ENGLISH
 from toolkit.export.compile import compile_bundle
 from toolkit.export.quantize import quantize
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.engines import Backend
+from toolkit.runtime.engines import ENGINES, Backend
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.model import Model
 from toolkit.runtime.packing import pack
@@ -26,13 +27,15 @@ def german(float_bundle, tmp_path_factory):
     return out
 
 
-def test_each_step_takes_the_best_of_the_list_and_the_source(german):
+@pytest.mark.parametrize("backend", map(Backend, ENGINES), ids=ENGINES)
+def test_each_step_takes_the_best_of_the_list_and_the_source(german, backend):
+    german = compiled(german, backend).path
     listed = np.frombuffer(Bundle(german).read("shortlist.de.bin"), "<i8")
     assert len(listed) == LISTED
     with Model(Bundle(german)) as model:
         sources = [model.tokenizer.encode(s, model.direction("en", "de").tag) for s in ENGLISH]
-    outputs = decode(german)
-    scores, copied, passed_over = iter(scores_along(german, outputs)), 0, 0
+    outputs = decode(german, backend=backend)
+    scores, copied, passed_over = iter(scores_along(german, outputs, backend=backend)), 0, 0
     for source, found in zip(sources, outputs, strict=True):
         allowed = np.union1d(listed, source)
         for token, row in zip(found.tokens, scores, strict=False):

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.backends import compiled
 from tests.support.decoding import decode
 from tests.support.sentences import ENGLISH, GERMAN
-from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding import NO_TOKEN
+from toolkit.runtime.engines import ENGINES, Backend
 from toolkit.runtime.engines.candidates import rank
 from toolkit.runtime.model import Model
 
@@ -32,10 +33,11 @@ def test_ranking_counts_each_token_once(candidates, extra, banned, count):
     np.testing.assert_allclose(extra_scores[0], wanted, atol=1e-5)
 
 
-def test_t5_small_finds_what_the_whole_head_finds(t5_small_int8):
-    bundle, same, gaps = Bundle(t5_small_int8), [], []
-    assert "head" in bundle.manifest.targets["onnxruntime"].graphs
-    with Model(bundle) as model:
+@pytest.mark.parametrize("backend", map(Backend, ENGINES), ids=ENGINES)
+def test_t5_small_finds_what_the_whole_head_finds(t5_small_int8, backend):
+    bundle, same, gaps = compiled(t5_small_int8, backend), [], []
+    assert "head" in bundle.manifest.targets[backend.target].graphs
+    with Model(bundle, backend) as model:
         tag = model.direction("en", "de").tag
         for english, german in zip(ENGLISH, GERMAN, strict=True):
             sources = [model.tokenizer.encode(english, tag)]

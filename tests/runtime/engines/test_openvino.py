@@ -33,6 +33,14 @@ def test_the_cache_is_state_inside_the_attention_kernel(precision, request):
             assert "beam_idx" in [feeder.get_friendly_name() for feeder in feeders]
 
 
+def test_int8_products_multiply_bytes(t5_small_int8):
+    engine = open_engine(compiled(t5_small_int8, OPENVINO), OPENVINO, 1)
+    nodes = engine.open(1, "decoder").model.get_runtime_model().get_ops()
+    products = [n for n in nodes if n.get_rt_info()["layerType"].astype(str) == "FullyConnected"]
+    assert len(products) == 6 * 6 + 2  # the layers and the sketch
+    assert {node.get_input_element_type(0).bitwidth for node in products} == {8}
+
+
 def test_no_precision_is_left_to_the_machine(float_bundle):
     decoder = open_engine(compiled(float_bundle, OPENVINO), OPENVINO, 1).open(1, "decoder").model
     assert decoder.get_property("INFERENCE_PRECISION_HINT").get_type_name() == "f32"

@@ -65,11 +65,8 @@ class OpenVino(Cpu, Portable):
         step, zero = (1 / 255, 0) if unsigned else (1 / 127, 128)
         rows = self.rounded(g.Div(hidden, peak), step, zero)
         weight, scale = g.weight(f"{name}.weight"), g.weight(f"{name}.scale")
-        if name == "head":
-            return g.Mul(
-                g.MatMul(rows, g.Transpose(g.DequantizeLinear(weight, scale, axis=0))), peak
-            )
-        return g.Mul(g.MatMul(rows, g.DequantizeLinear(weight, scale)), peak)
+        matrix = g.DequantizeLinear(weight, scale, axis=0 if name == "head" else 1)
+        return g.Mul(g.MatMul(rows, g.Transpose(matrix) if name == "head" else matrix), peak)
 
     def nibble_product(self, name: str, hidden: Value) -> Value:
         return super().nibble_product(name, self.rectified(hidden))
@@ -82,10 +79,8 @@ class OpenVino(Cpu, Portable):
 
 class OpenVinoTwoPass(TwoPass, OpenVino):
     def rough_logits(self, projected: Value, weight: Value, scale: Value, bias: Value) -> Value:
-        g = self.graph
-        return g.Add(
-            g.MatMul(self.rounded(projected, 1.0, 128), g.DequantizeLinear(weight, scale)), bias
-        )
+        g, rows = self.graph, self.rounded(projected, 1.0, 128)
+        return g.Add(g.MatMul(rows, g.DequantizeLinear(weight, scale)), bias)
 
     def dots(self, inputs: Value, rows: Value) -> Value:
         return self.graph.MatMul(inputs, self.graph.Transpose(rows, perm=[0, 2, 1]))

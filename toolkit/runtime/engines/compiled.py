@@ -25,7 +25,7 @@ STAND_IN = "EDGEMT_NPU_STAND_IN"
 
 _log = logging.getLogger(__name__)
 
-# OpenVINO fills its tables of NumPy's types on first use, and deadlocks if two threads do so at once.
+# OpenVINO fills its tables of types on first use, and deadlocks if two threads do so at once.
 _ = ov.Tensor(np.zeros(1), shared_memory=True).data
 
 
@@ -51,7 +51,7 @@ def cpu_settings(threads: int, streams: int, quantized: bool = False) -> Setting
     return {
         "INFERENCE_PRECISION_HINT": "f32",
         "KV_CACHE_PRECISION": "f16" if quantized else "f32",
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": "256" if quantized else "0",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": "256" if quantized else "0",  # for 4-bit weights
         "INFERENCE_NUM_THREADS": str(threads),
         "NUM_STREAMS": str(streams),
         "ENABLE_CPU_PINNING": "NO",

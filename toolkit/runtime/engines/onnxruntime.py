@@ -9,7 +9,7 @@ import onnxruntime as ort
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import DecodingState, Engine, in_parts
+from toolkit.runtime.decoding import ENCODER_TOKENS, DecodingState, Engine, in_parts
 from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState, read_shortlists
 from toolkit.runtime.engines.sessions import open_session, reporting_failures, session_options
 from toolkit.runtime.engines.tree import TokenTree
@@ -36,7 +36,7 @@ class OnnxRuntimeEngine(Engine):
         encoder = session("encoder")
         dtype = np.int8 if encoder.get_outputs()[0].type == "tensor(int8)" else np.float32
         cross = np.empty((2 * shape.decoder_layers, *slots), dtype)
-        for rows, tokens, lengths in in_parts(sources):
+        for rows, tokens, lengths in in_parts(sources, ENCODER_TOKENS):
             feeds = {"tokens": tokens, "lengths": lengths.astype(np.int32)}
             with reporting_failures():
                 memory = encoder.run(None, feeds)

@@ -11,17 +11,19 @@ from openvino import passes
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import DecodingState, Engine, cache_names, in_parts
+from toolkit.runtime.decoding import ENCODER_TOKENS, DecodingState, Engine, cache_names, in_parts
 from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState, read_shortlists
 from toolkit.runtime.engines.compiled import Compiled, Compiler, cpu_settings, reporting_failures
 from toolkit.runtime.manifest import Target
 
-_MOST_CACHED_PER_ROW = 1.5
+_MOST_CACHED_PER_ROW = 1.25
 _FORGOTTEN = 1 << 20  # a position in every token's future
 _MASKED = np.float32(-1e30)
 
 
 class OpenVinoEngine(Engine):
+    batch_scale = 2
+
     def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
         self._compiler = Compiler(bundle)
         self._shape = bundle.manifest.architecture
@@ -35,12 +37,12 @@ class OpenVinoEngine(Engine):
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
         shape, graph = self._shape, partial(self.open, 1 if alone else self._threads)
         longest = max(map(len, sources))
-        size = (len(sources), shape.heads, longest, shape.head_size)
-        memory = {
-            name: np.zeros(size, np.float32) for name in cache_names("cross", shape.decoder_layers)
-        }
+        names = cache_names("cross", shape.decoder_layers)
+        # One array, since NumPy asks for huge pages only for large ones.
+        size = (len(names), len(sources), shape.heads, longest, shape.head_size)
+        memory = dict(zip(names, np.zeros(size, np.float32), strict=True))
         padding = np.full((len(sources), 1, 1, longest), _MASKED)
-        for rows, tokens, lengths in in_parts(sources):
+        for rows, tokens, lengths in in_parts(sources, self.batch_scale * ENCODER_TOKENS):
             mask = np.arange(tokens.shape[1]) < lengths[:, None]
             for name, part in graph("encoder").run({"tokens": tokens, "source_mask": mask}).items():
                 memory[name][rows, :, : tokens.shape[1]] = part
