@@ -40,6 +40,10 @@ def test_stray_quotation_marks_in_a_tsv_are_text(tmp_path):
     assert read(tmp_path, "\n".join(map("\t".join, pairs))) == pairs
 
 
+def test_decomposed_letters_are_composed(tmp_path):
+    assert read(tmp_path, "Apples\tA\u0308pfel\n") == [("Apples", "Äpfel")]
+
+
 def test_columns_are_chosen(tmp_path):
     assert read(tmp_path, "a\tb\tnote\n", columns="2,1") == [("b", "a")]
 

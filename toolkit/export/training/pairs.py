@@ -5,6 +5,7 @@ import io
 import logging
 import random
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -71,7 +72,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(text.replace("\ufeff", "").split())
+    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
 
 
 def _aligned(first: Path, second: Path) -> Iterator[_Row]:

@@ -3,9 +3,10 @@
 import io
 import math
 import random
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 
-from sentencepiece import SentencePieceTrainer
+from sentencepiece import SentencePieceNormalizer, SentencePieceTrainer, set_min_log_level
 
 from toolkit.export.training.pairs import Pair
 from toolkit.runtime.errors import InputError
@@ -24,20 +25,33 @@ def learn_vocabulary(pairs: Sequence[Pair], most_merges: int, seed: int) -> byte
         raise InputError("every line is too long to train on. Give one sentence pair a line.")
     characters = sum(len(text) for pair in pairs for text in pair)
     merges = min(most_merges, round(4 * math.sqrt(characters)))
-    model = io.BytesIO()
+    alphabet, model = set[str]().union(*sentences), io.BytesIO()
+    set_min_log_level(2)
     SentencePieceTrainer.train(
         sentence_iterator=iter(sentences),
         model_writer=model,
         model_type="bpe",
-        vocab_size=EOS + 2 + len(set().union(*sentences)) + merges,
+        vocab_size=EOS + 2 + len(alphabet) + merges,
         hard_vocab_limit=False,
         character_coverage=1.0,
-        normalization_rule_name="identity",  # NFKC would respell the target's punctuation
+        normalizer=_composing(alphabet),
         pad_id=PAD,
         unk_id=UNKNOWN,
         bos_id=START,
         eos_id=EOS,
         num_threads=1,
-        minloglevel=2,
     )
     return model.getvalue()
+
+
+def _composing(alphabet: Iterable[str]) -> SentencePieceNormalizer:
+    """NFC for these characters. The built-in NFKC would respell the target's punctuation."""
+    forms = ((unicodedata.normalize("NFD", letter), letter) for letter in sorted(alphabet))
+    rules = [(parts, letter) for parts, letter in forms if len(parts) > 1]
+    return SentencePieceNormalizer(
+        norm_map=rules,
+        rule_name=None if rules else "identity",
+        add_dummy_prefix=True,
+        escape_whitespaces=True,
+        remove_extra_whitespaces=True,
+    )
