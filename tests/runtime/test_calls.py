@@ -114,6 +114,7 @@ def test_a_closed_stream_stops_its_decoding(translator, echo):
 
 
 def test_closing_stops_every_kind_of_call(translator, echo, pool):
+    before = set(threading.enumerate())
     options = {"target": "de", "beam": 1}
     calls = [
         pool.submit(translator.translate, HELD, **options),
@@ -127,7 +128,7 @@ def test_closing_stops_every_kind_of_call(translator, echo, pool):
             call.result(PATIENCE)
     echo.go.set()
     closing.result(PATIENCE)
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("edgemt-")]
+    assert not [new for new in set(threading.enumerate()) - before if new.name.startswith("edgemt")]
 
 
 def test_closing_frees_the_engine_without_the_garbage_collector(int8_bundle):

@@ -7,12 +7,13 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.command import assert_fails, edgemt, invocation
-from tests.support.server import PATIENCE, Client, answer, assert_refused
+from tests.support.server import PATIENCE, Client, answer, assert_refused, serving
 
 HOLD = "Please hold the line."
 SECRET = "Rumpelstiltskin"
@@ -41,6 +42,13 @@ def test_a_client_that_leaves_stops_its_work(serve, held):
     assert not cancel.is_set()
     connection.close()
     assert cancel.wait(PATIENCE)
+
+
+def test_a_stopped_server_leaves_no_thread(t5):
+    before = set(threading.enumerate())
+    with serving(t5) as client:
+        assert answer(client.translate("Good morning."))
+    assert not [new for new in set(threading.enumerate()) - before if "request" in new.name]
 
 
 @pytest.mark.parametrize("finishes", [True, False])

@@ -41,6 +41,10 @@ class Queue:
         for cancel in self._admitted:
             cancel.set()
 
+    def close(self) -> None:
+        self.cancel_all()
+        self._pool.shutdown()
+
 
 async def _set_on_leaving(request: Request, cancel: Event) -> None:
     while (await request.receive())["type"] != "http.disconnect":

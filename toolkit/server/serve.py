@@ -73,6 +73,7 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._queue.cancel_all)
         await super().shutdown(sockets)
+        self._queue.close()
 
     def _announce(self, host: str, port: int) -> None:
         address = ipaddress.ip_address(host)
