@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.backends import compiled
+from tests.support.backends import FLOAT_BACKENDS, compiled
 from tests.support.checkpoints import FAMILIES
 from tests.support.reference import reference_for
 from tests.support.sentences import ENGLISH
@@ -10,8 +10,13 @@ from toolkit.runtime.model import Model
 from toolkit.runtime.raw import RawLines
 
 
-@pytest.fixture(scope="module")
-def model(t5_small_float, backend):
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(b, marks=[pytest.mark.slow] * b.static) for b in FLOAT_BACKENDS],
+    ids=lambda backend: f"{backend.engine}-{backend.target}",
+)
+def model(t5_small_float, request):
+    backend = request.param
     with Model(compiled(t5_small_float, backend), backend) as model:
         yield model
 

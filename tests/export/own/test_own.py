@@ -234,6 +234,7 @@ def test_the_package_imports_without_torch():
     assert python("-c", "import sys, toolkit.export; print('torch' in sys.modules)") == "False\n"
 
 
+@pytest.mark.slow
 def test_the_example(tmp_path):
     example = Path(__file__).parents[3] / "examples" / "bring_your_own.py"
     assert python(example, tmp_path / "speller") == "eight one seven two\n"
