@@ -16,7 +16,7 @@ from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState,
 from toolkit.runtime.engines.compiled import Compiled, Compiler, cpu_settings, reporting_failures
 from toolkit.runtime.manifest import Target
 
-_MOST_CACHED_PER_ROW = 1.25
+_MOST_CACHED_PER_ROW = 2
 _FORGOTTEN = 1 << 20  # a position in every token's future
 _MASKED = np.float32(-1e30)
 
@@ -138,7 +138,7 @@ class _State(CandidateState):
         rows, new = tokens.shape
         fresh = np.arange(self._length, self._length + new, dtype=np.int32)
         own_rows = np.arange(rows, dtype=np.int32)
-        # Resizing the cache copies it, so finished rows stay until they are a good part of it.
+        # Resizing the cache copies it, so finished rows stay until they are half of it.
         if not rows <= self._cached_rows < _MOST_CACHED_PER_ROW * rows:
             self._cached_rows = rows
         parents = self._parents if len(self._positions) else own_rows
