@@ -32,13 +32,12 @@ def build_for(engine: str, shape: Architecture, weights: Weights) -> Graphs:
     """Each sketch of the head among the weights gives a decoder with two passes."""
     form, two_pass = _FORMS[engine]
     graphs = dict(build(form, shape, weights))
-    for name in weights:
-        if name.startswith(SKETCH) and name.endswith(".output.weight"):
-            sketch = name.removesuffix(".output.weight")
-            graphs[sketch.replace(SKETCH, "decoder", 1)] = two_pass(
-                shape, weights, sketch
-            ).decoder()
-            graphs["head"] = two_pass(shape, weights).whole_head()
+    outputs = (name for name in weights if name.endswith(".output.weight"))
+    sketches = [name.removesuffix(".output.weight") for name in outputs if name.startswith(SKETCH)]
+    for sketch in sketches:
+        graphs[sketch.replace(SKETCH, "decoder", 1)] = two_pass(shape, weights, sketch).decoder()
+    if sketches:
+        graphs["head"] = two_pass(shape, weights).whole_head()
     return graphs
 
 

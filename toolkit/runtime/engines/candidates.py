@@ -35,7 +35,7 @@ class CandidateState(DecodingState):
     def __init__(self, shortlists: Mapping[str, Array], sources: Sequence[Sequence[int]]) -> None:
         self._shortlists, self._sources = shortlists, sources
         self._part = "decoder"  # the graph to run
-        self._unlisted = np.empty((len(sources), 0), np.int64)  # `select` keeps it in order
+        self._unlisted = np.empty((len(sources), 0), np.int64)
 
     @property
     @abstractmethod
@@ -81,6 +81,10 @@ class CandidateState(DecodingState):
             scores.reshape(*shape, count),
             extra_scores[:, :asked_count].reshape(*shape, asked_count),
         )
+
+    def _keep_sentences(self, sentences: Ids) -> None:
+        """Each engine's `select` calls this."""
+        self._unlisted = self._unlisted[sentences]
 
     def _candidates(self, tokens: Ids, count: int, extra: Ids) -> list[Array]:
         feeds = {"count": np.array([count], np.int64), "extra": np.maximum(extra, 0)}

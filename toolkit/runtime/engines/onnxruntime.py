@@ -83,7 +83,7 @@ class _State(CandidateState):
         if len(sentences) != len(self._source_lengths):
             self._binding = None
         self._source_lengths = self._source_lengths[sentences]
-        self._unlisted = self._unlisted[sentences]
+        self._keep_sentences(sentences)
         moved = (sentences != np.arange(len(sentences))).nonzero()[0]
         if len(moved):
             for cache, lengths in (self._own, self._tree.used), (self._cross, self._source_lengths):

@@ -103,7 +103,7 @@ class _State(CandidateState):
         moved = (sentences != np.arange(len(sentences))).nonzero()[0]
         for array in self._memory.values() if len(moved) else ():
             array[moved] = array[sentences[moved]]
-        self._unlisted = self._unlisted[sentences]
+        self._keep_sentences(sentences)
         self._bound &= len(sentences) == self._sentences
         self._sentences, self._parents = len(sentences), self._parents[rows.ravel()]
 
