@@ -19,7 +19,7 @@ from toolkit.runtime.errors import BundleError, InputError
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("backend", map(Backend, ENGINES), ids=ENGINES)
+@pytest.mark.parametrize("backend", [Backend(engine) for engine in ENGINES], ids=ENGINES)
 def test_int8_stays_close_to_float(family, backend, float_bundle_of, int8_bundle_of):
     paths = float_bundle_of(family), compiled(int8_bundle_of(family), backend).path
     agreement, divergence = compare(*paths, FAMILIES[family].direction, backend=backend)

@@ -27,7 +27,7 @@ def german(float_bundle, tmp_path_factory):
     return out
 
 
-@pytest.mark.parametrize("backend", map(Backend, ENGINES), ids=ENGINES)
+@pytest.mark.parametrize("backend", [Backend(engine) for engine in ENGINES], ids=ENGINES)
 def test_each_step_takes_the_best_of_the_list_and_the_source(german, backend):
     german = compiled(german, backend).path
     listed = np.frombuffer(Bundle(german).read("shortlist.de.bin"), "<i8")

@@ -33,7 +33,7 @@ def test_ranking_counts_each_token_once(candidates, extra, banned, count):
     np.testing.assert_allclose(extra_scores[0], wanted, atol=1e-5)
 
 
-@pytest.mark.parametrize("backend", map(Backend, ENGINES), ids=ENGINES)
+@pytest.mark.parametrize("backend", [Backend(engine) for engine in ENGINES], ids=ENGINES)
 def test_t5_small_finds_what_the_whole_head_finds(t5_small_int8, backend):
     bundle, same, gaps = compiled(t5_small_int8, backend), [], []
     assert "head" in bundle.manifest.targets[backend.target].graphs
