@@ -2,6 +2,7 @@ import math
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -195,6 +196,18 @@ def test_sentencepiece_to_characters_with_other_special_tokens(tmp_path):
         (result,) = translator.details("Good day.", target="German", raw=True)
     assert result.sentences[0].tokens == model.eval().greedy([*pieces.encode("Good day."), 3])
     assert Tokenizer(bundle).decode([1, 3, 4, 5, 6, 99, 2]) == "ab c"
+
+
+def test_a_model_with_no_unknown_token_can_end_a_sentence(tmp_path):
+    model = Theirs()
+    model.output.bias.data[2] = 100  # EOS at once
+    listed = [word for word in WORDS if word != "<unk>"]
+    with (
+        Translator(exported(model, tmp_path, vocabulary=listed).path) as translator,
+        patch("toolkit.runtime.text.guard.find_faults", return_value=[]),  # so nothing is retried
+    ):
+        [result] = translator.details("w5 w6 w7", beam=1)
+    assert result.sentences[0].tokens == ()
 
 
 def test_lists_read_text(tmp_path):

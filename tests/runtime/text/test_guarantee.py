@@ -2,10 +2,17 @@
 
 import re
 from collections import Counter
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from tests.support.scripted import ScriptedState
+from toolkit import Translator
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.tokenizer import Tokenizer
 
 WORDS = ["the", "old", "house", "stands", "by", "a", "quiet", "river", "and", "we", "like", "it"]
 SPANS = [
@@ -71,6 +78,36 @@ def test_a_loop_is_tried_again(scripted):
     with translator:
         assert translator.translate(LONG, target="de", beam=1) == good
     assert asked == [LONG, LONG]
+
+
+@pytest.mark.parametrize(
+    ("instead", "translation", "kinds"),
+    [("Vögel", "Wir sahen Vögel am Fluss.", []), ("</s>", "Wir sahen am Fluss.", ["letter"])],
+)
+def test_the_unknown_token_is_banned_unless_that_does_harm(
+    t5_small_int8, monkeypatch, instead, translation, kinds
+):
+    bundle = Bundle(t5_small_int8)
+    spec, pieces = bundle.manifest.tokenizer, Tokenizer(bundle).pieces
+    before, after = pieces("Wir sahen"), [*pieces("am Fluss."), spec.eos]
+    detour = [spec.eos] if instead == "</s>" else [*pieces(instead), *after]
+    wanted, other = [*before, spec.unknown, *after], [*before, *detour]
+
+    def script(sentence, history):
+        weights, written = np.full(32128, 1e-9, np.float32), list(history[1:])
+        for answer, weight in (other, 0.1), (wanted, 1):
+            if answer[: len(written)] == written and len(written) < len(answer):
+                weights[answer[len(written)]] = weight
+        return weights
+
+    engine = Mock(batch_scale=1)
+    engine.encode.side_effect = lambda sources, alone: ScriptedState(script, range(len(sources)))
+    monkeypatch.setattr("toolkit.runtime.model.open_engine", lambda *_: engine)
+    with Translator(t5_small_int8, threads=1) as translator:
+        [result] = translator.details("We saw a lot of birds by the river.", target="de", beam=1)
+    assert result.translation.split() == translation.split()
+    assert [notice.kind for notice in result.sentences[0].warnings] == kinds
+    assert (engine.encode.call_count > 1) == bool(kinds)
 
 
 def test_a_retry_repairs_a_changed_number(scripted):

@@ -53,8 +53,13 @@ class Outcome:
 
 class Attempts:
     def __init__(self, model: Model, direction: Direction) -> None:
-        self._model, self._direction = model, direction
-        self._tokenizer = model.tokenizer
+        self._model, self._tokenizer = model, model.tokenizer
+        self._unknown = model.manifest.tokenizer.unknown
+        self._own_bans = direction.generation.banned
+        # Banned at once, since retries with other settings run in small, slow batches.
+        # A vocabulary that has no unknown token gives EOS for it.
+        bans = {self._unknown} - {*self._own_bans, model.manifest.tokenizer.eos}
+        self._direction = direction.with_settings(banned=(*self._own_bans, *bans))
         self._room = model.max_tokens - len(model.tokenizer.frame([], direction.tag))
         longest_output = min(direction.generation.max_length or self._room, self._room)
         self._longest = max(1, min(_LONGEST_SENTENCE, longest_output // 2))
@@ -125,9 +130,8 @@ class Attempts:
         kinds, settings = {fault.kind for fault in best.faults}, self._direction.generation
         if best.draft is None or kinds <= {guard.NUMBERS}:
             return None
-        changes: dict[str, object] = {}
-        if guard.LETTER.kind in kinds:
-            changes["banned"] = (*settings.banned, self._model.manifest.tokenizer.unknown)
+        # The ban on the unknown token may be what led the model astray.
+        changes: dict[str, object] = {"banned": self._own_bans}
         if kinds & {guard.LOOP.kind, guard.LONG.kind, CUT_SHORT.kind}:
             changes["no_repeat_ngram"] = 3
         if kinds & {guard.EMPTY.kind, guard.SHORT.kind}:
@@ -181,8 +185,7 @@ class Attempts:
         text = draft.restore(output, partial(self._aligner, draft.text, output, job, best))
         if text is None:
             return None
-        unknown = self._model.manifest.tokenizer.unknown
-        faults = guard.find_faults(draft.text, pieces, output, best, unknown)
+        faults = guard.find_faults(draft.text, pieces, output, best, self._unknown)
         return Outcome(text, best.score, best.tokens, tuple(faults), (), draft)
 
     def _aligner(
