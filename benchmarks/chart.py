@@ -22,7 +22,7 @@ def main() -> None:
         ylim=(0, 100),
     )
     for row in first_table((DOCS / "benchmarks.md").read_text("utf-8")):
-        point = float(row["greedy"].rstrip("×‡")), float(row["same as float"].rstrip("%†"))
+        point = float(row["greedy"].rstrip("×")), float(row["same as float"].rstrip("%"))
         axes.scatter(*point, label=f"{row['system'].replace('`', '')}, BLEU {row['BLEU']}")
     axes.legend(loc="lower left", fontsize=8)
     axes.set_xlim(0, axes.get_xlim()[1] * 1.1)
