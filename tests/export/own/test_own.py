@@ -201,12 +201,13 @@ def test_sentencepiece_to_characters_with_other_special_tokens(tmp_path):
 def test_a_model_with_no_unknown_token_can_end_a_sentence(tmp_path):
     model = Theirs()
     model.output.bias.data[2] = 100  # EOS at once
-    listed = [word for word in WORDS if word != "<unk>"]
+    listed = [*WORDS[:3], "good", "morning", *WORDS[5:]]
+    bundle = exported(model, tmp_path, vocabulary=listed, languages=("en", "de"))
     with (
-        Translator(exported(model, tmp_path, vocabulary=listed).path) as translator,
+        Translator(bundle.path) as translator,
         patch("toolkit.runtime.text.guard.find_faults", return_value=[]),  # so nothing is retried
     ):
-        [result] = translator.details("w5 w6 w7", beam=1)
+        [result] = translator.details("good morning", beam=1)
     assert result.sentences[0].tokens == ()
 
 
