@@ -146,6 +146,7 @@ def refusals(model: Path) -> None:
         "XML size": ("docx", word_file(" " * limits.MAX_XML_BYTES)),
         "nested HTML": ("html", b"<div>" * 900_000),
         "HTML at the end of 4 MB": ("html", document("html", full) + b"<div>" * deep),
+        "HTML after 4 MB of bare tags": ("html", b"<b></b>" * 600_000 + b"<div>" * deep),
         "nested Markdown": ("markdown", b">" * limits.MAX_TEXT_BYTES),
         "nested emphasis": ("markdown", b"*a " * 800_000 + b"a* " * 800_000),
         "emphasis at the end of 4 MB": (

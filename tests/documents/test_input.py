@@ -96,6 +96,25 @@ def test_a_refusal_names_its_cause_before_anything_is_translated(cause, format, 
     assert not translator.asked
 
 
+@pytest.mark.parametrize(
+    ("markup", "levels"),
+    [
+        ("<p>a", 1),
+        ("<li><b>a", 2),
+        ("<tr><td>a<td>b", 2),
+        ("<br><img><span/></em>", 0),
+        ("<div><span>a</div>", 2),
+        ("<!-- <div> -->", 0),
+        ("<script><div></script><textarea><div></textarea><xmp><div></xmp>", 1),
+    ],
+)
+def test_only_elements_that_stay_open_count_as_nesting(markup, levels):
+    page = ("<div>" * (limits.MAX_DEPTH - levels) + markup * 300).encode()
+    assert translate_document(Ruled(), page, "html", target="de").data == page
+    with pytest.raises(InputError, match="200 levels"):
+        translate_document(Ruled(), b"<div>" + page, "html", target="de")
+
+
 def test_an_entity_is_never_read(tmp_path):
     (secret := tmp_path / "secret").write_text("<unclosed")  # read, it would be another error
     xml = f'<!DOCTYPE a [<!ENTITY b SYSTEM "{secret.as_uri()}">]><a>{"&b;"}</a>'

@@ -106,7 +106,7 @@ class MarkdownTokens:
                 lines += " " * (line_start - done), self._source[line_start:line_end]
                 done = line_end
             self.html += *self.elements.read("".join(lines), start), Token(end, end)
-            self._html_depth = self.elements.depth
+            self._html_depth = self.elements.nesting.depth
 
     def _start(self, name: str, details: Any, start: int, end: int) -> None:
         if name not in _INLINE:
@@ -160,11 +160,11 @@ class MarkdownTokens:
         if self._text:
             (start, end), self._text = self._text, None
             tokens = text_tokens(self._source[start:end], start, _SPECIAL, _decode)
-            self._extend([Token(start, end, Kind.WORD)] if self.elements.kept else tokens)
+            self._extend([Token(start, end, Kind.WORD)] if self.elements.nesting.kept else tokens)
 
     def _add(self, token: Token) -> None:
         self._flush()
-        self._extend([token._replace(kind=Kind.WORD) if self.elements.kept else token])
+        self._extend([token._replace(kind=Kind.WORD) if self.elements.nesting.kept else token])
 
     def _extend(self, tokens: Iterable[Token]) -> None:
         for token in tokens:
@@ -181,7 +181,7 @@ class MarkdownTokens:
     def _edge(self, context: str | None) -> None:
         self._flush()
         self.prose.append(Token(0, 0))
-        self.elements.close_to(self._html_depth)  # as in "a List<String>"
+        self.elements.nesting.close_to(self._html_depth)  # as in "a List<String>"
         self._context, self._in_cell = context, context == CELL
 
 
