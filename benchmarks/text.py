@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import median
 
 from benchmarks.data import TEST, read_corpus
 from benchmarks.models import MODELS
@@ -17,6 +18,7 @@ from toolkit.runtime.text.spans import protect
 Translate = Callable[..., Run]
 Rows = list[tuple[str, str]]
 
+_ROUNDS = 3
 # Repeated, each nearly matches one of the patterns again and again.
 _AWKWARD = (
     "a", "a.", "a@", "/a", "a\\", "<a ", "<a>", "{", "[", "[a](", "`` ", "%", "1,", "A ", "(",
@@ -26,12 +28,19 @@ _AWKWARD = (
 
 def lines_and_paragraphs(translate: Translate, count: int | None, work: Path) -> Rows:
     sources, references = (read_corpus(TEST, side)[:count] for side in ("en", "de"))
-    raw, default = translate(sources, "--raw"), translate(sources)
+    ratios = []
+    for turn in range(_ROUNDS):  # in turns, since a machine drifts by more than the two differ
+        if turn % 2:
+            default, raw = translate(sources), translate(sources, "--raw")
+        else:
+            raw, default = translate(sources, "--raw"), translate(sources)
+        ratios.append(default.seconds / raw.seconds)
     paragraphs = translate(_in_fives(sources))
     return [
         ("BLEU, `--raw`", f"{bleu(raw.lines, references):.2f}"),
         ("BLEU, default", f"{bleu(default.lines, references):.2f}"),
-        ("time, default / `--raw`", f"{default.seconds / raw.seconds:.3f}×"),
+        ("time, default / `--raw`, median", f"{median(ratios):.3f}×"),
+        ("in each round", ", ".join(f"{ratio:.3f}×" for ratio in ratios)),
         ("BLEU in fives, `--raw` by line", f"{bleu(*map(_in_fives, (raw.lines, references))):.2f}"),
         ("BLEU in fives, as paragraphs", f"{bleu(paragraphs.lines, _in_fives(references)):.2f}"),
     ]
