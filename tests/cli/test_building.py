@@ -1,7 +1,9 @@
-"""export, quantize, compile, install, models and remove."""
+"""export, quantize, compile, install, models, remove and --version."""
 
 import re
 import shutil
+import tomllib
+from pathlib import Path
 
 from tests.support.command import assert_fails, contents, edgemt, succeeds
 from tests.support.damage import editing
@@ -14,6 +16,11 @@ TEXT = "The house is small."
 def translation(model):
     with Translator(model) as translator:
         return translator.translate(TEXT, target="de")
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    assert succeeds("--version") == f"edgemt {project['project']['version']}\n"
 
 
 def test_export_then_quantize(t5_checkpoint, float_bundle, int8_bundle, tmp_path):
