@@ -58,6 +58,15 @@ def test_a_partial_download_is_completed(present):
     assert checkpoint.has("spiece.model") and checkpoint.has("model.safetensors")
 
 
+@pytest.mark.parametrize(("online", "licence"), [(True, "mit"), (False, None)])
+def test_a_model_that_transformers_downloaded_gets_its_licence(hub, online, licence):
+    for name in hub.files.keys() - {"README.md"}:
+        huggingface_hub.hf_hub_download(MODEL_ID, name, endpoint=hub.url, token=False)
+    if not online:
+        unplug(hub)
+    assert find_checkpoint(MODEL_ID).licence == licence
+
+
 # For a download that was begun, the client retries for some 20 seconds.
 @pytest.mark.parametrize("begun", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_no_network(hub, begun):

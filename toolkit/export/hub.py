@@ -15,7 +15,8 @@ from toolkit.runtime import store
 from toolkit.runtime.errors import CheckpointError, OutputError
 
 _VOCABULARIES = ["*.model", "*.spm", "merges.txt"]
-_SMALL_FILES = ["*.json", *_VOCABULARIES, "README.md", "LICENSE*"]
+_LICENCE_FILES = ["README.md", "LICENSE*"]
+_SMALL_FILES = ["*.json", *_VOCABULARIES, *_LICENCE_FILES]
 # A repository often holds its weights in several formats; the first that it has is enough.
 _WEIGHT_FORMATS = ["model*.safetensors", "pytorch_model*.bin"]
 _CANNOT_SAVE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR)
@@ -30,7 +31,8 @@ def find_checkpoint(name: str | Path) -> Checkpoint:
         return Checkpoint(Path(name))
     if isinstance(name, str) and store.is_name(name) and not Path(name).exists():
         with suppress(HFValidationError):
-            return _cached(name) or _download(name)
+            cached = _cached(name)
+            return _with_licence(cached, name) if cached else _download(name)
     raise CheckpointError(f"{name} is neither a checkpoint folder nor a Hugging Face id")
 
 
@@ -55,6 +57,16 @@ def _cached(name: str) -> Checkpoint | None:
         if _has_weights(checkpoint) and any(any(folder.glob(kind)) for kind in _VOCABULARIES):
             return checkpoint
     return None
+
+
+def _with_licence(cached: Checkpoint, name: str) -> Checkpoint:
+    """transformers does not fetch the model card. Offline, the licence stays unknown."""
+    if not cached.has("README.md"):
+        with suppress(Exception):  # as in _fetch, the client's errors have no common base
+            # With no network this fails at once, where a download would retry for 20 seconds.
+            hub.get_hf_file_metadata(hub.hf_hub_url(name, "README.md", revision=cached.revision))
+            _fetch(name, _LICENCE_FILES, cached.revision)
+    return cached
 
 
 def _download(name: str) -> Checkpoint:
