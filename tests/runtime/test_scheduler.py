@@ -101,6 +101,12 @@ def test_jobs_with_other_settings_get_other_batches():
     assert len(engine.batches) == 3
 
 
+def test_jobs_with_the_same_settings_share_a_batch_whatever_lies_between_them():
+    jobs = [job([2] * length, beams=1 + length % 2) for length in range(1, 7)]
+    assert run(engine := Copier(), jobs) == [each.source for each in jobs]
+    assert [list(map(len, batch)) for batch in engine.batches] == [[6, 4, 2], [5, 3, 1]]
+
+
 def test_all_threads_work_at_once():
     barrier = threading.Barrier(3, timeout=PATIENCE)
     run(engine := Copier(lambda sources: barrier.wait()), random_jobs(30), threads=3)

@@ -2,11 +2,12 @@
 
 import math
 import threading
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -35,9 +36,18 @@ class Job:
     language: str | None = None  # the target, where it has a shortlist
     future: Future[list[Hypothesis]] = field(default_factory=Future)
 
-    def fits_with(self, other: "Job") -> bool:
-        same_search = self.search == other.search and len(self.prompt) == len(other.prompt)
-        return same_search and self.language == other.language
+    @property
+    def kind(self) -> Hashable:
+        """Only jobs of one kind can share a batch."""
+        return self.search, len(self.prompt), self.language
+
+
+def _in_batch_order(jobs: Sequence[Job]) -> deque[Job]:
+    """Kind by kind, and each kind's longest first."""
+    kinds = defaultdict(list)
+    for job in sorted(jobs, key=lambda job: -len(job.source)):
+        kinds[job.kind].append(job)
+    return deque(chain.from_iterable(kinds.values()))
 
 
 class Scheduler:
@@ -48,7 +58,7 @@ class Scheduler:
         self._rows, self._tokens = (engine.batch_scale * n for n in (BATCH_ROWS, BATCH_TOKENS))
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="edgemt")
         self._lock = threading.Lock()
-        self._calls: deque[deque[Job]] = deque()  # served in turn, each longest first
+        self._calls: deque[deque[Job]] = deque()  # served in turn
         self._workers = 0
         self._running = 0
         self._closed = False
@@ -64,7 +74,7 @@ class Scheduler:
             if self._closed:
                 raise StoppedError("the translator is closed")
             if jobs:
-                self._calls.append(deque(sorted(jobs, key=lambda job: -len(job.source))))
+                self._calls.append(_in_batch_order(jobs))
             for _ in range(min(len(jobs), self._threads - self._workers)):
                 start(self._pool, self._work)
                 self._workers += 1
@@ -115,7 +125,7 @@ class Scheduler:
                     1, self._rows // math.isqrt(job.search.settings.beams)
                 )
                 room = min(share, most, self._tokens // length)
-                if batch and (len(batch) >= room or not job.fits_with(batch[0])):
+                if batch and (len(batch) >= room or job.kind != batch[0].kind):
                     break
                 batch.append(call.popleft())
                 longest = length
