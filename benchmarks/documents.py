@@ -147,6 +147,7 @@ def refusals(model: Path) -> None:
         "nested HTML": ("html", b"<div>" * 900_000),
         "HTML at the end of 4 MB": ("html", document("html", full) + b"<div>" * deep),
         "HTML after 4 MB of bare tags": ("html", b"<b></b>" * 600_000 + b"<div>" * deep),
+        "HTML after 5 MB of <p>": ("html", b"<p>" * 1_660_000 + b"<div>" * deep),
         "nested Markdown": ("markdown", b">" * limits.MAX_TEXT_BYTES),
         "nested emphasis": ("markdown", b"*a " * 800_000 + b"a* " * 800_000),
         "emphasis at the end of 4 MB": (

@@ -3,10 +3,11 @@
 import html
 import re
 from collections.abc import Iterator
+from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
-from toolkit.documents.nesting import INLINE, VOID, Nesting, Parser, names
+from toolkit.documents.nesting import INLINE, RAW_TEXT, VOID, Nesting, names
 from toolkit.documents.passages import TEMPLATE_STATEMENT, TEMPLATE_VALUE, Token, text_tokens
 from toolkit.documents.segments import Kind
 from toolkit.runtime.errors import InputError
@@ -103,7 +104,9 @@ def _events(source: str, offset: int) -> Iterator[_Event]:
     yield end, "", "", {}
 
 
-class _Recorder(Parser):
+class _Recorder(HTMLParser):
+    CDATA_CONTENT_ELEMENTS = RAW_TEXT  # type: ignore[misc]
+
     def __init__(self, text: str, start: int) -> None:
         super().__init__()
         self.events: list[_Event] = []

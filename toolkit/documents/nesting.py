@@ -1,10 +1,8 @@
 """Which HTML elements are open, by the rules that let an author leave out end tags."""
 
-from collections import Counter
-from contextlib import suppress
-from html.parser import HTMLParser
+import re
 
-from toolkit.documents.limits import MAX_DEPTH, check_depth
+from toolkit.documents.limits import MAX_DEPTH, too_deep
 
 
 def names(text: str) -> frozenset[str]:
@@ -30,81 +28,70 @@ _ENDS = {
     **dict.fromkeys(("tbody", "tfoot"), names("thead tbody tr td th p")),
     **dict.fromkeys(names("p div ul ol dl table pre h1 h2 h3 h4 h5 h6 section"), names("p")),
 }
+RAW_TEXT = ("script", "style", "textarea", "xmp")
+_ATTRIBUTES = r"""(?: [^>=/]++ | =\s*+(?: "[^"]*+"? | '[^']*+'? | [^\s>]*+ ) | /(?!>) )*+"""
+# Each branch matches once it has begun, so no text is read twice.
+_MARKUP = re.compile(
+    rf"""<(?: !--.*?(?:--\s*>|\Z) | !\[cdata\[.*?(?:]]>|\Z) | [!?][^>]*+
+    | (?P<raw>{"|".join(RAW_TEXT)})(?=[\s/>]) {_ATTRIBUTES} >.*?(?:</(?P=raw)\s*>|\Z)
+    | (?P<end>/?) (?P<name>[a-z][^\s/>]*+) {_ATTRIBUTES} (?P<empty>/?) )""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
 class Nesting:
     """The open elements, each with whether its text is kept untranslated."""
 
     def __init__(self) -> None:
-        self._stack: list[tuple[str, bool]] = []
-        self._open: Counter[str] = Counter()
+        self._names: list[str] = []
+        self._kept = [False] * (MAX_DEPTH + 1)  # by depth
 
     @property
     def depth(self) -> int:
-        return len(self._stack)
+        return len(self._names)
 
     @property
     def kept(self) -> bool:
-        return bool(self._stack) and self._stack[-1][1]
+        return self._kept[self.depth]
 
     def open(self, name: str, kept: bool = False) -> None:
-        self._stack.append((name, kept))
-        self._open[name] += 1
-        check_depth(len(self._stack))
+        self._names.append(name)
+        if (depth := len(self._names)) > MAX_DEPTH:
+            raise too_deep()
+        self._kept[depth] = kept
 
     def close(self, name: str) -> bool | None:
         """Whether the element's text was kept, or None if it is not open."""
-        if not self._open[name]:
+        if name not in self._names:
             return None
-        while (closed := self._pop())[0] != name:
+        while self._names.pop() != name:
             pass
-        return closed[1]
+        return self._kept[len(self._names) + 1]
 
     def close_to(self, depth: int) -> None:
-        while len(self._stack) > depth:
-            self._pop()
+        del self._names[depth:]
 
     def close_implied_by(self, name: str) -> None:
-        if name not in _ENDS or not self._stack:
+        if name not in _ENDS:
             return
-        depth = len(self._stack)
-        for index in reversed(range(depth)):
-            if self._stack[index][0] in _ENDS[name]:
-                depth = index
-            elif self._stack[index][0] not in INLINE:
+        ends, depth = _ENDS[name], len(self._names)
+        while depth:
+            depth -= 1
+            if (outer := self._names[depth]) in ends:
+                del self._names[depth:]
+            elif outer not in INLINE:
                 break
-        self.close_to(depth)
 
     def check_ahead(self, text: str) -> None:
-        """Refuse HTML that would nest too deeply, far sooner than a full reading would."""
-        if self.depth + text.count("<") > MAX_DEPTH:
-            ahead = Nesting()
-            for name, _ in self._stack:
-                ahead.open(name)
-            with suppress(AssertionError):  # damage, which the full reading reports with its place
-                _Skimmer(ahead).feed(text)
-
-    def _pop(self) -> tuple[str, bool]:
-        self._open[self._stack[-1][0]] -= 1
-        return self._stack.pop()
-
-
-class Parser(HTMLParser):
-    CDATA_CONTENT_ELEMENTS = ("script", "style", "textarea", "xmp")  # type: ignore[misc]
-
-
-class _Skimmer(Parser):
-    def __init__(self, nesting: Nesting) -> None:
-        super().__init__()
-        self._nesting = nesting
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._nesting.close_implied_by(tag)
-        if tag not in VOID:
-            self._nesting.open(tag)
-
-    def handle_startendtag(self, tag: str, attrs: object) -> None:
-        self._nesting.close_implied_by(tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._nesting.close(tag)
+        """Refuse HTML that would nest too deeply, several times sooner than the parser would."""
+        if self.depth + text.count("<") <= MAX_DEPTH:
+            return
+        ahead = Nesting()
+        ahead._names += self._names
+        for _, end, name, empty in _MARKUP.findall(text.lower()):
+            if end:
+                ahead.close(name)
+            elif name:
+                ahead.close_implied_by(name)
+                if not empty and name not in VOID:
+                    ahead.open(name)
