@@ -36,13 +36,17 @@ def callers(model: Path, engine: str, lines: Sequence[str]) -> Rows:
 
 
 def calls(model: Path, engine: str, lines: Sequence[str]) -> Rows:
-    sizes = []
+    sizes, mapped = [], []
     with Translator(model, engine=engine) as translator:
         for start in range(0, CALLS, CALLS // 10):
             texts = [f"Room {n} is free." for n in range(start, start + CALLS // 10)]
             _call(translator, texts, 32)
             sizes.append(_resident())
-    return [("MiB after each 1,000 calls", ", ".join(sizes))]
+            mapped.append(f"{getattr(psutil.Process().memory_info(), 'shared', 0) / 2**20:.0f}")
+    return [
+        ("MiB after each 1,000 calls", ", ".join(sizes)),
+        ("of which pages of mapped files, on Linux", ", ".join(mapped)),
+    ]
 
 
 def cycles(model: Path, engine: str, lines: Sequence[str]) -> Rows:
