@@ -2,7 +2,7 @@
 
 import re
 
-from toolkit.documents.limits import MAX_DEPTH, too_deep
+from toolkit.documents.limits import MAX_DEPTH, check_depth
 
 
 def names(text: str) -> frozenset[str]:
@@ -30,7 +30,7 @@ _ENDS = {
 }
 RAW_TEXT = ("script", "style", "textarea", "xmp")
 _ATTRIBUTES = r"""(?: [^>=/]++ | =\s*+(?: "[^"]*+"? | '[^']*+'? | [^\s>]*+ ) | /(?!>) )*+"""
-# Each branch matches once it has begun, so no text is read twice.
+# What never ends matches up to the end of the text, which keeps the time linear.
 _MARKUP = re.compile(
     rf"""<(?: !--.*?(?:--\s*>|\Z) | !\[cdata\[.*?(?:]]>|\Z) | [!?][^>]*+
     | (?P<raw>{"|".join(RAW_TEXT)})(?=[\s/>]) {_ATTRIBUTES} >.*?(?:</(?P=raw)\s*>|\Z)
@@ -56,8 +56,7 @@ class Nesting:
 
     def open(self, name: str, kept: bool = False) -> None:
         self._names.append(name)
-        if (depth := len(self._names)) > MAX_DEPTH:
-            raise too_deep()
+        check_depth(depth := len(self._names))
         self._kept[depth] = kept
 
     def close(self, name: str) -> bool | None:
@@ -78,7 +77,7 @@ class Nesting:
         while depth:
             depth -= 1
             if (outer := self._names[depth]) in ends:
-                del self._names[depth:]
+                self.close_to(depth)
             elif outer not in INLINE:
                 break
 
