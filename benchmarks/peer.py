@@ -16,7 +16,7 @@ from benchmarks.work import load, save
 from toolkit.runtime.model import usable_cores
 from toolkit.runtime.staging import staged_folder
 
-_BATCH_TOKENS = (256, 512, 1024, 2048)
+_BATCH_TOKENS = (256, 512, 1024, 2048, 4096)
 _SWEEP_LINES, _SWEEP_SINGLE_LINES = 200, 10
 
 

@@ -12,7 +12,7 @@ from benchmarks.data import TUNING, corpus_path
 from benchmarks.half import rounded_copy
 from benchmarks.models import Model
 from benchmarks.process import Run, run_module
-from toolkit.runtime.engines import Backend
+from toolkit.runtime.engines import Backend, target_for
 from toolkit.runtime.languages import choose_direction
 
 PEER = "ctranslate2"
@@ -69,7 +69,7 @@ class Edgemt:
         self._check_settings()
 
     def size(self) -> int:
-        return self.bundle.size(Backend(**self._system.backend).target)
+        return self.bundle.size(target_for(self.bundle, Backend(**self._system.backend)))
 
     def translate(self, lines: Sequence[str], beam: int, flags: Sequence[str] = ()) -> Run:
         return translate_raw(self.bundle, lines, beam, [*self._flags, *flags])

@@ -12,6 +12,8 @@ def main() -> None:
         usual = signal.getsignal(signal.SIGINT)
         if usual is signal.default_int_handler:
             signal.signal(signal.SIGINT, _stop)
+        # NumPy's idle threads would otherwise spin for a tenth of a second, on the cores we need.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
         gc.disable()  # modules are never garbage, and searching them slows the start and the exit
         from toolkit import cli
 

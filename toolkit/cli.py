@@ -154,7 +154,9 @@ def export(checkpoint: CheckpointArgument, out: OutArgument) -> None:
 def quantize(
     bundle: BundleArgument,
     out: OutArgument,
-    bits: Annotated[Literal[8, 4], Option(help="4 is smaller, and slower on long texts.")] = 8,
+    bits: Annotated[
+        Literal[8, 4], Option(help="4 is smaller, and faster on single sentences.")
+    ] = 8,
     calibration: CalibrationOption = None,
     shortlist: Annotated[
         bool, Option("--shortlist", help="Consider only the tokens that --calibration needs.")
@@ -181,7 +183,7 @@ def compile_(
     calibration: CalibrationOption = None,
     rows: Annotated[int, Option(min=1, max=64, help="Rows in a static decoder's step.")] = 4,
 ) -> None:
-    """Add the graphs for an engine and device to a bundle."""
+    """Add the graphs for an engine and device to a bundle; by default, the fused kernels'."""
     with needs_extra("compile"):
         from toolkit.export.compile import compile_bundle
     backend = Backend.of(engine, device, static, provider)

@@ -34,9 +34,6 @@ class ScriptedState(DecodingState):
         self.rows = [self.rows[row] for row in rows.ravel()]
         self.width = rows.shape[1]
 
-    def truncate(self, length):
-        self.rows = [(sentence, history[:length]) for sentence, history in self.rows]
-
 
 def log_probabilities(weights):
     return np.log(np.divide(weights, np.sum(weights)))

@@ -7,13 +7,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from toolkit.export.npu.lower import lower_static
-from toolkit.export.weights import WEIGHTS, read_weights
-from toolkit.export.writer import build_for, write_target
+from toolkit.export.tiles import write_plain, write_tiled
+from toolkit.export.weights import WEIGHTS, Weights, read_weights
+from toolkit.export.writer import Graphs, build_for, default_graphs, write_target
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
 from toolkit.runtime.engines import Backend
-from toolkit.runtime.errors import InputError
-from toolkit.runtime.manifest import Target
+from toolkit.runtime.errors import BundleError, InputError
+from toolkit.runtime.manifest import FUSED, Dtype, Target
 from toolkit.runtime.staging import scratch_folder
+
+_MATRICES = "matrices.bin"  # out of their tiles
 
 
 def compile_bundle(
@@ -25,29 +28,61 @@ def compile_bundle(
             f"choose the route to the {backend.device}: --engine openvino for Intel, "
             "--provider qnn for Qualcomm, or --provider coreml for Apple"
         )
-    weights, prefix = read_weights(bundle), _unused_prefix(bundle, backend.target)
-    shape = bundle.manifest.architecture
+    if bundle.packed:
+        raise BundleError(
+            f"{bundle.path} is a packed file, which cannot be changed. Use the bundle that it was "
+            "packed from, or give it to edgemt install and compile the installed model."
+        )
     with scratch_folder(bundle.path / backend.target) as scratch:
-        if backend.static:
+        prefix = _unused_prefix(bundle, backend.target)
+        if backend.target == "onnxruntime":
+            targets = {
+                name: write_target(scratch, _unused_prefix(bundle, name), graphs)
+                for name, graphs in _for_onnxruntime(bundle, scratch).items()
+            }
+        elif backend.static:
+            weights = write_plain(read_weights(bundle), scratch / f"{prefix}{_MATRICES}")
             own_weights = scratch / f"{prefix}{WEIGHTS}"
             graphs = lower_static(bundle, weights, backend.target, own_weights, rows, calibration)
-            target = replace(
-                write_target(scratch, prefix, graphs),
-                rows=rows,
-                dtype="float16" if backend.provider == "coreml" else "float32",
-            )
+            dtype: Dtype = "float16" if backend.provider == "coreml" else "float32"
+            target = replace(write_target(scratch, prefix, graphs), rows=rows, dtype=dtype)
+            targets = {backend.target: target}
         else:
-            if "onnxruntime" in bundle.manifest.targets:  # with sketches and the caches' scales
-                weights |= read_weights(bundle, "onnxruntime")
-            target = write_target(scratch, prefix, build_for(backend.engine, shape, weights))
-        _adopt(bundle, backend.target, target, scratch)
+            weights = read_weights(bundle) | _all_weights(bundle)
+            weights = write_plain(weights, scratch / f"{prefix}{_MATRICES}")
+            graphs = build_for(backend.engine, bundle.manifest.architecture, weights)
+            targets = {backend.target: write_target(scratch, prefix, graphs)}
+        _adopt(bundle, targets, scratch)
     return Bundle(bundle.path)
 
 
-def _adopt(bundle: Bundle, name: str, target: Target, scratch: Path) -> None:
+def _for_onnxruntime(bundle: Bundle, scratch: Path) -> dict[str, Graphs]:
+    """Tiling a quantized bundle's weights replaces them, and so the portable graphs too."""
+    manifest, weights = bundle.manifest, _all_weights(bundle)
+    if manifest.lacks_fused:
+        tiled = write_tiled(weights, scratch, _unused_prefix(bundle, FUSED))
+        return default_graphs(manifest.architecture, tiled)
+    graphs = default_graphs(manifest.architecture, weights)
+    del graphs["portable"]
+    return graphs
+
+
+def _all_weights(bundle: Bundle) -> Weights:
+    """With the sketches, which the portable graphs do not name."""
+    present = [
+        name for name in ("portable", "onnxruntime", FUSED) if name in bundle.manifest.targets
+    ]
+    return {
+        name: stored
+        for target in present or ["portable"]
+        for name, stored in read_weights(bundle, target).items()
+    }
+
+
+def _adopt(bundle: Bundle, compiled: dict[str, Target], scratch: Path) -> None:
     """New files have new names, and the manifest is replaced last, so failure harms nothing."""
     old = bundle.manifest
-    targets = old.targets | {name: target}
+    targets = old.targets | compiled
     used = {file for kept in targets.values() for file in kept.files}
     stale = {file for was in old.targets.values() for file in was.files} - used
     fresh = {path.name: checksum(path) for path in scratch.iterdir() if path.name in used}

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import prod
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,33 +16,57 @@ from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import BundleError
 
 WEIGHTS = "weights.bin"
+TILES = ".tiles"  # ends the name of a tiled matrix in a graph
+PANEL, BLOCK, STEP = 16, 64, 4  # columns, columns and bytes; see kernels/operators/product.h
+FINE_STEPS = 256  # of "head.fine" in one step of "head.weight"; see kernels/operators/head.h
 _ALIGNMENT = 64
 _BLOCK_BYTES = 2**26
 
 
 @dataclass(frozen=True)
 class Stored:
-    """Where one tensor lies."""
+    """Where one tensor lies. `shape` is its own, also if it lies in tiles."""
 
     path: Path
     offset: int
     dtype: np.dtype[np.generic]
     shape: tuple[int, ...]
+    tiled: bool = False
+
+    @property
+    def by_column(self) -> tuple[int, int]:
+        """A matrix's columns, and the bytes in each. Int8 is [in, out], and 4 bits [out, ...]."""
+        first, rest = self.shape[0], prod(self.shape[1:])
+        return (rest, first) if self.dtype == np.int8 else (first, rest)
+
+    @property
+    def file_shape(self) -> tuple[int, ...]:
+        if not self.tiled:
+            return self.shape
+        columns, size = self.by_column
+        return -(-columns // BLOCK) * BLOCK // PANEL, -(-size // STEP), PANEL, STEP
 
     def load(self) -> Array:
-        """A read-only map, so that a large model is never in memory as a whole."""
-        return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
+        """A read-only map unless it is tiled, so that a large model is never in memory whole."""
+        array = np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.file_shape))
+        if not self.tiled:
+            return array
+        columns, size = self.by_column
+        matrix = array.transpose(0, 2, 1, 3).reshape(len(array) * PANEL, -1)[:columns, :size]
+        return matrix.T if self.dtype == np.int8 else matrix.reshape(self.shape)
 
     def as_initializer(self, name: str, nibbles: bool = False) -> onnx.TensorProto:
         """With `nibbles`, each byte stands for two values along the last axis."""
-        element = helper.np_dtype_to_tensor_dtype(self.dtype)
+        element, dims = helper.np_dtype_to_tensor_dtype(self.dtype), self.file_shape
         tensor = onnx.TensorProto(
             name=name,
-            dims=(*self.shape[:-1], 2 * self.shape[-1]) if nibbles else self.shape,
+            dims=(*dims[:-1], 2 * dims[-1]) if nibbles else dims,
             data_type=onnx.TensorProto.UINT4 if nibbles else element,
             data_location=onnx.TensorProto.EXTERNAL,
         )
-        length = self.dtype.itemsize * int(np.prod(self.shape))
+        if self.tiled:
+            tensor.metadata_props.add(key="shape", value=" ".join(map(str, self.shape)))
+        length = self.dtype.itemsize * prod(dims)
         for key, value in ("location", self.path.name), ("offset", self.offset), ("length", length):
             tensor.external_data.add(key=key, value=str(value))
         return tensor
@@ -79,6 +104,13 @@ class WeightWriter:
         self._file.flush()
         return self.weights[name]
 
+    def add_tiled(self, name: str, matrix: Array) -> None:
+        """Int8 [in, out], or pairs of 4-bit weights [out, groups, group / 2]."""
+        columns = matrix.T if matrix.dtype == np.int8 else matrix.reshape(len(matrix), -1)
+        padded = np.pad(columns, [(0, -len(columns) % BLOCK), (0, -columns.shape[1] % STEP)])
+        tiles = padded.reshape(len(padded) // PANEL, PANEL, -1, STEP).transpose(0, 2, 1, 3)
+        self.weights[name] = replace(self.add(name, tiles), shape=matrix.shape, tiled=True)
+
 
 @contextmanager
 def weight_file(path: Path) -> Iterator[WeightWriter]:
@@ -88,9 +120,9 @@ def weight_file(path: Path) -> Iterator[WeightWriter]:
 
 def read_weights(bundle: Bundle, target: str = "portable") -> Weights:
     """The model's tensors, as a target's graphs name them."""
-    if "portable" not in bundle.manifest.targets:
+    if target not in bundle.manifest.targets:
         raise BundleError(
-            f"{bundle.path} has no portable graphs. Use the bundle that it was packed from."
+            f"{bundle.path} has no {target} graphs. Use the bundle that it was packed from."
         )
     form = bundle.manifest.targets[target]
     bundle.check(form.files)
@@ -103,6 +135,8 @@ def read_weights(bundle: Bundle, target: str = "portable") -> Weights:
                 dtype, shape = helper.tensor_dtype_to_np_dtype(tensor.data_type), (*tensor.dims,)
                 if tensor.data_type == onnx.TensorProto.UINT4:
                     dtype, shape = np.dtype(np.uint8), (*shape[:-1], shape[-1] // 2)
-                path = bundle.path / place["location"]
-                weights[tensor.name] = Stored(path, int(place["offset"]), dtype, shape)
+                if tiled := tensor.name.endswith(TILES):
+                    shape = tuple(map(int, tensor.metadata_props[0].value.split()))
+                path, name = bundle.path / place["location"], tensor.name.removesuffix(TILES)
+                weights[name] = Stored(path, int(place["offset"]), dtype, shape, tiled)
     return weights

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from toolkit.export.graphs.candidates import SKETCH, TwoPass
 from toolkit.export.graphs.cpu import Cpu
 from toolkit.export.graphs.forward import Forward
+from toolkit.export.graphs.fused import Fused
 from toolkit.export.graphs.onnxruntime import OnnxRuntime, OnnxRuntimeTwoPass
 from toolkit.export.graphs.openvino import OpenVino, OpenVinoTwoPass
 from toolkit.export.graphs.portable import Portable
 from toolkit.export.weights import Weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
-from toolkit.runtime.manifest import Architecture, Manifest, Target
+from toolkit.runtime.manifest import FUSED, Architecture, Manifest, Target
 
 Graphs = Mapping[str, onnx.ModelProto]
 
@@ -32,13 +33,37 @@ def build_for(engine: str, shape: Architecture, weights: Weights) -> Graphs:
     """Each sketch of the head among the weights gives a decoder with two passes."""
     form, two_pass = _FORMS[engine]
     graphs = dict(build(form, shape, weights))
-    outputs = (name for name in weights if name.endswith(".output.weight"))
-    sketches = [name.removesuffix(".output.weight") for name in outputs if name.startswith(SKETCH)]
-    for sketch in sketches:
-        graphs[sketch.replace(SKETCH, "decoder", 1)] = two_pass(shape, weights, sketch).decoder()
+    sketches = _sketches(weights)
+    for part, sketch in sketches.items():
+        graphs[part] = two_pass(shape, weights, sketch).decoder()
     if sketches:
         graphs["head"] = two_pass(shape, weights).whole_head()
     return graphs
+
+
+def _build_fused(shape: Architecture, weights: Weights) -> Graphs:
+    graphs = {**build(Fused, shape, weights), "head": Fused(shape, weights).whole_head()}
+    for part, sketch in _sketches(weights).items():
+        graphs[part] = Fused(shape, weights, sketch).decoder()
+    return graphs
+
+
+def _sketches(weights: Weights) -> dict[str, str]:
+    """By the decoder that it serves: "decoder", or "decoder.LANGUAGE" for a shortlist."""
+    outputs = (name for name in weights if name.endswith(".output.weight"))
+    sketches = (name.removesuffix(".output.weight") for name in outputs if name.startswith(SKETCH))
+    return {sketch.replace(SKETCH, "decoder", 1): sketch for sketch in sketches}
+
+
+def default_graphs(shape: Architecture, weights: Weights) -> dict[str, Graphs]:
+    """By target, those that every bundle is born with. Quantized weights must be tiled."""
+    targets = {
+        "portable": build(Portable, shape, weights),
+        "onnxruntime": build_for("onnxruntime", shape, weights),
+    }
+    if "head.scale" in weights:
+        targets[FUSED] = _build_fused(shape, weights)
+    return targets
 
 
 def write_target(folder: Path, prefix: str, graphs: Graphs) -> Target:
@@ -57,12 +82,9 @@ def write_target(folder: Path, prefix: str, graphs: Graphs) -> Target:
 
 def write_bundle(folder: Path, manifest: Manifest, weights: Weights) -> Bundle:
     """Complete a folder that holds weights and a tokenizer, ready for the default engine."""
-    shape = manifest.architecture
     targets = {
-        "portable": write_target(folder, "", build(Portable, shape, weights)),
-        "onnxruntime": write_target(
-            folder, "onnxruntime.", build_for("onnxruntime", shape, weights)
-        ),
+        name: write_target(folder, "" if name == "portable" else f"{name}.", graphs)
+        for name, graphs in default_graphs(manifest.architecture, weights).items()
     }
     files = {path.name: checksum(path) for path in sorted(folder.iterdir())}
     (folder / MANIFEST).write_bytes(replace(manifest, targets=targets, files=files).to_json())

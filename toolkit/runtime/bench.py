@@ -15,10 +15,11 @@ import msgspec
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.devices import Machine, Processor, survey
-from toolkit.runtime.engines import PROVIDERS, Backend
+from toolkit.runtime.engines import PROVIDERS, Backend, target_for
 from toolkit.runtime.errors import EngineError, InputError
 from toolkit.runtime.languages import Direction, choose_direction, direction_of
 from toolkit.runtime.lines import read_lines
+from toolkit.runtime.manifest import FUSED
 from toolkit.runtime.model import usable_cores
 from toolkit.runtime.timing import Request, Timing
 from toolkit.runtime.tokenizer import Tokenizer
@@ -43,6 +44,7 @@ class Result:
 class Report:
     bundle: str
     cpu: Processor
+    kernels: str | None = None  # their instruction set, if the bundle runs on the fused ones
     threads: int
     beams: int
     sentences: int
@@ -57,6 +59,7 @@ class Report:
         lines = [
             f"{self.bundle} on {self.cpu}",
             f"sentences: {self.sentences:,}, beams: {self.beams}, threads: {self.threads}",
+            f"fused kernels: {self.kernels or 'not used'}",
             "",
         ]
         if self.results:
@@ -97,6 +100,8 @@ def bench(
     machine, compiled = survey(), bundle.manifest.targets
     backends = _backends(machine)
     results, failed, commands = [], {}, dict[str, str]()
+    if bundle.manifest.lacks_fused and not bundle.packed:
+        commands["onnxruntime"] = f"edgemt compile {shlex.quote(str(bundle.path))}"
     for backend in backends:
         if backend.target not in compiled:
             command = f"edgemt compile {shlex.quote(str(bundle.path))} {backend.flags}"
@@ -113,6 +118,7 @@ def bench(
     return Report(
         bundle=str(bundle.path),
         cpu=machine.cpu,
+        kernels=machine.kernels if target_for(bundle, Backend()) == FUSED else None,
         threads=threads or usable_cores(),
         beams=beam or direction.generation.beams,
         sentences=len(lines),

@@ -37,10 +37,6 @@ class DecodingState(ABC):
     def select(self, rows: Ids) -> None:
         """Keep [sentences, width] rows. Each line draws on one sentence, and no two on the same."""
 
-    @abstractmethod
-    def truncate(self, length: int) -> None:
-        """Forget all but the first `length` tokens of every row."""
-
     def expect(self, language: str) -> None:  # noqa: B027
         """Before the first step, name the language to be written, so that a shortlist can serve."""
 

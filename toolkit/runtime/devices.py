@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from toolkit.runtime.engines import PROVIDERS, Backend
+from toolkit.runtime.engines.fused.library import NoKernelsError, instruction_set
 from toolkit.runtime.model import usable_cores
 
 # name, NumPy's flag, the system's flag. NumPy asks the processor itself, so it is right under an
@@ -56,12 +57,14 @@ class Machine:
     engines: dict[str, str]  # their versions
     devices: list[Device]
     missing: dict[str, str]  # what each serves, and how to get it
+    kernels: str | None = None  # the fused kernels' instruction set
 
     def __str__(self) -> str:
         width = max(len(device.flags) for device in self.devices)
         lines = [
             f"CPU: {self.cpu}",
             f"int8 features: {', '.join(self.cpu.int8_features) or 'none found'}",
+            f"Fused kernels: {self.kernels or 'not here, so stock operators run'}",
             f"Engines: {', '.join(f'{name} {version}' for name, version in self.engines.items())}",
             "",
             "Devices:",
@@ -79,6 +82,10 @@ def survey() -> Machine:
 
     cpu, providers = _processor(), present_providers()
     engines, names, missing = {"onnxruntime": onnxruntime.__version__}, {Backend(): cpu.name}, {}
+    try:
+        kernels = instruction_set()
+    except NoKernelsError as error:
+        kernels, missing["fused kernels"] = None, str(error)
     for provider in PROVIDERS:
         devices = [device for device in providers.get(provider, ()) if device != "cpu"]
         for device in devices:
@@ -102,7 +109,7 @@ def survey() -> Machine:
                     f"If this machine has an Intel {device.upper()}, install Intel's driver for it."
                 )
     found = [Device(backend, backend.flags, name) for backend, name in names.items()]
-    return Machine(cpu, engines, found, missing)
+    return Machine(cpu, engines, found, missing, kernels)
 
 
 def int8_features(system_flags: Collection[str]) -> list[str]:

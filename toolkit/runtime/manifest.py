@@ -6,12 +6,14 @@ import msgspec
 from msgspec import Meta, Struct
 
 FORMAT_VERSION = 1
+FUSED = "fused"  # the target of our own operators, which stands in for "onnxruntime" where it can
 
 # A bundle is flat, so a name with no separator cannot lead out of it on any system.
 FileName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,127}\Z")]
 Count = Annotated[int, Meta(gt=0)]
 TokenId = Annotated[int, Meta(ge=0)]
 Tokens = tuple[TokenId, ...]
+Dtype = Literal["float32", "float16"]
 Activation = Literal["relu", "gelu", "gelu_tanh", "swish"]
 
 
@@ -110,7 +112,7 @@ class Target(Struct, frozen=True, kw_only=True, omit_defaults=True):
     graphs: dict[str, FileName]
     weights: tuple[FileName, ...]
     rows: Count = 1  # that a static decoder takes at once
-    dtype: Literal["float32", "float16"] = "float32"  # of the graphs' inputs and outputs
+    dtype: Dtype = "float32"  # of the graphs' inputs and outputs
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -168,6 +170,12 @@ class Manifest(Struct, frozen=True, kw_only=True):
     def tokenizer_files(self) -> set[str]:
         sides = self.tokenizer.source, self.tokenizer.target
         return {name for side in sides for name in (side.file, side.id_map) if name}
+
+    @property
+    def lacks_fused(self) -> bool:
+        """Whether compiling would add that target."""
+        has_weights = not self.targets.keys().isdisjoint({"portable", "onnxruntime"})
+        return self.precision != "float32" and FUSED not in self.targets and has_weights
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"

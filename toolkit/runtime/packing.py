@@ -10,7 +10,7 @@ from toolkit.runtime import store
 from toolkit.runtime.bundle import MANIFEST, Bundle
 from toolkit.runtime.errors import BundleError
 from toolkit.runtime.folders import cache_folder
-from toolkit.runtime.manifest import Checksum, Manifest
+from toolkit.runtime.manifest import FUSED, Checksum, Manifest
 from toolkit.runtime.staging import refuse_existing, staged_file
 
 SUFFIX = ".edgemt"  # by custom; a packed file is known by its content
@@ -26,14 +26,16 @@ def pack(bundle: Bundle, out: Path, target: str, flags: str) -> str:
     if target not in old.targets:
         raise missing_target(bundle, target, flags)
     of_targets = {name for each in old.targets.values() for name in each.files}
-    names = {*old.targets[target].files, *old.tokenizer_files, *(old.files.keys() - of_targets)}
+    # The fused graphs share their weights with those that stand in where the kernels are absent.
+    wanted = {target, FUSED} if target == "onnxruntime" else {target}
+    kept = {name: each for name, each in old.targets.items() if name in wanted}
+    names = {name for each in kept.values() for name in each.files}
+    names |= old.tokenizer_files | (old.files.keys() - of_targets)
     members: dict[str, bytes | memoryview] = {name: bundle.view(name) for name in sorted(names)}
     notice = members.setdefault(NOTICE, _notice(old))
     files = {NOTICE: Checksum(len(notice), hashlib.sha256(notice).hexdigest())}
     files |= {name: old.files[name] for name in sorted(names)}
-    manifest = replace(
-        old, targets={target: old.targets[target]}, files=dict(sorted(files.items()))
-    )
+    manifest = replace(old, targets=kept, files=dict(sorted(files.items())))
     with staged_file(out) as staged:
         write_archive(staged, [(MANIFEST, manifest.to_json()), *sorted(members.items())])
     return (

@@ -9,12 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 
-import numpy as np
-
 from toolkit.runtime.arrays import Ids
 from toolkit.runtime.decoding import Engine
 from toolkit.runtime.errors import EngineError, StoppedError
-from toolkit.runtime.search import Hypothesis, Search
+from toolkit.runtime.search import Hypothesis, Scoring, Search
 from toolkit.runtime.stop import start
 
 # Past these, the caches outgrow the processor's and a batch gets slower for each sentence.
@@ -26,7 +24,7 @@ _SMALL_BATCH = 4
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One sentence to decode. Cancelling its future stops the work at the next step."""
+    """One sentence to decode or score. Cancelling its future stops the work at the next step."""
 
     source: Sequence[int]
     prompt: tuple[int, ...]
@@ -39,7 +37,8 @@ class Job:
     @property
     def kind(self) -> Hashable:
         """Only jobs of one kind can share a batch."""
-        return self.search, len(self.prompt), self.language
+        forced = None if isinstance(self.search, Scoring) else len(self.prompt)
+        return self.search, forced, self.language
 
 
 def _in_batch_order(jobs: Sequence[Job]) -> deque[Job]:
@@ -105,6 +104,7 @@ class Scheduler:
             with self._lock:
                 self._running -= 1
             self._report(batch, results)
+            del results  # an error's traceback holds this frame, and so the batch's caches
 
     def _take_batch(self) -> list[Job]:
         """Draw on the call whose turn it is, then top up from others with the same settings."""
@@ -149,7 +149,7 @@ class Scheduler:
         state = self.engine.encode([job.source for job in batch], alone)
         if batch[0].language:
             state.expect(batch[0].language)
-        prompts = np.array([job.prompt for job in batch], np.int64)
+        prompts = [job.prompt for job in batch]
         return batch[0].search.run(state, prompts, [job.limit for job in batch], watch)
 
     @staticmethod

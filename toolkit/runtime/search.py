@@ -1,17 +1,19 @@
 """Greedy and beam search over a decoding state, with the same results as transformers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from toolkit.runtime.arrays import Array, Floats, Ids
-from toolkit.runtime.decoding import NO_TOKEN, DecodingState
+from toolkit.runtime.decoding import NO_TOKEN, DecodingState, pad
 from toolkit.runtime.manifest import Generation
 
 # Called after each step with the unfinished sentences and their newest tokens. It may raise.
 Watcher = Callable[[Ids, Ids], None]
+Prompts = Sequence[Sequence[int]] | Ids
+_SCORED_AT_ONCE = 128  # tokens, each of which needs a score for the whole vocabulary
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Hypothesis:
     tokens: tuple[int, ...]  # without the prompt and EOS
     score: float  # log-probability / length ** length_penalty
     truncated: bool  # stopped by the length limit and not by EOS
+    token_scores: tuple[float, ...] = ()  # each one's log-probability, if they were given
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Search:
     def run(
         self,
         state: DecodingState,
-        prompts: Ids,
+        prompts: Prompts,
         limits: Sequence[int],
         watch: Watcher = lambda sentences, tokens: None,
     ) -> list[list[Hypothesis]]:
@@ -38,6 +41,7 @@ class Search:
         `prompts` is [sentences, n]: the start token, then any forced ones. A sentence's limit
         counts its prompt and EOS.
         """
+        prompts = np.array(prompts, np.int64)
         if prompts.shape[1] > 1:
             state.step(prompts[:, :-1])
         search = self._greedy if self.settings.beams == 1 else self._beam
@@ -133,8 +137,9 @@ class Search:
         step = state.step(history[:, -1:], count, banned, banned if renormalize else None)
         tokens, scores = step.tokens[:, 0], step.scores[:, 0]
         if renormalize:
-            left = 1 - np.exp(step.asked[:, 0]).sum(axis=1, keepdims=True)
-            scores = scores - np.log(np.maximum(left, 1e-7))
+            # In float32, NumPy's exp and log differ from one processor to another.
+            left = 1 - np.exp(step.asked[:, 0], dtype=np.float64).sum(axis=1, keepdims=True)
+            scores = scores - np.log(np.maximum(left, 1e-7)).astype(np.float32)
         if self.settings.force_eos and at_limit.any():
             tokens[at_limit, 0] = self.eos
             scores[at_limit] = [0] + [-np.inf] * (count - 1)
@@ -161,6 +166,39 @@ class Search:
             score=float(total) / (len(history) - 1) ** self.settings.length_penalty,
             truncated=bool(at_limit and (self.settings.force_eos or not ended)),
         )
+
+
+@dataclass(frozen=True)
+class Scoring(Search):
+    """A search whose whole path is its prompt. It tells how likely each of those tokens is."""
+
+    settings: Generation = field(default_factory=Generation)
+    eos: int = NO_TOKEN
+
+    def run(
+        self,
+        state: DecodingState,
+        prompts: Prompts,
+        limits: Sequence[int],
+        watch: Watcher = lambda sentences, tokens: None,
+    ) -> list[list[Hypothesis]]:
+        """Prompts may differ in length. Each starts with the start token, which has no score."""
+        tokens, lengths = pad([*prompts])
+        scores = np.zeros(tokens.shape, np.float32)
+        sentences, start = np.arange(len(tokens)), 1
+        while len(keep := _survivors(lengths[sentences] <= start)):
+            state.select(keep[:, None])
+            sentences = sentences[keep]
+            end = min(start + max(1, _SCORED_AT_ONCE // len(keep)), lengths[sentences].max())
+            fed, asked = tokens[sentences, start - 1 : end - 1], tokens[sentences, start:end, None]
+            scores[sentences, start:end] = state.step(fed, asked=asked).asked[:, :, 0]
+            watch(sentences, asked[:, -1, 0])
+            start = end
+        kept = (row[1:length].tolist() for row, length in zip(scores, lengths, strict=True))
+        return [
+            [Hypothesis(tuple(prompt[1:]), sum(row) / max(len(row), 1), False, tuple(row))]
+            for prompt, row in zip(prompts, kept, strict=True)
+        ]
 
 
 def _survivors(done: Array) -> Ids:

@@ -82,7 +82,8 @@ def listing() -> list[str]:
         manifest = bundle.manifest
         size = megabytes(sum(file.size for file in manifest.files.values()))
         fields = name, manifest.precision, size, licence(manifest.origin), describe(manifest.tasks)
-        lines.append("  ".join(fields))
+        gain = [f"(faster after: edgemt compile {name})"] if manifest.lacks_fused else []
+        lines.append("  ".join([*fields, *gain]))
     if not installed():
         _log.info("No model is installed. Try: edgemt install en-de")
     return lines

@@ -35,14 +35,10 @@ def int4(wide):
     return wide.with_name("int4")
 
 
-def test_only_the_sensitive_matrices_keep_8_bits(int4):
+def test_only_the_head_keeps_8_bits(int4):
     weights = read_weights(Bundle(int4))
-    kept = {name for name, stored in weights.items() if stored.dtype == np.int8}
-    parts = "attention.input", "attention.output", "feed_forward.input"
-    assert kept == {"head.weight"} | {
-        f"decoder.layers.{layer}.{part}.weight" for layer in (0, 1) for part in parts
-    }
-    assert sum(stored.dtype == np.uint8 for stored in weights.values()) == 2 * 4 + 2 * 4
+    assert {name for name, stored in weights.items() if stored.dtype == np.int8} == {"head.weight"}
+    assert sum(stored.dtype == np.uint8 for stored in weights.values()) == 2 * 4 + 2 * 7
     assert Bundle(int4).manifest.precision == "int4"
 
 

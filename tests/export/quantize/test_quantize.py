@@ -64,7 +64,8 @@ def test_an_int8_bundle_is_refused(int8_bundle, tmp_path):
 
 def test_t5_small_loads_at_most_70_mb(t5_small_int8, tmp_path):
     bundle = Bundle(t5_small_int8)
-    needed = {*bundle.manifest.targets["onnxruntime"].files, *bundle.manifest.tokenizer_files}
+    targets = (bundle.manifest.targets[name] for name in ("fused", "onnxruntime"))
+    needed = {name for target in targets for name in target.files} | bundle.manifest.tokenizer_files
     for name in "manifest.json", *needed:
         shutil.copy(t5_small_int8 / name, tmp_path)
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 70e6
@@ -82,7 +83,8 @@ def test_no_matrix_of_t5_small_can_saturate(t5_small_int8):
     weights = read_weights(bundle) | read_weights(bundle, "onnxruntime")
     matrices = {name: stored.load() for name, stored in weights.items() if stored.dtype == np.int8}
     matrices["head.weight"] = matrices["head.weight"].T  # stored with a row for each token
-    assert len(matrices) == 6 * 4 + 6 * 7 + 1 + 2  # the layers, the head and its sketch
+    # The layers, the head and the first half of its sketch, whose second has 4 bits.
+    assert len(matrices) == 6 * 4 + 6 * 7 + 1 + 1
     for matrix in matrices.values():
         assert np.abs(matrix[0::2].astype(np.int16) + matrix[1::2]).max() <= 128
 

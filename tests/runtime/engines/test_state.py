@@ -51,10 +51,6 @@ class Checked:
         self.sources = [self.sources[row] for row in rows.ravel()]
         self.history, self.width = self.history[rows.ravel()], rows.shape[1]
 
-    def truncate(self, length):
-        self.state.truncate(length)
-        self.history = self.history[:, :length]
-
 
 @pytest.fixture
 def checked(engine, reference, sources):
@@ -89,22 +85,6 @@ def test_padding_changes_nothing(engine, sources):
 
 def test_a_source_of_one_token(engine, reference):
     Checked(engine, reference, [[1]]).advance(3)
-
-
-@pytest.mark.parametrize("kept", [0, 4, 7])
-def test_truncating_and_stepping_again_gives_the_same_scores(engine, sources, kept):
-    state, tokens = engine.encode(sources), random_tokens(len(sources), 8)
-    first = state.advance(tokens).copy()
-    state.truncate(kept)
-    state.advance(tokens[:, :3] + 1)
-    state.truncate(kept)
-    assert relative_error(state.advance(tokens[:, kept:]), first[:, kept:]) < 1e-5
-
-
-def test_truncating_past_the_end_keeps_everything(checked):
-    checked.advance(3)
-    checked.truncate(5)
-    checked.advance()
 
 
 @pytest.mark.parametrize(
@@ -165,12 +145,10 @@ def test_step_bans_and_reports_tokens(engine, reference, sources):
 def test_random_operations(engine, reference, sources, seed):
     checked = Checked(engine, reference, sources[:3], seed)
     random = checked.random
-    for operation in random.choice(["advance", "select", "truncate"], 30, p=[0.45, 0.4, 0.15]):
+    for operation in random.choice(["advance", "select"], 30):
         sentences = len(checked.sources) // checked.width
         if operation == "advance":
             checked.advance(random.integers(1, 4))
-        elif operation == "truncate":
-            checked.truncate(int(random.integers(checked.history.shape[1] + 1)))
         else:
             kept = random.permutation(sentences)[: max(1, sentences - (random.random() < 0.15))]
             picks = random.integers(checked.width, size=(len(kept), random.integers(1, 4)))

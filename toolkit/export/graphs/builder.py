@@ -9,7 +9,7 @@ import onnx
 from numpy.typing import DTypeLike
 from onnx import helper, numpy_helper
 
-from toolkit.export.weights import Weights
+from toolkit.export.weights import PANEL, TILES, Weights
 from toolkit.runtime.arrays import Array
 
 Value = str  # the name of a tensor in the graph
@@ -17,6 +17,7 @@ Operand = Value | Array | np.generic | int | float | Sequence[int] | None
 Shape = Sequence[int | str]
 
 MICROSOFT = "com.microsoft"
+EDGEMT = "edgemt"  # the domain of the operators in kernels/
 
 
 class Graph:
@@ -55,7 +56,26 @@ class Graph:
         return self._constants[key]
 
     def weight(self, name: str, nibbles: bool = False) -> Value:
-        self._initializers[name] = self.weights[name].as_initializer(name, nibbles)
+        """In its own shape. The steps that undo tiles are constant, so engines take them once."""
+        stored, value = self.weights[name], self.stored(name, nibbles)
+        if not stored.tiled:
+            return value
+        columns, size = stored.by_column
+        if nibbles:  # few engines can reshape them
+            value, size = self.cast(value, np.uint8), 2 * size
+        padded = self.Reshape(
+            self.Transpose(value, perm=[0, 2, 1, 3]), [stored.file_shape[0] * PANEL, -1]
+        )
+        matrix = self.Slice(padded, [0, 0], [columns, size])
+        if stored.dtype == np.int8:
+            return self.Transpose(matrix)
+        return self.Reshape(matrix, [*stored.shape[:2], -1])
+
+    def stored(self, name: str, nibbles: bool = False) -> Value:
+        """A weight as it lies in its file."""
+        stored = self.weights[name]
+        name += TILES if stored.tiled else ""
+        self._initializers[name] = stored.as_initializer(name, nibbles)
         return name
 
     def input(self, name: str, dtype: DTypeLike, shape: Shape) -> Value:
@@ -82,8 +102,8 @@ class Graph:
             self._nodes, "edgemt", self._inputs, self._outputs, list(self._initializers.values())
         )
         opsets = [helper.make_opsetid("", self._opset)]
-        if any(node.domain == MICROSOFT for node in self._nodes):
-            opsets.append(helper.make_opsetid(MICROSOFT, 1))
+        domains = sorted({node.domain for node in self._nodes} - {""})
+        opsets += (helper.make_opsetid(domain, 1) for domain in domains)
         version = helper.find_min_ir_version_for(opsets[:1])
         return helper.make_model(
             graph, opset_imports=opsets, ir_version=version, producer_name="edgemt"

@@ -23,8 +23,8 @@ class TwoPass(Cpu):
         self._sketch = sketch
 
     @abstractmethod
-    def rough_logits(self, projected: Value, weight: Value, scale: Value, bias: Value) -> Value:
-        """[positions, rank] values within ±127, rounded as they are, times an int8 matrix."""
+    def rough_logits(self, name: str, projected: Value) -> Value:
+        """[positions, rank] values within ±127, rounded as they are, times a sketch."""
 
     @abstractmethod
     def dots(self, inputs: Value, rows: Value) -> Value:
@@ -57,10 +57,10 @@ class TwoPass(Cpu):
 
     def _candidates(self, inputs: Value, count: Value) -> Value:
         g, output, listed = self.graph, f"{self._sketch}.output", f"{self._sketch}.tokens"
-        rank, columns = self.weights[f"{output}.weight"].shape
+        rank = self.weights[f"{SKETCH}.input.weight"].shape[1]
+        [columns] = self.weights[f"{output}.bias"].shape
         projected = g.Reshape(self.linear(f"{SKETCH}.input", inputs), [-1, rank])
-        parts = (g.weight(f"{output}.{part}") for part in ("weight", "scale", "bias"))
-        rough = self.rough_logits(projected, *parts)
+        rough = self.rough_logits(output, projected)
 
         # ReduceMax is vectorized and TopK is not. The best tokens lie in the best groups.
         groups = columns // GROUP

@@ -89,14 +89,17 @@ class Forward(ABC):
     def look_up(self, table: str, tokens: Value) -> Value:
         g = self.graph
         if table == "head" and not self.quantized(table):
-            rows = g.Transpose(g.Gather(g.weight("head.weight"), tokens, axis=1), perm=[1, 2, 0])
-        else:
-            rows = g.Gather(g.weight(f"{table}.weight"), tokens)
+            return g.Transpose(g.Gather(g.weight("head.weight"), tokens, axis=1), perm=[1, 2, 0])
         if not self.quantized(table):
-            return rows
-        scales = g.Unsqueeze(g.Gather(g.weight(f"{table}.scale"), tokens), [2])
-        rows = g.Mul(g.cast(rows, np.float32), scales)
+            return g.Gather(g.weight(f"{table}.weight"), tokens)
+        scales = g.Unsqueeze(g.Gather(g.weight(f"{table}.scale"), tokens), [-1])
+        rows = g.Mul(self.levels(table, tokens), scales)
         return g.Add(g.Mul(rows, g.weight(f"{table}.row_gain")), g.weight(f"{table}.row_mean"))
+
+    def levels(self, table: str, tokens: Value) -> Value:
+        """A quantized table's rows as floats, before their scales."""
+        g = self.graph
+        return g.cast(g.Gather(g.weight(f"{table}.weight"), tokens), np.float32)
 
     def head(self, hidden: Value) -> Value:
         """[batch, new, vocabulary] logits. Quantizing folds the scale into the input's gain."""

@@ -11,10 +11,16 @@ from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.candidates import TwoPass
 from toolkit.export.graphs.cpu import Cpu
 from toolkit.export.graphs.portable import Portable
+from toolkit.export.weights import Weights
 from toolkit.runtime.decoding import cache_names
+from toolkit.runtime.manifest import Architecture
 
 
 class OpenVino(Cpu, Portable):
+    def __init__(self, shape: Architecture, weights: Weights) -> None:
+        super().__init__(shape, weights)
+        self._unrectified: set[Value] = set()
+
     def decoder(self) -> onnx.ModelProto:
         """A sentence's rows lie side by side, and attend to its source together.
 
@@ -58,9 +64,16 @@ class OpenVino(Cpu, Portable):
         """With no cache to fuse, OpenVINO spells Attention out with extra checks for NaN."""
         return self.merge_heads(self.graph.MatMul(self.attention_weights(query, key, bias), value))
 
+    def activate(self, projected: Value) -> Value:
+        if self.shape.activation == "relu" and not self.shape.gated and self.quantized("head"):
+            # Left to the next product: rounding to unsigned bytes clips at zero, and gains a bit.
+            self._unrectified.add(projected)
+            return projected
+        return super().activate(projected)
+
     def quantized_product(self, name: str, hidden: Value) -> Value:
         """OpenVINO's own dynamic quantization needs VNNI. This form is int8 on any processor."""
-        g, unsigned = self.graph, hidden in self.unrectified
+        g, unsigned = self.graph, hidden in self._unrectified
         peak = g.Max(self.largest(hidden if unsigned else g.Abs(hidden)), 1e-30)
         step, zero = (1 / 255, 0) if unsigned else (1 / 127, 128)
         rows = self.rounded(g.Div(hidden, peak), step, zero)
@@ -69,7 +82,8 @@ class OpenVino(Cpu, Portable):
         return g.Mul(g.MatMul(rows, g.Transpose(matrix) if name == "head" else matrix), peak)
 
     def nibble_product(self, name: str, hidden: Value) -> Value:
-        return super().nibble_product(name, self.rectified(hidden))
+        rectified = self.graph.Relu(hidden) if hidden in self._unrectified else hidden
+        return super().nibble_product(name, rectified)
 
     def rounded(self, hidden: Value, step: float, zero: int) -> Value:
         """OpenVINO reads this pair before a product as the order to multiply bytes."""
@@ -78,9 +92,10 @@ class OpenVino(Cpu, Portable):
 
 
 class OpenVinoTwoPass(TwoPass, OpenVino):
-    def rough_logits(self, projected: Value, weight: Value, scale: Value, bias: Value) -> Value:
+    def rough_logits(self, name: str, projected: Value) -> Value:
         g, rows = self.graph, self.rounded(projected, 1.0, 128)
-        return g.Add(g.MatMul(rows, g.DequantizeLinear(weight, scale)), bias)
+        matrix = g.DequantizeLinear(g.weight(f"{name}.weight"), g.weight(f"{name}.scale"))
+        return g.Add(g.MatMul(rows, matrix), self.bias(name))
 
     def dots(self, inputs: Value, rows: Value) -> Value:
         return self.graph.MatMul(inputs, self.graph.Transpose(rows, perm=[0, 2, 1]))

@@ -8,13 +8,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from toolkit.export.calibration import Pair, sample_pairs
-from toolkit.export.quantize.layers import write_cache_scales, write_layers
+from toolkit.export.quantize.layers import write_layers
 from toolkit.export.quantize.shortlist import choose_shortlist, shortlist_targets
 from toolkit.export.quantize.sketch import Sketch
 from toolkit.export.quantize.smoothing import plan_smoothing
 from toolkit.export.quantize.statistics import Observer, product_bytes
 from toolkit.export.quantize.tables import write_head
 from toolkit.export.resources import require_room
+from toolkit.export.tiles import write_tiled
 from toolkit.export.weights import WEIGHTS, Weights, read_weights, weight_file
 from toolkit.export.writer import write_bundle
 from toolkit.runtime.arrays import Ids
@@ -23,12 +24,14 @@ from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import BundleError, InputError
 from toolkit.runtime.languages import choose_target
 from toolkit.runtime.model import usable_cores
-from toolkit.runtime.staging import refuse_existing, staged_folder
+from toolkit.runtime.staging import refuse_existing, scratch_folder, staged_folder
 
 _PAIRS = 160  # of which a fifth is held out
 _SAMPLES_AT_ONCE = 96
 _SAMPLE_SLOTS = 128  # about what a sampled sentence takes in the two caches
-_INT8_SHARE = 0.3  # of the float size: a quarter, the scales and the sketch
+_DISK_SHARE = (
+    0.6  # of the float size: a quarter, the scales and the sketch, before and after tiling
+)
 
 
 @dataclass(frozen=True)
@@ -70,19 +73,16 @@ def quantize(
         shortlists = {name: choose_shortlist(bundle, calibration, name) for name in languages}
 
         smoothing = plan_smoothing(shape, weights, statistics)
-        with weight_file(folder / WEIGHTS) as file:
+        with scratch_folder(out) as scratch, weight_file(scratch / WEIGHTS) as file:
             write_head(file, weights, statistics.hidden, shape.head_scale)
             write_layers(file, weights, smoothing, statistics.products, bits)
-        with weight_file(folder / f"cpu.{WEIGHTS}") as extras:
-            write_cache_scales(extras, smoothing.peaks)
-            if bits == 8 or shortlists:  # a sketch adds more bytes than it is worth at 4 bits
-                sketch = Sketch(file.weights, statistics.hidden)
-                sketch.write(extras, unseen, expected, shortlists, whole=bits == 8)
+            Sketch(file.weights, statistics.hidden).write(file, unseen, expected, shortlists)
+            rounded = write_tiled(file.weights, folder)
         graph_files = {name for form in manifest.targets.values() for name in form.files}
         for name in manifest.files.keys() - graph_files:
             (folder / name).write_bytes(bundle.read(name))
         manifest = replace(manifest, precision="int8" if bits == 8 else "int4")
-        result = write_bundle(folder, manifest, file.weights | extras.weights)
+        result = write_bundle(folder, manifest, rounded)
         same = _top_tokens(result, held_out) == expected
         sizes = bundle.size("onnxruntime"), result.size("onnxruntime")
         return Report(*sizes, float(same.mean()), len(same))
@@ -94,7 +94,7 @@ def _require_room(bundle: Bundle, weights: Weights, out: Path) -> None:
     slot = 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
     caches = _SAMPLES_AT_ONCE * _SAMPLE_SLOTS * slot
     memory = size + max(caches, product_bytes(weights))
-    require_room(f"quantizing {bundle.path}", out, memory, round(size * _INT8_SHARE))
+    require_room(f"quantizing {bundle.path}", out, memory, round(size * _DISK_SHARE))
 
 
 def _top_tokens(bundle: Bundle, pairs: Sequence[Pair]) -> Ids:

@@ -1,4 +1,4 @@
-"""Write the quantized layers, and the scales of their caches."""
+"""Write the quantized layers."""
 
 import numpy as np
 
@@ -8,10 +8,6 @@ from toolkit.export.quantize.tables import write_table
 from toolkit.export.weights import Weights, WeightWriter
 from toolkit.runtime.arrays import Floats
 from toolkit.runtime.progress import progress
-
-# The decoder's matrices whose rounding moves the output most, for their size.
-_KEPT_AT_8_BITS = (".attention.input", ".attention.output", ".feed_forward.input")
-_CACHE_HEADROOM = 1.4  # for text that the sample did not foresee
 
 
 def write_layers(
@@ -34,8 +30,7 @@ def write_layers(
         if module.endswith("embedding"):
             write_table(file, module, tensor)
             continue
-        sensitive = module.startswith("decoder") and module.endswith(_KEPT_AT_8_BITS)
-        nibbles = bits == 4 and not sensitive and len(tensor) % GROUP == 0
+        nibbles = bits == 4 and len(tensor) % GROUP == 0
         factors = smoothing.rows.get(module, np.ones(len(tensor), np.float32))
         smoothed = [
             product / np.outer(factors[span], factors[span])
@@ -44,11 +39,3 @@ def write_layers(
         rounded, scales = (round_to_nibbles if nibbles else round_to_bytes)(tensor, smoothed)
         file.add(name, rounded)
         file.add(f"{module}.scale", scales)
-
-
-def write_cache_scales(file: WeightWriter, peaks: dict[str, Floats]) -> None:
-    """A [1, heads, 1, head_size] scale for each attention's int8 keys, and one for its values."""
-    for block, both in peaks.items():
-        keys, values = np.maximum(both, np.median(both, axis=2, keepdims=True) / 2 + 1e-12)
-        for part, peak in ("key", keys), ("value", values):
-            file.add(f"{block}.{part}_scale", peak[None, :, None] * (_CACHE_HEADROOM / 127))

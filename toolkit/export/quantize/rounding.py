@@ -50,22 +50,32 @@ def round_to_bytes(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, F
 
 
 def round_to_nibbles(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, Floats]:
-    """[in, out] to [out, groups, GROUP / 2] bytes and [out, groups] scales.
-
-    A byte holds two weights plus 8, the first in its low half.
-    """
-    levels, scales = np.empty(matrix.shape, np.uint8), []
+    """[in, out] to [out, groups, GROUP / 2] bytes and [out, groups] scales."""
+    levels, scales = np.empty(matrix.shape, np.int8), []
 
     def round_row(row: int, rest: Floats) -> Floats:
         if row % GROUP == 0:
             scales.append(_group_scale(rest))
-        rounded = np.rint(rest[0] / scales[-1]).clip(-8, 7)
-        levels[row] = rounded + 8
-        return rounded * scales[-1]
+        levels[row] = np.rint(rest[0] / scales[-1]).clip(-8, 7)
+        return levels[row] * scales[-1]
 
     _compensate(matrix, products, round_row)
-    packed = (levels[0::2] | levels[1::2] << 4).T
-    return packed.reshape(len(packed), len(scales), -1), np.stack(scales, axis=1)
+    return pack_nibbles(levels, len(scales)), np.stack(scales, axis=1)
+
+
+def round_group(group: Floats) -> tuple[Array, Floats]:
+    """[in, out] to weights from -8 to 7, with one scale for each column."""
+    scales = _group_scale(group)
+    return np.rint(group / scales).clip(-8, 7).astype(np.int8), scales
+
+
+def pack_nibbles(levels: Array, groups: int) -> Array:
+    """[in, out] weights from -8 to 7, as [out, groups, group / 2] bytes.
+
+    A byte holds two weights plus 8, the first in its low half.
+    """
+    raised = (levels + 8).astype(np.uint8)
+    return (raised[0::2] | raised[1::2] << 4).T.reshape(levels.shape[1], groups, -1)
 
 
 def spans(channels: int) -> list[slice]:

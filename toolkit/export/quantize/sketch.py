@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from toolkit.export.graphs.candidates import GROUP, SKETCH
-from toolkit.export.quantize.rounding import floored, round_columns
+from toolkit.export.quantize.rounding import floored, pack_nibbles, round_columns, round_group
 from toolkit.export.quantize.tables import blocks
 from toolkit.export.weights import Weights, WeightWriter, weight_file
-from toolkit.runtime.arrays import Floats, Ids
+from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.engines.candidates import CANDIDATES, shortlist_file
 
 _LEAST_VOCABULARY = 8192  # below it, the whole head costs no more than choosing candidates
@@ -38,20 +38,19 @@ class Sketch:
         self._expand = (root @ directions).astype(np.float32)
 
     def write(
-        self,
-        file: WeightWriter,
-        unseen: Floats,
-        best: Ids,
-        shortlists: Mapping[str, Ids],
-        whole: bool,
+        self, file: WeightWriter, unseen: Floats, best: Ids, shortlists: Mapping[str, Ids]
     ) -> None:
-        """Sketch each shortlist, and the `whole` vocabulary if that finds `unseen`'s `best`."""
+        """Sketch each shortlist, and the whole vocabulary if that finds `unseen`'s `best`."""
         width = self._table.shape[1]
-        rank = width * 3 // 8
-        if len(self._tokens) < _LEAST_VOCABULARY or self._missed(rank, unseen, best) > _MOST_MISSED:
-            rank, whole = width, False
+        rank = max(width * 3 // 64, 1) * 8  # three eighths, in whole steps of 4-bit weights
+        whole = (
+            len(self._tokens) >= _LEAST_VOCABULARY
+            and rank < width
+            and self._missed(rank, unseen, best) <= _MOST_MISSED
+        )
         if not whole and not shortlists:
             return
+        rank = rank if whole else width
         # The second product's input has a fixed scale, so that its bias is added for free.
         project = self._project[:, :rank]
         step = max(_HEADROOM * float(np.abs(self._inputs @ project).max()) / 127, 1e-12)
@@ -73,24 +72,31 @@ class Sketch:
         bias = np.full(columns, -1e30, np.float32)  # the padding is never chosen
         for block in blocks(len(tokens)):
             places = np.arange(len(tokens))[block]
-            matrix, bias[places] = self._output(tokens[block], rank)
-            rounded[:, places], scales[places] = round_columns(matrix * step)
-        for part, array in ("weight", rounded), ("scale", scales), ("bias", bias):
+            rounded[:, places], scales[places], bias[places] = self._output(tokens[block], rank)
+        if self._has_nibbles(rank):
+            rounded, scales = pack_nibbles(rounded, 1), scales[:, None]
+        for part, array in ("weight", rounded), ("scale", scales * step), ("bias", bias):
             file.add(f"{module}.output.{part}", array)
 
     def _missed(self, rank: int, hidden: Floats, best: Ids) -> float:
         projected = (hidden - self._mean) * self._gain @ self._project[:, :rank]
-        matrix, bias = self._output(best, rank)
-        own = (projected * matrix.T).sum(axis=1) + bias
+        levels, scales, bias = self._output(best, rank)
+        own = (projected * levels.T).sum(axis=1) * scales + bias
         outputs = (self._output(self._tokens[block], rank) for block in blocks(len(self._tokens)))
-        ahead = sum((projected @ m + b > own[:, None]).sum(axis=1) for m, b in outputs)
+        ahead = sum((projected @ m * s + b > own[:, None]).sum(axis=1) for m, s, b in outputs)
         return float(np.mean(ahead >= CANDIDATES))
 
-    def _output(self, tokens: Ids, rank: int) -> tuple[Floats, Floats]:
-        """The [rank, tokens] second factor, and its bias."""
+    def _output(self, tokens: Ids, rank: int) -> tuple[Array, Floats, Floats]:
+        """The rounded [rank, tokens] second factor, its scales and its bias."""
         expanded = self._rows(tokens) @ self._expand
         doubt = _DOUBT * np.linalg.norm(expanded[:, rank:], axis=1)
-        return (expanded[:, :rank] / self._balance[:rank]).T, self._bias[tokens] + doubt
+        matrix = (expanded[:, :rank] / self._balance[:rank]).T
+        rounded = round_group(matrix) if self._has_nibbles(rank) else round_columns(matrix)
+        return *rounded, self._bias[tokens] + doubt
+
+    def _has_nibbles(self, rank: int) -> bool:
+        """Where the rank is cut, rounding to 4 bits adds little to the error."""
+        return rank < self._table.shape[1]
 
     def _rows(self, tokens: Ids) -> Floats:
         return self._table[tokens] * self._scales[tokens, None]

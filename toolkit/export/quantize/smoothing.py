@@ -25,8 +25,6 @@ class Smoothing:
     outputs: dict[str, Floats] = field(default_factory=dict)  # of a matrix or a norm
     inputs: dict[str, Floats] = field(default_factory=dict)  # applied when the model runs
     shifts: dict[str, Floats] = field(default_factory=dict)  # of a bias, before its factors
-    # By decoder attention, the [2, heads, head_size] largest keys and values that result.
-    peaks: dict[str, Floats] = field(default_factory=dict)
 
     def apply(self, module: str, tensor: Floats) -> Floats:
         """A module's weight or bias."""
@@ -42,18 +40,13 @@ class Smoothing:
 def plan_smoothing(shape: Architecture, weights: Weights, statistics: Statistics) -> Smoothing:
     plan = Smoothing()
     _even_out(plan, shape, weights, statistics.sizes)
-    for block, low in statistics.lows.items():
-        high = statistics.highs[block]
-        middle = (low + high) / 2 if shape.bias else np.zeros_like(low)
-        plan.peaks[block] = np.maximum(high - middle, middle - low)
-        plan.peaks[block][1] /= plan.rows[f"{block}.output"].reshape(low.shape[1:])
-        if shape.bias:
-            # Softmax ignores a shift of all keys, and passes one of all values on unchanged.
-            maker = _maker(block)
-            plan.shifts[maker] = np.zeros(weights[f"{maker}.bias"].shape, np.float32)
-            plan.shifts[maker][-middle.size :] = -middle.ravel()
-            output = weights[f"{block}.output.weight"].load()
-            plan.shifts[f"{block}.output"] = middle[1].ravel() @ output
+    for block, low in statistics.lows.items() if shape.bias else ():
+        # Softmax ignores a shift of all keys, and passes one of all values on unchanged.
+        middle, maker = (low + statistics.highs[block]) / 2, _maker(block)
+        plan.shifts[maker] = np.zeros(weights[f"{maker}.bias"].shape, np.float32)
+        plan.shifts[maker][-middle.size :] = -middle.ravel()
+        output = weights[f"{block}.output.weight"].load()
+        plan.shifts[f"{block}.output"] = middle[1].ravel() @ output
     return plan
 
 

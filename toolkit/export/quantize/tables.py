@@ -3,10 +3,11 @@
 import numpy as np
 
 from toolkit.export.quantize.rounding import floored, round_columns, round_rows
-from toolkit.export.weights import Weights, WeightWriter
+from toolkit.export.weights import FINE_STEPS, Weights, WeightWriter
 from toolkit.runtime.arrays import Floats
 
 _BLOCK_TOKENS = 4096  # rounding makes several copies, too large for a whole vocabulary
+_FINE_TOKENS = 2048  # vocabularies put their commonest tokens first
 
 
 def write_table(file: WeightWriter, module: str, table: Floats) -> None:
@@ -36,9 +37,14 @@ def write_head(file: WeightWriter, weights: Weights, hidden: Floats, head_scale:
         centred = head[:, tokens] - row_mean[:, None]
         bias[tokens] = head_scale * (input_mean @ centred)
         rounded[:, tokens], scales[tokens] = round_columns(centred * smoothing[:, None])
+    fine = slice(min(_FINE_TOKENS, head.shape[1] // 8))
+    exact = (head[:, fine] - row_mean[:, None]) * smoothing[:, None] / scales[fine]
+    errors = np.rint((exact - rounded[:, fine]) * FINE_STEPS).clip(-127, 127).astype(np.int8)
     if "head.bias" in weights:
         bias += weights["head.bias"].load()
     file.add("head.weight", rounded.T)
+    # A second byte for common tokens, then a row of zeros that stands for all the others.
+    file.add("head.fine", np.pad(errors.T, ((0, 1), (0, 0))))
     file.add("head.scale", scales)
     file.add("head.bias", bias)
     file.add("head.input_mean", input_mean)

@@ -1,11 +1,14 @@
 """Choose an engine and the compiled target that it runs."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding import Engine
+from toolkit.runtime.engines.fused.library import NoKernelsError, instruction_set
 from toolkit.runtime.errors import BundleError, InputError, needs_extra
+from toolkit.runtime.manifest import FUSED
 from toolkit.runtime.packing import missing_target
 
 # The engines read these when they are imported, which happens only below this package.
@@ -62,14 +65,28 @@ class Backend:
         return " ".join(flags)
 
 
+def target_for(bundle: Bundle, backend: Backend) -> str:
+    """The target that runs here: the fused one where it can, and otherwise the back end's own."""
+    if backend.target == "onnxruntime" and FUSED in bundle.manifest.targets:
+        with suppress(NoKernelsError):
+            instruction_set()
+            return FUSED
+    return backend.target
+
+
 def open_engine(bundle: Bundle, backend: Backend, threads: int) -> Engine:
     backend = _on_this_machine(backend, bundle)
-    target = bundle.manifest.targets.get(backend.target)
+    name = target_for(bundle, backend)
+    target = bundle.manifest.targets.get(name)
     if target is None:
-        raise missing_target(bundle, backend.target, backend.flags)
+        raise missing_target(bundle, name, backend.flags)
     bundle.check(target.files)
     if not target.is_complete(backend.static):
-        raise BundleError(f"{bundle.path} is damaged: {backend.target} lacks one of its graphs")
+        raise BundleError(f"{bundle.path} is damaged: {name} lacks one of its graphs")
+    if name == FUSED:
+        from toolkit.runtime.engines.fused.engine import FusedEngine
+
+        return FusedEngine(bundle, target, threads)
     if backend.static:
         from toolkit.runtime.engines.static import StaticEngine
 

@@ -29,13 +29,32 @@ def read_shortlists(bundle: Bundle, target: Target) -> dict[str, Array]:
     }
 
 
-class CandidateState(DecodingState):
-    """A state whose decoder either scores every token, or has a head in two passes."""
+class ShortlistState(DecodingState):
+    """A state whose decoder depends on the language to be written."""
 
     def __init__(self, shortlists: Mapping[str, Array], sources: Sequence[Sequence[int]]) -> None:
         self._shortlists, self._sources = shortlists, sources
         self._part = "decoder"  # the graph to run
         self._unlisted = np.empty((len(sources), 0), np.int64)
+
+    def expect(self, language: str) -> None:
+        if language in self._shortlists:
+            self._part = f"decoder.{language}"
+            self._unlisted = unlisted(self._sources, self._shortlists[language])
+
+    def _with_unlisted(self, asked: Ids) -> Ids:
+        """[positions, n] tokens, followed by those that each position may copy from its source."""
+        if not self._unlisted.size:
+            return asked
+        return np.hstack([asked, self._unlisted.repeat(len(asked) // len(self._unlisted), axis=0)])
+
+    def _keep_sentences(self, sentences: Ids) -> None:
+        """Each engine's `select` calls this."""
+        self._unlisted = self._unlisted[sentences]
+
+
+class CandidateState(ShortlistState):
+    """A state whose stock operators either score every token, or have a head in two passes."""
 
     @property
     @abstractmethod
@@ -52,11 +71,6 @@ class CandidateState(DecodingState):
     @abstractmethod
     def _whole_head(self, hidden: Floats) -> Floats: ...
 
-    def expect(self, language: str) -> None:
-        if language in self._shortlists:
-            self._part = f"decoder.{language}"
-            self._unlisted = unlisted(self._sources, self._shortlists[language])
-
     def advance(self, tokens: Ids) -> Floats:
         if not self._has_two_passes:
             return self._one_pass(tokens).reshape(*tokens.shape, -1)
@@ -69,11 +83,8 @@ class CandidateState(DecodingState):
         if not self._has_two_passes:
             return super().step(tokens, count, banned, asked)
         shape = tokens.shape
-        banned, extra = by_position(banned, shape), by_position(asked, shape)
-        asked_count = extra.shape[1]
-        if self._unlisted.size:
-            copied = self._unlisted.repeat(tokens.size // len(self._unlisted), axis=0)
-            extra = np.hstack([extra, copied])
+        banned, asked = by_position(banned, shape), by_position(asked, shape)
+        asked_count, extra = asked.shape[1], self._with_unlisted(asked)
         found, logits, _ = self._candidates(tokens, CANDIDATES + count + banned.shape[1], extra)
         best, scores, extra_scores = rank(found, logits, extra, banned, count)
         return Step(
@@ -81,10 +92,6 @@ class CandidateState(DecodingState):
             scores.reshape(*shape, count),
             extra_scores[:, :asked_count].reshape(*shape, asked_count),
         )
-
-    def _keep_sentences(self, sentences: Ids) -> None:
-        """Each engine's `select` calls this."""
-        self._unlisted = self._unlisted[sentences]
 
     def _candidates(self, tokens: Ids, count: int, extra: Ids) -> list[Array]:
         feeds = {"count": np.array([count], np.int64), "extra": np.maximum(extra, 0)}

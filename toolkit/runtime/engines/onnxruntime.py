@@ -1,6 +1,5 @@
-"""Decoding on ONNX Runtime's CPU provider, with fused attention and caches updated in place."""
+"""Decoding with ONNX Runtime's stock operators: float bundles, and any that lack the kernels."""
 
-import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
@@ -11,29 +10,33 @@ from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding import ENCODER_TOKENS, DecodingState, Engine, in_parts
 from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState, read_shortlists
-from toolkit.runtime.engines.sessions import open_session, reporting_failures, session_options
+from toolkit.runtime.engines.sessions import Sessions, reporting_failures
 from toolkit.runtime.engines.tree import TokenTree
-from toolkit.runtime.manifest import Target
+from toolkit.runtime.manifest import FUSED, Target
 
 _SPARE_SLOTS = 8
 
 
 class OnnxRuntimeEngine(Engine):
     def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
-        self._bundle = bundle
         self._shape = shape = bundle.manifest.architecture
-        self._graphs = {part: bundle.read(name) for part, name in target.graphs.items()}
+        tiled = FUSED in bundle.manifest.targets
+
+        def prepare(options: ort.SessionOptions) -> None:
+            if tiled:  # so that the matrices are put back in order once, and not at each step
+                options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+
+        self._sessions = Sessions(bundle, target, prepare)
         self._shortlists = read_shortlists(bundle, target)
         # With more threads than heads, attention would split its sums by batch size.
         self._threads = min(threads, shape.heads)
-        self._sessions: dict[tuple[int, str], ort.InferenceSession] = {}
-        self._lock = threading.Lock()
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
-        shape, session = self._shape, partial(self._open, self._threads if alone else 1)
+        shape, session = self._shape, partial(self._sessions.get, self._threads if alone else 1)
         longest = max(map(len, sources))
         slots = (len(sources), shape.heads, longest + _SPARE_SLOTS, shape.head_size)
         encoder = session("encoder")
+        # Bundles from before the fused kernels have int8 caches.
         dtype = np.int8 if encoder.get_outputs()[0].type == "tensor(int8)" else np.float32
         cross = np.empty((2 * shape.decoder_layers, *slots), dtype)
         for rows, tokens, lengths in in_parts(sources, ENCODER_TOKENS):
@@ -43,18 +46,6 @@ class OnnxRuntimeEngine(Engine):
             for cache, computed in zip(cross, memory, strict=True):
                 cache[rows, :, : tokens.shape[1]] = computed
         return _State(session, self._shortlists, sources, cross, shape.target_vocabulary)
-
-    def _open(self, threads: int, part: str) -> ort.InferenceSession:
-        with self._lock:
-            if (threads, part) not in self._sessions:
-                # Another graph's pool that kept spinning would take cores from the decoder's.
-                spin = {} if part.startswith("decoder") else {"session.force_spinning_stop": "1"}
-                options = session_options(threads, spin)
-                # The graphs are written in their final form.
-                options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-                session = open_session(self._bundle, self._graphs[part], options)
-                self._sessions[threads, part] = session
-            return self._sessions[threads, part]
 
 
 class _State(CandidateState):
@@ -91,10 +82,6 @@ class _State(CandidateState):
                 cache[:, moved, :, :slots] = cache[:, sentences[moved], :, :slots]
         if branched:
             self._compact()
-
-    def truncate(self, length: int) -> None:
-        self._tree.truncate(length)
-        self._compact()
 
     @cached_property
     def _decoder(self) -> ort.InferenceSession:

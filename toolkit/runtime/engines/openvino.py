@@ -17,7 +17,6 @@ from toolkit.runtime.engines.compiled import Compiled, Compiler, cpu_settings, r
 from toolkit.runtime.manifest import Target
 
 _MOST_CACHED_PER_ROW = 2
-_FORGOTTEN = 1 << 20  # a position in every token's future
 _MASKED = np.float32(-1e30)
 
 
@@ -94,8 +93,6 @@ class _State(CandidateState):
         self._bound = False
         self._cached_rows = 0
         self._parents = np.arange(len(sources), dtype=np.int32)  # each row's row in the cache
-        # The cache cannot shrink, so truncating hides its slots.
-        self._positions = np.empty(0, np.int32)
         self._length = 0
 
     def select(self, rows: Ids) -> None:
@@ -106,10 +103,6 @@ class _State(CandidateState):
         self._keep_sentences(sentences)
         self._bound &= len(sentences) == self._sentences
         self._sentences, self._parents = len(sentences), self._parents[rows.ravel()]
-
-    def truncate(self, length: int) -> None:
-        self._length = min(self._length, length)
-        self._positions[self._positions >= length] = _FORGOTTEN
 
     @cached_property
     def _decoder(self) -> ov.InferRequest:
@@ -141,13 +134,12 @@ class _State(CandidateState):
         # Resizing the cache copies it, so finished rows stay until they are half of it.
         if not rows <= self._cached_rows < _MOST_CACHED_PER_ROW * rows:
             self._cached_rows = rows
-        parents = self._parents if len(self._positions) else own_rows
+        parents = self._parents if self._length else own_rows
         feeds = feeds | {
             "tokens": np.array(tokens, order="C"),
             "beam_idx": np.resize(parents, self._cached_rows),
         }
-        self._positions = np.concatenate([self._positions, fresh])
-        feeds["distances"] = (fresh[:, None] - self._positions)[None]
+        feeds["distances"] = (fresh[:, None] - np.arange(fresh[-1] + 1, dtype=np.int32))[None]
         if not self._bound:
             feeds |= {name: array[: self._sentences] for name, array in self._memory.items()}
         self._length, self._parents, self._bound = self._length + new, own_rows, True

@@ -1,6 +1,7 @@
 """Open a bundle's graphs in ONNX Runtime."""
 
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import onnxruntime as ort
@@ -10,6 +11,7 @@ from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding import Run
 from toolkit.runtime.errors import EngineError
+from toolkit.runtime.manifest import Target
 
 ort.disable_telemetry_events()  # for an app that imported ONNX Runtime before us
 
@@ -49,11 +51,12 @@ def open_session(
     graph: bytes,
     options: ort.SessionOptions,
     provider: str | tuple[str, dict[str, str]] | None = "CPUExecutionProvider",
+    mapped: Mapping[str, memoryview] | None = None,
 ) -> ort.InferenceSession:
     """Load a graph whose weights are files of the bundle. `options` may hold the provider."""
-    if packed := bundle.packed:
-        views = list(packed.values())
-        options.add_external_initializers_from_files_in_memory([*packed], views, [*map(len, views)])
+    if mapped := mapped or bundle.packed:
+        views = list(mapped.values())
+        options.add_external_initializers_from_files_in_memory([*mapped], views, [*map(len, views)])
         options.add_session_config_entry(
             "session.use_external_initializer_file_buffers_directly", "1"
         )
@@ -64,8 +67,42 @@ def open_session(
     with reporting_failures():
         providers = [provider] if provider else None
         session = ort.InferenceSession(graph, options, providers, enable_fallback=False)
-    session.mapped_weights = packed  # they must outlive it
+    session.mapped_weights = mapped  # they must outlive it
     return session
+
+
+class Sessions:
+    """A CPU target's graphs, each opened on first use for each number of threads.
+
+    `prepare` may change a session's options. All sessions share any `mapped` weight files.
+    """
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        target: Target,
+        prepare: Callable[[ort.SessionOptions], None],
+        mapped: Mapping[str, memoryview] | None = None,
+    ) -> None:
+        self._bundle, self._prepare, self._mapped = bundle, prepare, mapped
+        self._graphs = {part: bundle.read(name) for part, name in target.graphs.items()}
+        self._opened: dict[tuple[int, str], ort.InferenceSession] = {}
+        self._lock = threading.Lock()
+
+    def get(self, threads: int, part: str) -> ort.InferenceSession:
+        with self._lock:
+            if (threads, part) not in self._opened:
+                # Another graph's pool that kept spinning would take cores from the decoder's.
+                spin = {} if part.startswith("decoder") else {"session.force_spinning_stop": "1"}
+                options = session_options(threads, spin)
+                # The graphs are written in their final form.
+                options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+                with reporting_failures():
+                    self._prepare(options)
+                self._opened[threads, part] = open_session(
+                    self._bundle, self._graphs[part], options, mapped=self._mapped
+                )
+            return self._opened[threads, part]
 
 
 def runner(session: ort.InferenceSession) -> Run:

@@ -102,9 +102,6 @@ class _State(DecodingState):
         changed = (self._sentences != before[: len(parents)]).nonzero()[0]
         self._cross[:, changed] = self._cross[:, parents[changed]]
 
-    def truncate(self, length: int) -> None:
-        self._length = min(self._length, length)
-
     def _step(self, tokens: Ids) -> Array:
         engine, position, layers = self._engine, self._length, self._engine.shape.decoder_layers
         # The new key is stored too, unless no token can follow it.

@@ -46,10 +46,6 @@ class TokenTree:
         self.used = self.used[rows[:, 0] // self.width]
         self._positions = self._positions.reshape(-1, self._positions.shape[2])[rows]
 
-    def truncate(self, length: int) -> None:
-        self.length = min(self.length, length)
-        self._positions[self._positions >= length] = _HIDDEN
-
     def compact(self) -> tuple[Ids, Ids, Ids]:
         """Fill the slots that no row sees. Returns the moves: sentence, from and to."""
         live = (self._positions < _HIDDEN).any(axis=1)

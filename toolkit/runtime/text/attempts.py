@@ -1,10 +1,10 @@
 """Translate one sentence, trying again until its spans are all there and the guard is content.
 
-These are generators: they yield jobs and are sent the results, so that one loop can run the
+These are generators: they yield jobs and go on when those are done, so that one loop can run the
 attempts of many sentences in shared batches.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -18,15 +18,15 @@ from toolkit.runtime.model import MAX_BEAMS, Model
 from toolkit.runtime.raw import CUT_SHORT
 from toolkit.runtime.results import Notice
 from toolkit.runtime.scheduler import Job
-from toolkit.runtime.search import Hypothesis
+from toolkit.runtime.search import Scoring
 from toolkit.runtime.text import guard
-from toolkit.runtime.text.alignment import Aligner, Range
+from toolkit.runtime.text.alignment import Aligner
 from toolkit.runtime.text.draft import Draft, Terms
 from toolkit.runtime.text.sentences import split_in_two
 from toolkit.runtime.text.template import MARKER, WORD, Span, Template
 
 Result = TypeVar("Result")
-Work = Generator[Job, list[Hypothesis], Result]
+Work = Generator[list[Job], None, Result]
 
 _DRAFTS: tuple[tuple[Terms, int], ...] = (
     ("source", 0),
@@ -82,7 +82,7 @@ class Attempts:
             return Outcome(sentence.untranslated, faults=(guard.EMPTY,))
         if alternatives and best.draft:
             beams = min(max(alternatives + 1, self._direction.generation.beams), MAX_BEAMS)
-            found = yield from self._ranked(best.draft, alternatives + 1, beams=beams)
+            found = yield from self._ranked(best.draft, alternatives + 1, every=True, beams=beams)
             texts = dict.fromkeys(other.text for other in found if other.text != best.text)
             best = replace(best, alternatives=tuple(texts)[:alternatives])
         return best
@@ -164,45 +164,55 @@ class Attempts:
         return _joined(outcomes)
 
     def _decode(self, draft: Draft, count: int = 1, **changes: object) -> Work[Outcome | None]:
-        return next((yield from self._ranked(draft, count, **changes)), None)
+        return next(iter((yield from self._ranked(draft, count, False, **changes))), None)
 
-    def _ranked(self, draft: Draft, count: int, **changes: object) -> Work[Iterator[Outcome]]:
-        """Those of the best `count` translations that hold every span, restored on demand."""
+    def _ranked(
+        self, draft: Draft, count: int, every: bool, **changes: object
+    ) -> Work[list[Outcome]]:
+        """Of the best `count` translations, the first or `every` one that holds all its spans."""
         direction = self._direction.with_settings(**changes) if changes else self._direction
         pieces = self._tokenizer.pieces(draft.text)
         if len(pieces) > self._room:
-            return iter(())
+            return []
         job = self._model.job(self._tokenizer.frame(pieces, direction.tag), direction)
         # The guard refuses anything this long, so a loop need not run on to the model's limit.
         limit = max(3 * len(pieces) + 16, direction.generation.min_length + 1)
-        hypotheses = yield replace(job, limit=min(job.limit, limit))
-        return filter(None, (self._restored(draft, pieces, job, h) for h in hypotheses[:count]))
+        job, outcomes = replace(job, limit=min(job.limit, limit)), []
+        yield [job]
+        for best in job.future.result()[:count]:
+            output = _UNPRINTABLE.sub(" ", self._tokenizer.decode(best.tokens))
+            text = yield from self._restored(draft, output, job.prompt, best.tokens)
+            if text is not None:
+                faults = guard.find_faults(draft.text, pieces, output, best, self._unknown)
+                outcomes.append(Outcome(text, best.score, best.tokens, tuple(faults), (), draft))
+                if not every:
+                    break
+        return outcomes
 
     def _restored(
-        self, draft: Draft, pieces: Sequence[int], job: Job, best: Hypothesis
-    ) -> Outcome | None:
-        output = _UNPRINTABLE.sub(" ", self._tokenizer.decode(best.tokens))
-        text = draft.restore(output, partial(self._aligner, draft.text, output, job, best))
-        if text is None:
-            return None
-        faults = guard.find_faults(draft.text, pieces, output, best, self._unknown)
-        return Outcome(text, best.score, best.tokens, tuple(faults), (), draft)
-
-    def _aligner(
-        self, source: str, output: str, job: Job, best: Hypothesis, whole: Sequence[Range]
-    ) -> Aligner:
-        tokenizer, tokens = self._tokenizer, best.tokens
+        self, draft: Draft, output: str, prompt: tuple[int, ...], tokens: tuple[int, ...]
+    ) -> Work[str | None]:
+        """Aligning is rehearsed with blank scores, to learn which real ones it needs."""
+        tokenizer, jobs = self._tokenizer, dict[str, Job]()
 
         def score(text: str) -> Floats:
-            pieces = tokenizer.pieces(text)[: self._room]
-            state = self._model.engine.encode([tokenizer.frame(pieces, self._direction.tag)], False)
-            scores = state.advance(np.array([[*job.prompt, *tokens[:-1]]]))[0, -len(tokens) :]
-            return scores[np.arange(len(tokens)), tokens]
+            if text not in jobs:
+                source = tokenizer.frame(tokenizer.pieces(text)[: self._room], self._direction.tag)
+                if not source:  # only where a model's sources have no BOS or EOS
+                    return np.zeros(len(tokens), np.float32)
+                jobs[text] = Job(source, prompt + tokens, len(prompt + tokens), Scoring())
+            if not jobs[text].future.done():
+                return np.zeros(len(tokens), np.float32)
+            return np.array(jobs[text].future.result()[0].token_scores[len(prompt) - 1 :])
 
         def token_ends() -> list[int]:
             return [len(tokenizer.decode(tokens[: index + 1])) for index in range(len(tokens))]
 
-        return Aligner(source, output, score, token_ends, whole)
+        while True:
+            text = draft.restore(output, partial(Aligner, draft.text, output, score, token_ends))
+            if not (waiting := [job for job in jobs.values() if not job.future.done()]):
+                return text
+            yield waiting
 
 
 def _joined(outcomes: Sequence[Outcome]) -> Outcome:

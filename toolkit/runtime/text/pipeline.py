@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from queue import SimpleQueue
 
@@ -98,19 +99,28 @@ class Pipeline:
 
     def _run(self, sentences: Sequence[Template]) -> dict[Template, Outcome]:
         outcomes: dict[Template, Outcome] = {}
-        works: dict[Job, tuple[Template, Work[Outcome]]] = {}
+        works: dict[Job, tuple[Template, Work[Outcome], set[Job]]] = {}
         finished: SimpleQueue[Job] = SimpleQueue()
 
-        def resume(sentence: Template, work: Work[Outcome], after: Job | None) -> list[Job]:
+        def resume(sentence: Template, work: Work[Outcome]) -> list[Job]:
             try:
-                job = work.send(after.future.result()) if after else next(work)
+                jobs = next(work)
             except StopIteration as stop:
                 outcomes[sentence] = stop.value
                 self._memory.put((self._settings, sentence), stop.value)
                 return []
-            works[job] = sentence, work
-            job.future.add_done_callback(lambda _: finished.put(job))
-            return [job]
+            works.update(dict.fromkeys(jobs, (sentence, work, set(jobs))))
+            for job in jobs:
+                job.future.add_done_callback(partial(report, job))
+            return jobs
+
+        def report(job: Job, _: object) -> None:
+            finished.put(job)
+
+        def after(job: Job) -> list[Job]:
+            sentence, work, awaited = works.pop(job)
+            awaited.remove(job)
+            return [] if awaited else resume(sentence, work)
 
         jobs = []
         for sentence in dict.fromkeys(sentences):
@@ -119,11 +129,11 @@ class Pipeline:
                 outcomes[sentence] = known
             else:
                 work = self._attempts.translate(sentence, self._alternatives)
-                jobs += resume(sentence, work, None)
+                jobs += resume(sentence, work)
         while jobs:  # a round's retries wait for one another, to make fuller batches
             with self._model.running(jobs):
                 done = (self._stop.take(finished) for _ in jobs)
-                jobs = [new for job in done for new in resume(*works.pop(job), job)]
+                jobs = [new for job in done for new in after(job)]
         return outcomes
 
     def _assemble(

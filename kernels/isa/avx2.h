@@ -1,0 +1,16 @@
+// AVX2: Intel from Haswell, and AMD from Zen.
+#pragma once
+
+#include "halves.h"
+
+enum { TILE_ROWS = 4, TILE_VECTORS = 4, WEIGHT_OFFSET = 0 };
+
+// Two products are added in 16 bits. The quantizer keeps each pair of weights from overflowing.
+INLINE __m256i dot_half(__m256i sums, __m256i inputs, __m256i weights) {
+    __m256i pairs = _mm256_maddubs_epi16(inputs, weights);
+    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+}
+
+INLINE Words dot(Words sums, uint32_t inputs, Words weights) {
+    return dot_by_halves(dot_half, sums, inputs, weights);
+}

@@ -1,0 +1,95 @@
+// Asks the processor which instruction sets it has. Compiled for the oldest processors.
+#include "choose.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+typedef struct {
+    unsigned a, b, c, d;
+} Registers;
+
+static Registers features(unsigned leaf, unsigned subleaf) {
+    Registers found = {0};
+    __get_cpuid_count(leaf, subleaf, &found.a, &found.b, &found.c, &found.d);
+    return found;
+}
+
+// Wide registers are of use only if the system saves them between threads.
+static bool system_saves(unsigned registers) {
+    if (!(features(1, 0).c & bit_OSXSAVE)) return false;
+    unsigned low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return (low & registers) == registers;
+}
+
+static bool has_avx2(void) {
+    return system_saves(0x06) && features(7, 0).b & bit_AVX2;
+}
+
+static bool has_avxvnni(void) {
+    return has_avx2() && features(7, 0).a >= 1 && features(7, 1).a & bit_AVXVNNI;
+}
+
+static bool has_avx512vnni(void) {
+    unsigned parts = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
+    Registers found = features(7, 0);
+    return system_saves(0xe6) && (found.b & parts) == parts && found.c & bit_AVX512VNNI;
+}
+
+#define TUNED(X) X(avx512vnni) X(avxvnni) X(avx2)
+
+#elif defined(__aarch64__)
+#if defined(_WIN32)
+__declspec(dllimport) int IsProcessorFeaturePresent(unsigned long); // windows.h takes our names
+enum { PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE = 43 };
+#elif defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+static bool has_neon(void) {
+#if defined(_WIN32)
+    return IsProcessorFeaturePresent(PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE);
+#elif defined(__linux__)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#elif defined(__APPLE__)
+    return true;
+#else
+    return false;
+#endif
+}
+
+#define TUNED(X) X(neon)
+
+#else
+#define TUNED(X)
+#endif
+
+static bool has_plain(void) {
+    return true;
+}
+
+#define DECLARE(name) extern const Operator *const name##_operators[OPERATOR_COUNT];
+#define LIST(name) {#name, has_##name, name##_operators},
+TUNED(DECLARE)
+DECLARE(plain)
+
+static const struct {
+    const char *name;
+    bool (*is_present)(void);
+    const Operator *const *operators;
+} SETS[MOST_INSTRUCTION_SETS + 1] = {TUNED(LIST) LIST(plain)};
+
+const char *edgemt_isa_name(int set) {
+    return SETS[set].name;
+}
+
+int edgemt_isa_is_present(int set) {
+    // In a virtual machine, each question to the processor takes tens of microseconds.
+    static atomic_int answers[MOST_INSTRUCTION_SETS]; // 0 until it is asked
+    if (!answers[set]) answers[set] = SETS[set].is_present() ? 1 : -1;
+    return answers[set] > 0;
+}
+
+const Operator *const *operators_of(int set) {
+    return SETS[set].operators;
+}

@@ -1,0 +1,12 @@
+// Compiled once for each instruction set: build.py puts that set's file from isa/ in front, and
+// defines OPERATORS as the name of its table.
+#include "attend.h"
+#include "encoder_attend.h"
+#include "head.h"
+#include "linear.h"
+#include "norm.h"
+#include "store.h"
+
+const Operator *const OPERATORS[OPERATOR_COUNT] = {
+    &ATTEND, &ENCODER_ATTEND, &HEAD, &LINEAR, &NORM, &STORE,
+};

@@ -1,0 +1,138 @@
+"""The graphs for our own operators, which kernels/operators describes. They need tiled weights.
+
+Activations are [tokens, channels], with no padding. The few stock operators here only move values
+or do one IEEE operation on each, so that every processor gives the same bits.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnx
+
+from toolkit.export.graphs.builder import EDGEMT, Value
+from toolkit.export.graphs.candidates import SKETCH
+from toolkit.export.graphs.forward import Forward
+from toolkit.export.weights import FINE_STEPS, Weights
+from toolkit.runtime.manifest import Architecture
+
+# With half as many, t5-small misses its best token six times as often.
+_CANDIDATES = 128
+
+
+class Fused(Forward):
+    """With a `sketch`, the decoder's head has two passes."""
+
+    def __init__(self, shape: Architecture, weights: Weights, sketch: str | None = None) -> None:
+        super().__init__(shape, weights)
+        self._sketch = sketch
+        self._heads = {"heads": shape.heads, "scale": shape.attention_scale, "domain": EDGEMT}
+
+    def encoder(self) -> onnx.ModelProto:
+        g, tokens = self.graph, self._tokens()
+        lengths = g.input("lengths", np.int32, ["sentences"])
+        bias = self._optional("encoder.distance_bias")
+
+        def attention(layer: int, projected: Value) -> Value:
+            return g.EncoderAttend(projected, lengths, bias, **self._heads)
+
+        for layer, records in enumerate(self.encode(*tokens, attention)):
+            g.output(f"cross.{layer}", records, np.int8, [self.shape.heads, "tokens", "record"])
+        return g.model()
+
+    def decoder(self) -> onnx.ModelProto:
+        """A row's new tokens lie side by side; see engines/fused/cache.py for the slots."""
+        g, shape = self.graph, self.shape
+
+        def attention(kind: str, bias: Value | None) -> Callable[[int, Value], Value]:
+            sizes = shape.decoder_layers, shape.heads, f"{kind}_capacity", "record"
+            cache = g.input(kind, np.int8, sizes)
+            slots = g.input(f"{kind}_slots", np.int32, ["rows", f"{kind}_length"])
+            return lambda layer, projected: g.Attend(
+                projected, cache, slots, bias, layer=layer, own=int(kind == "own"), **self._heads
+            )
+
+        own = attention("own", self._optional("decoder.distance_bias"))
+        hidden = self.decode(*self._tokens(), own, attention("cross", None))
+        self._rank(hidden)
+        g.output("hidden", hidden, np.float32, ["tokens", shape.width])
+        return g.model()
+
+    def whole_head(self) -> onnx.ModelProto:
+        """For callers that want every token's score."""
+        g, shape = self.graph, self.shape
+        logits = self.head(g.input("hidden", np.float32, ["tokens", shape.width]))
+        g.output("scores", g.LogSoftmax(logits), np.float32, ["tokens", shape.target_vocabulary])
+        return g.model()
+
+    def levels(self, table: str, tokens: Value) -> Value:
+        g, levels, fine = self.graph, super().levels(table, tokens), f"{table}.fine"
+        if fine not in self.weights:
+            return levels
+        rows = g.Gather(g.weight(fine), g.Min(tokens, self.weights[fine].shape[0] - 1))
+        return g.Add(levels, g.Mul(g.cast(rows, np.float32), 1 / FINE_STEPS))
+
+    def cross_cache(self, block: str, memory: Value) -> list[Value]:
+        projected = self.linear(f"{block}.memory", memory)
+        return [self.graph.Store(projected, heads=self.shape.heads, domain=EDGEMT)]
+
+    def block(self, name: str, hidden: Value, mix: Callable[[Value], Value]) -> Value:
+        shape, first, last = self.shape, f"{name}.input", f"{name}.output"
+        if shape.pre_norm:
+            inputs, settings = self._norm(f"{name}.norm")
+            projected = self._product(first, hidden, None, *inputs, **settings)
+        else:
+            projected = self._product(first, hidden, None, self._optional(f"{first}.input_gain"))
+        if mix == self.activate:
+            gated = int(shape.gated)
+            hidden = self._product(
+                last, projected, hidden, activation=shape.activation, gated=gated
+            )
+        else:
+            hidden = self._product(last, mix(projected), hidden)
+        return hidden if shape.pre_norm else self.norm(f"{name}.norm", hidden)
+
+    def norm(self, name: str, hidden: Value) -> Value:
+        inputs, settings = self._norm(name)
+        return self.graph.Norm(hidden, *inputs, **settings, domain=EDGEMT)
+
+    def linear(self, name: str, hidden: Value) -> Value:
+        return self._product(name, self.adjusted(name, hidden))
+
+    def _product(self, name: str, hidden: Value, *optional: Value | None, **settings: Any) -> Value:
+        """The `optional` inputs are a residual, a gain and a shift."""
+        g = self.graph
+        weights = g.stored(f"{name}.weight"), g.weight(f"{name}.tile_scales")
+        inputs = hidden, *weights, self._optional(f"{name}.bias"), *optional
+        columns = self.weights[f"{name}.scale"].shape[0]
+        return g.Linear(*inputs, columns=columns, **settings, domain=EDGEMT)
+
+    def _rank(self, hidden: Value) -> None:
+        g = self.graph
+        wishes = [g.input("count", np.int64, [1])]
+        wishes += [g.input(name, np.int64, ["tokens", name]) for name in ("banned", "asked")]
+        if self._sketch:
+            inputs = self.adjusted("head", hidden)
+            rough = self.linear(f"{self._sketch}.output", self.linear(f"{SKETCH}.input", inputs))
+            table = (g.weight(f"head.{part}") for part in ("weight", "scale", "bias"))
+            optional = map(self._optional, ("head.fine", f"{self._sketch}.tokens"))
+            operands = [rough, *wishes, inputs, *table, *optional]
+        else:
+            operands = [self.head(hidden), *wishes]
+        best, scores, asked = g.node(
+            "Head", *operands, outputs=3, candidates=_CANDIDATES, domain=EDGEMT
+        )
+        g.output("best", best, np.int64, ["tokens", "count"])
+        g.output("scores", scores, np.float32, ["tokens", "count"])
+        g.output("asked_scores", asked, np.float32, ["tokens", "asked"])
+
+    def _tokens(self) -> tuple[Value, Value]:
+        g = self.graph
+        return g.input("tokens", np.int64, ["tokens"]), g.input("positions", np.int64, ["tokens"])
+
+    def _norm(self, name: str) -> tuple[list[Value | None], dict[str, Any]]:
+        inputs = [self._optional(f"{name}.{part}") for part in ("weight", "bias")]
+        return inputs, {"norm": self.shape.norm, "epsilon": self.shape.norm_epsilon}
+
+    def _optional(self, name: str) -> Value | None:
+        return self.graph.weight(name) if name in self.weights else None

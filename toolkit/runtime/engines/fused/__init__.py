@@ -1,0 +1,1 @@
+"""Decoding with our own ONNX Runtime operators, whose source is in kernels/."""

@@ -1,0 +1,124 @@
+"""The engine for a quantized bundle's `fused` target."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import chain
+
+import numpy as np
+import onnxruntime as ort
+
+from toolkit.runtime.arrays import Array, Floats, Ids
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.decoding import DecodingState, Engine, Step, by_position
+from toolkit.runtime.engines.candidates import ShortlistState, read_shortlists
+from toolkit.runtime.engines.fused import library
+from toolkit.runtime.engines.fused.cache import PADDING, GrowingCache, source_slots
+from toolkit.runtime.engines.sessions import Sessions, reporting_failures
+from toolkit.runtime.manifest import Target
+
+ENCODER_TOKENS = 128  # at a time, so that activations stay in the core's own cache
+_RANKED = ["best", "scores", "asked_scores"]
+
+
+def load_kernels(instruction_set: str, options: ort.SessionOptions) -> None:
+    options.add_session_config_entry("edgemt.isa", instruction_set)
+    options.register_custom_ops_library(str(library.LIBRARY))
+
+
+class FusedEngine(Engine):
+    batch_scale = 2  # its caches are small, and each step reads all the weights
+
+    def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
+        mapped = {name: bundle.view(name) for name in target.weights}
+        prepare = partial(load_kernels, library.instruction_set())
+        self._sessions = Sessions(bundle, target, prepare, mapped)
+        self._shortlists = read_shortlists(bundle, target)
+        self._threads = threads
+
+    def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
+        session = partial(self._sessions.get, self._threads if alone else 1)
+        lengths = np.array([len(source) for source in sources], np.int32)
+        tokens = np.fromiter(chain.from_iterable(sources), np.int64)
+        slots = source_slots(lengths)
+        positions = (slots != PADDING).nonzero()[1].copy()
+        cross = None
+        for sentences, span in _parts(lengths):
+            feeds = {"tokens": tokens[span], "positions": positions[span]}
+            with reporting_failures():
+                layers = session("encoder").run(None, feeds | {"lengths": lengths[sentences]})
+            if cross is None:
+                heads, _, record = layers[0].shape
+                cross = np.empty((len(layers), heads, len(tokens), record), np.int8)
+            np.stack(layers, out=cross[:, :, span])
+        assert cross is not None
+        return _State(session, self._shortlists, sources, cross, slots)
+
+
+def _parts(lengths: Array) -> Iterator[tuple[slice, slice]]:
+    """Runs of whole sentences of about ENCODER_TOKENS, and the places of their tokens."""
+    first = start = 0
+    for last, end in enumerate(lengths.cumsum().tolist(), 1):
+        if end - start >= ENCODER_TOKENS or last == len(lengths):
+            yield slice(first, last), slice(start, end)
+            first, start = last, end
+
+
+class _State(ShortlistState):
+    def __init__(
+        self,
+        session: Callable[[str], ort.InferenceSession],
+        shortlists: Mapping[str, Array],
+        sources: Sequence[Sequence[int]],
+        cross: Array,
+        cross_slots: Array,
+    ) -> None:
+        super().__init__(shortlists, sources)
+        self._session, self._cross, self._cross_slots = session, cross, cross_slots
+        self._own = GrowingCache(np.empty_like(cross), len(sources))
+
+    def advance(self, tokens: Ids) -> Floats:
+        nothing = by_position(None, tokens.shape)
+        [hidden] = self._run(["hidden"], tokens, 1, nothing, nothing)
+        with reporting_failures():
+            [scores] = self._session("head").run(None, {"hidden": hidden})
+        return scores.reshape(*tokens.shape, -1)
+
+    def step(
+        self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
+    ) -> Step:
+        shape = tokens.shape
+        banned, asked = by_position(banned, shape), by_position(asked, shape)
+        best, scores, extra = self._run(_RANKED, tokens, count, banned, self._with_unlisted(asked))
+        return Step(
+            best.reshape(*shape, count),
+            scores.reshape(*shape, count),
+            extra[:, : asked.shape[1]].reshape(*shape, asked.shape[1]),
+        )
+
+    def select(self, rows: Ids) -> None:
+        self._keep_sentences(rows[:, 0] // (len(self._cross_slots) // len(self._unlisted)))
+        self._own.select(rows.ravel())
+        self._cross_slots = self._cross_slots[rows.ravel()]
+
+    @cached_property
+    def _decoder(self) -> ort.InferenceSession:
+        return self._session(self._part)
+
+    def _run(
+        self, outputs: list[str], tokens: Ids, count: int, banned: Ids, asked: Ids
+    ) -> list[Array]:
+        own, (rows, new) = self._own, tokens.shape
+        own.append(new)
+        feeds = {
+            "tokens": tokens.ravel(),
+            "positions": np.arange(rows * new) % new + (own.slots.shape[1] - new),
+            "own": own.records,  # which the decoder writes into
+            "own_slots": own.slots,
+            "cross": self._cross,
+            "cross_slots": self._cross_slots,
+            "count": np.array([count]),
+            "banned": banned,
+            "asked": asked,
+        }
+        with reporting_failures():
+            return self._decoder.run(outputs, feeds)

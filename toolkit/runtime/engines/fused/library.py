@@ -1,0 +1,50 @@
+"""Find the compiled kernels, and choose their instruction set."""
+
+import ctypes
+import os
+import sys
+from functools import cache
+from itertools import count, takewhile
+from pathlib import Path
+
+from toolkit.runtime.errors import EngineError
+
+_SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
+LIBRARY = Path(__file__).with_name(f"edgemt_kernels{_SUFFIX}")
+
+
+class NoKernelsError(EngineError):
+    """Stock operators can translate in their place."""
+
+
+def instruction_set() -> str:
+    """The one that EDGEMT_ISA names, or else this processor's fastest."""
+    wanted = os.environ.get("EDGEMT_ISA", "").strip().lower()
+    try:
+        present = instruction_sets(LIBRARY)
+    except NoKernelsError as error:
+        if wanted:
+            raise EngineError(f"EDGEMT_ISA needs the fused kernels, but {error}") from error
+        raise
+    if wanted and wanted not in present:
+        raise EngineError(
+            f"EDGEMT_ISA is {wanted}, which this processor lacks. It has: {', '.join(present)}"
+        )
+    return wanted or present[0]
+
+
+@cache
+def instruction_sets(path: Path) -> tuple[str, ...]:
+    """Those that this processor has, the fastest first."""
+    if not path.exists():
+        raise NoKernelsError(
+            f"{path} is missing. pip builds it when it installs edgemt on Linux with glibc, "
+            "Windows, or macOS on ARM64."
+        )
+    try:
+        library = ctypes.CDLL(str(path))  # never unloaded, since sessions hold its memory
+        library.edgemt_isa_name.restype = ctypes.c_char_p
+    except (OSError, AttributeError) as error:
+        raise NoKernelsError(f"{path} cannot be loaded ({error}). Install edgemt again.") from error
+    names = takewhile(bool, map(library.edgemt_isa_name, count()))
+    return tuple(name.decode() for n, name in enumerate(names) if library.edgemt_isa_is_present(n))
