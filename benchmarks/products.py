@@ -12,7 +12,7 @@ import numpy as np
 import onnxruntime as ort
 
 from benchmarks.report import command_parser, cpu_name, markdown, positive
-from kernels import build
+from scripts import build_kernels as build
 from toolkit.export.graphs.builder import EDGEMT, Graph
 from toolkit.export.quantize.rounding import GROUP, round_columns
 from toolkit.export.tiles import tile_scales
@@ -33,7 +33,7 @@ def peak(isa: str, folder: Path) -> Work:
     system = build.this_system()
     assert system is not None
     path = folder / f"{isa}{LIBRARY.suffix}"
-    build.compile_(system, isa, "-shared", build.SOURCES / "peak.c", "-o", path)
+    build.compile_(system, isa, "-shared", Path(__file__).with_name("peak.c"), "-o", path)
     multiply = ctypes.CDLL(str(path)).multiply_registers
     multiply.argtypes, multiply.restype = [ctypes.c_int64, ctypes.c_char_p], ctypes.c_int64
     return partial(multiply, 100_000, ctypes.create_string_buffer(b"\x11" * 4096))

@@ -1,6 +1,6 @@
 // The few parts of ONNX Runtime's C API that we call. Its table of functions only ever grows, so
 // the library links against nothing and one build serves every later release.
-// tests/kernels/test_api.py checks these places against ONNX Runtime's own header.
+// tests/kernels/test_builds.py checks these places against ONNX Runtime's own header.
 #pragma once
 
 #include <stddef.h>

@@ -89,6 +89,20 @@ def int8_bundle(int8_bundle_of):
 
 
 @pytest.fixture(scope="session")
+def wide_bundle(built):
+    """A float bundle wide enough for groups of 4-bit weights."""
+    from tests.support.checkpoints import Family, make_t5
+
+    family = Family(partial(make_t5, d_model=128, d_kv=32, num_heads=4, d_ff=256))
+    return built("wide/float", partial(_export, built("checkpoints/wide", family)))
+
+
+@pytest.fixture(scope="session")
+def int4_bundle(wide_bundle, built):
+    return built("wide/int4", partial(quantize, Bundle(wide_bundle), bits=4))
+
+
+@pytest.fixture(scope="session")
 def t5_small_checkpoint():
     from toolkit.export.hub import find_checkpoint
 

@@ -1,5 +1,5 @@
-// Compiled once for each instruction set: build.py puts that set's file from isa/ in front, and
-// defines OPERATORS as the name of its table.
+// Compiled once for each instruction set: scripts/build_kernels.py puts that set's file from isa/
+// in front, and defines OPERATORS as the name of its table.
 #include "attend.h"
 #include "encoder_attend.h"
 #include "head.h"

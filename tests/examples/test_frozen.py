@@ -51,6 +51,6 @@ def test_the_build_translates_from_a_read_only_folder(examples, t5_small_int8, t
         [program] = Path(dist, "frozen").glob("frozen*")
         modules = subprocess.check_output([*viewer, program], encoding="utf-8").split()
         names = {name.partition(".")[0] for name in (*modules, *(path.name for path in paths))}
-        assert {"toolkit", "onnxruntime"} <= names
+        assert {"toolkit", "onnxruntime", "edgemt_kernels"} <= names
         assert not names & {"torch", "libtorch", "transformers", "onnx", "openvino"}
         print(f"The build has {sum(path.lstat().st_size for path in paths) / 1e6:.0f} MB.")

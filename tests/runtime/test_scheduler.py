@@ -10,7 +10,7 @@ from toolkit.runtime.decoding import Engine
 from toolkit.runtime.errors import EdgemtError, EngineError
 from toolkit.runtime.manifest import Generation
 from toolkit.runtime.scheduler import BATCH_ROWS, BATCH_TOKENS, Job, Scheduler
-from toolkit.runtime.search import Search
+from toolkit.runtime.search import Scoring, Search
 
 EOS, VOCABULARY = 1, 12
 PATIENCE = 60  # seconds; only a hang takes this long
@@ -196,3 +196,28 @@ def test_scores_that_are_not_numbers_are_an_error(beams):
     engine.script = lambda source, history: np.full(VOCABULARY, np.nan)
     with pytest.raises(EngineError, match="not numbers"):
         run(engine, [job([2], beams)])
+
+
+def scoring(source, translation):
+    return Job(tuple(source), (0, *translation), len(translation) + 1, Scoring())
+
+
+def test_given_translations_of_any_lengths_are_scored_in_one_batch():
+    random, engine = np.random.default_rng(0), Copier()
+    pairs = [random.integers(2, 5, (2, length)).tolist() for length in random.integers(1, 40, 30)]
+    jobs = [scoring(*pair) for pair in pairs]
+    assert run(engine, jobs) == [tuple(translation) for _, translation in pairs]
+    assert len(engine.batches) == 1
+    for each, (source, translation) in zip(jobs, pairs, strict=True):
+        expected = np.log(np.where(np.equal(source, translation), 1, 1e-3) / 1.01)
+        np.testing.assert_allclose(each.future.result()[0].token_scores, expected, atol=1e-5)
+
+
+def test_cancelling_stops_a_scoring_part_way():
+    jobs = [scoring([2] * 20, [2] * 20) for _ in range(BATCH_ROWS)]
+    engine = Copier(lambda sources: [each.future.cancel() for each in jobs])
+    with closing(Scheduler(engine, threads=1)) as scheduler:
+        scheduler.submit(jobs)
+        scheduler.submit(later := [job([3])])
+        outputs(later)
+    assert len(engine.states[0].fed) == 1

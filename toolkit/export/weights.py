@@ -89,6 +89,13 @@ def dequantized(weights: Weights, module: str) -> Array:
     return weight * (scales[:, None] if module.endswith("embedding") else scales)
 
 
+def to_tiles(matrix: Array) -> Array:
+    """Int8 [in, out], or pairs of 4-bit weights [out, groups, group / 2], in tiles."""
+    columns = matrix.T if matrix.dtype == np.int8 else matrix.reshape(len(matrix), -1)
+    padded = np.pad(columns, [(0, -len(columns) % BLOCK), (0, -columns.shape[1] % STEP)])
+    return padded.reshape(len(padded) // PANEL, PANEL, -1, STEP).transpose(0, 2, 1, 3)
+
+
 class WeightWriter:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self.weights: Weights = {}
@@ -105,11 +112,9 @@ class WeightWriter:
         return self.weights[name]
 
     def add_tiled(self, name: str, matrix: Array) -> None:
-        """Int8 [in, out], or pairs of 4-bit weights [out, groups, group / 2]."""
-        columns = matrix.T if matrix.dtype == np.int8 else matrix.reshape(len(matrix), -1)
-        padded = np.pad(columns, [(0, -len(columns) % BLOCK), (0, -columns.shape[1] % STEP)])
-        tiles = padded.reshape(len(padded) // PANEL, PANEL, -1, STEP).transpose(0, 2, 1, 3)
-        self.weights[name] = replace(self.add(name, tiles), shape=matrix.shape, tiled=True)
+        self.weights[name] = replace(
+            self.add(name, to_tiles(matrix)), shape=matrix.shape, tiled=True
+        )
 
 
 @contextmanager

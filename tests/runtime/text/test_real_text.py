@@ -1,11 +1,13 @@
 """Int8 t5-small, English to German, on the default path."""
 
 import json
+import threading
 
 import pytest
 
 from tests.support.command import succeeds
-from toolkit import InputError
+from toolkit import InputError, Translator
+from toolkit.runtime.engines.fused.engine import FusedEngine
 
 # Each is a text, what must come out as often as it went in, and a German word that must appear.
 KEPT = [
@@ -117,3 +119,19 @@ def test_the_command_gives_details_with_a_glossary(t5_small_int8, tmp_path):
     assert line["translation"] == f"{first['translation']} {second['translation']}"
     assert len({second["translation"], *second["alternatives"]}) == 3
     assert second["source"] == "We like it very much." and second["score"] < 0
+
+
+def test_alignment_is_scored_in_batches_on_the_translators_own_threads(t5_small_int8, monkeypatch):
+    calls, encode = [], FusedEngine.encode
+
+    def watched(engine, sources, alone):
+        calls.append((threading.current_thread().name, len(sources)))
+        return encode(engine, sources, alone)
+
+    monkeypatch.setattr(FusedEngine, "encode", watched)
+    nouns = {"house": "Haus", "dog": "Hund", "book": "Buch", "window": "Fenster"}
+    with Translator(t5_small_int8, threads=1) as translator:
+        lines = [f"The <b>{noun}</b> is very small." for noun in nouns]
+        found = translator.translate(lines, target="de", beam=1)
+    assert [line.split()[1] for line in found] == [f"<b>{noun}</b>" for noun in nouns.values()]
+    assert calls == [("edgemt_0", 4), ("edgemt_0", 8)]

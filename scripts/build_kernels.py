@@ -1,7 +1,6 @@
 """Compile the kernels with Zig's clang, which comes from PyPI and builds for every system.
 
-Run it to rebuild the library in place. pip reaches it through hatch_hook.py. This folder has no
-__init__.py, or transformers would take it for another package of the same name.
+Run it to rebuild the library in place. pip reaches it through hatch_hook.py.
 """
 
 import platform
@@ -14,7 +13,7 @@ from pathlib import Path
 from sysconfig import get_platform
 from tempfile import TemporaryDirectory
 
-SOURCES = Path(__file__).parent
+SOURCES = Path(__file__).parents[1] / "kernels"
 HOME = Path("toolkit/runtime/engines/fused")  # of the library, within the package
 
 # By architecture, each tuned instruction set in isa/ and the processor that it is compiled for.

@@ -1,5 +1,5 @@
-// For benchmarks/products.py, and no part of the library: an instruction set's `dot` on registers
-// alone, which no product can beat. It is compiled as operators/all.c is.
+// For products.py: an instruction set's `dot` on registers alone, which no product can beat.
+// It is compiled as kernels/operators/all.c is.
 
 // Returns the number of multiplications.
 __attribute__((visibility("default"))) int64_t multiply_registers(int64_t rounds, Words *sums) {

@@ -1,6 +1,6 @@
 """Compiles the kernels when pip or hatchling builds edgemt.
 
-EDGEMT_BUILD_FOR names another of build.py's systems to make a wheel for.
+EDGEMT_BUILD_FOR names another of build_kernels.py's systems to make a wheel for.
 """
 
 import os
@@ -14,7 +14,9 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class KernelsHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        kernels = runpy.run_path(str(Path(self.root, "kernels", "build.py")))  # not on sys.path
+        kernels = runpy.run_path(
+            str(Path(self.root, "scripts", "build_kernels.py"))
+        )  # not on the path
         wanted = os.environ.get("EDGEMT_BUILD_FOR")
         system = kernels["SYSTEMS"][wanted] if wanted else kernels["this_system"]()
         if system is None:

@@ -1,0 +1,1 @@
+"""Set-up and builds. No part of the package."""

@@ -1,0 +1,72 @@
+"""Head against NumPy."""
+
+import numpy as np
+import pytest
+
+from tests.support.operators import normal, run, softmax
+
+NOTHING = np.empty((4, 0), np.int64)
+
+
+def bytes_(*shape):
+    return np.random.default_rng(shape).integers(-127, 128, shape, np.int8)
+
+
+@pytest.mark.parametrize("vocabulary", [9, 16, 211, 5003])
+@pytest.mark.parametrize("count", [1, 5])
+def test_exact_logits_are_ranked_and_normalized(vocabulary, count):
+    logits = normal(4, vocabulary) * 3
+    expected, ranked = np.log(softmax(logits.astype(float))), np.argsort(-logits, axis=1)
+    padding = np.full(4, -1)
+    banned = np.column_stack([ranked[:, 0], padding, ranked[:, 2]])
+    asked = np.column_stack([ranked[:, 0], ranked[:, -1], padding])
+
+    best, scores, asked_scores = run("Head", logits, np.array([count]), banned, asked)
+
+    np.testing.assert_array_equal(best, ranked[:, [1, 3, 4, 5, 6][:count]])
+    np.testing.assert_allclose(scores, np.take_along_axis(expected, best, 1), atol=1e-5)
+    np.testing.assert_allclose(
+        asked_scores[:, :2], np.take_along_axis(expected, asked[:, :2], 1), atol=1e-5
+    )
+    assert (asked_scores[:, 2] == -np.inf).all()
+
+
+def test_ties_go_to_the_lowest_token_and_missing_places_score_minus_infinity():
+    best, scores, _ = run("Head", np.ones((4, 3), np.float32), np.array([5]), NOTHING, NOTHING)
+    assert best.tolist() == [[0, 1, 2, 0, 0]] * 4
+    np.testing.assert_allclose(scores, [[-np.log(3)] * 3 + [-np.inf] * 2] * 4, atol=1e-6)
+
+
+@pytest.mark.parametrize("shortlist", [False, True])
+@pytest.mark.parametrize(("vocabulary", "width"), [(301, 5), (9001, 37)])
+def test_candidates_and_asked_tokens_are_scored_from_the_table(vocabulary, width, shortlist):
+    table, fine, hidden = bytes_(vocabulary, width), bytes_(100, width), normal(4, width)
+    scale, bias = np.abs(normal(vocabulary)) / 500, normal(vocabulary, seed=1)
+    rows = table + np.pad(fine, ((0, vocabulary - 100), (0, 0))) / 256
+    exact = hidden @ rows.T * scale + bias
+    tokens = np.arange(1, vocabulary, 2) if shortlist else np.arange(vocabulary)
+    # Seven tokens stand out, whatever the table says. The columns past the tokens are padding.
+    rough = np.pad(normal(4, len(tokens)), ((0, 0), (0, 3)), constant_values=99)
+    columns = np.array([np.r_[3 + row, 20 + 17 * np.arange(6) + row] for row in range(4)])
+    np.put_along_axis(rough, columns, 50, axis=1)
+    asked = np.column_stack([tokens[columns[:, 1]], [2] * 4, [2] * 4, [-1] * 4])
+
+    operands = hidden, table, scale, bias, fine, tokens if shortlist else None
+    best, scores, asked_scores = run(
+        "Head", rough, np.array([2]), NOTHING, asked, *operands, candidates=5
+    )
+
+    for row in range(4):
+        known = np.append(tokens[columns[row]], 2)
+        expected = exact[row] - np.log(np.exp(exact[row, known]).sum())
+        assert best[row].tolist() == known[np.argsort(-expected[known])][:2].tolist()
+        np.testing.assert_allclose(scores[row], expected[best[row]], atol=1e-4)
+        np.testing.assert_allclose(
+            asked_scores[row], [*expected[asked[row, :3]], -np.inf], atol=1e-4
+        )
+
+
+def test_logits_that_are_not_numbers_give_no_score():
+    logits = np.full((4, 40), np.nan, np.float32)
+    best, scores, _ = run("Head", logits, np.array([2]), NOTHING, NOTHING)
+    assert not best.any() and np.isnan(scores).all()
