@@ -40,6 +40,9 @@ class DecodingState(ABC):
     def expect(self, language: str) -> None:  # noqa: B027
         """Before the first step, name the language to be written, so that a shortlist can serve."""
 
+    def share(self, alone: bool) -> None:  # noqa: B027
+        """Between steps, say whether the batch now has all the engine's threads to itself."""
+
     def step(
         self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
     ) -> Step:

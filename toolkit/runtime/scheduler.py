@@ -141,6 +141,7 @@ class Scheduler:
         def watch(sentences: Ids, tokens: Ids) -> None:
             if self._closed or all(job.future.cancelled() for job in batch):
                 raise CancelledError
+            state.share(alone=self._running == 1 and not self._calls)
             if listened:
                 for sentence, token in zip(sentences, tokens.tolist(), strict=True):
                     if on_token := batch[sentence].on_token:

@@ -1,7 +1,7 @@
 """The engine for a quantized bundle's `fused` target."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -36,7 +36,6 @@ class FusedEngine(Engine):
         self._threads = threads
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
-        session = partial(self._sessions.get, self._threads if alone else 1)
         lengths = np.array([len(source) for source in sources], np.int32)
         tokens = np.fromiter(chain.from_iterable(sources), np.int64)
         slots = source_slots(lengths)
@@ -45,13 +44,16 @@ class FusedEngine(Engine):
         for sentences, span in _parts(lengths):
             feeds = {"tokens": tokens[span], "positions": positions[span]}
             with reporting_failures():
-                layers = session("encoder").run(None, feeds | {"lengths": lengths[sentences]})
+                layers = self._session("encoder", alone).run(None, feeds | {"lengths": lengths[sentences]})
             if cross is None:
                 heads, _, record = layers[0].shape
                 cross = np.empty((len(layers), heads, len(tokens), record), np.int8)
             np.stack(layers, out=cross[:, :, span])
         assert cross is not None
-        return _State(session, self._shortlists, sources, cross, slots)
+        return _State(self._session, alone, self._shortlists, sources, cross, slots)
+
+    def _session(self, part: str, alone: bool) -> ort.InferenceSession:
+        return self._sessions.get(self._threads if alone else 1, part)
 
 
 def _parts(lengths: Array) -> Iterator[tuple[slice, slice]]:
@@ -66,21 +68,23 @@ def _parts(lengths: Array) -> Iterator[tuple[slice, slice]]:
 class _State(ShortlistState):
     def __init__(
         self,
-        session: Callable[[str], ort.InferenceSession],
+        session: Callable[[str, bool], ort.InferenceSession],
+        alone: bool,
         shortlists: Mapping[str, Array],
         sources: Sequence[Sequence[int]],
         cross: Array,
         cross_slots: Array,
     ) -> None:
         super().__init__(shortlists, sources)
-        self._session, self._cross, self._cross_slots = session, cross, cross_slots
+        self._session, self._alone = session, alone
+        self._cross, self._cross_slots = cross, cross_slots
         self._own = GrowingCache(np.empty_like(cross), len(sources))
 
     def advance(self, tokens: Ids) -> Floats:
         nothing = by_position(None, tokens.shape)
         [hidden] = self._run(["hidden"], tokens, 1, nothing, nothing)
         with reporting_failures():
-            [scores] = self._session("head").run(None, {"hidden": hidden})
+            [scores] = self._session("head", self._alone).run(None, {"hidden": hidden})
         return scores.reshape(*tokens.shape, -1)
 
     def step(
@@ -100,9 +104,8 @@ class _State(ShortlistState):
         self._own.select(rows.ravel())
         self._cross_slots = self._cross_slots[rows.ravel()]
 
-    @cached_property
-    def _decoder(self) -> ort.InferenceSession:
-        return self._session(self._part)
+    def share(self, alone: bool) -> None:
+        self._alone = alone
 
     def _run(
         self, outputs: list[str], tokens: Ids, count: int, banned: Ids, asked: Ids
@@ -121,4 +124,4 @@ class _State(ShortlistState):
             "asked": asked,
         }
         with reporting_failures():
-            return self._decoder.run(outputs, feeds)
+            return self._session(self._part, self._alone).run(outputs, feeds)
