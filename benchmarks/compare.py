@@ -1,5 +1,6 @@
 """Time edgemt and CTranslate2 int8 in turn, as whole processes."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
@@ -15,6 +16,7 @@ from benchmarks.process import say
 from benchmarks.report import bleu, command_parser, cpu_name, markdown, positive
 from benchmarks.systems import PEER, SYSTEMS, Edgemt
 from benchmarks.work import save
+from toolkit.runtime.engines.fused.library import instruction_set
 from toolkit.runtime.model import usable_cores
 
 # Each measure, and the beam size that CTranslate2 is tuned at for it; None is single sentences.
@@ -22,6 +24,8 @@ MEASURES = {"greedy": 1, "beam": 4, "single": None, "startup": None}
 _SHORT_LINE = "Good morning."
 _SINGLE_LINES = 20
 _STARTS_A_ROUND = 3
+# Ours, CTranslate2's own, and those of the two libraries that it multiplies with.
+_ISA_SWITCHES = "EDGEMT_ISA", "CT2_FORCE_CPU_ISA", "ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS"
 
 Figures = dict[str, float]
 
@@ -122,7 +126,10 @@ def main() -> None:
     parser.add_argument("--lines", type=positive, help="evenly spaced; default: every sixth")
     parser.add_argument("--rounds", type=positive, default=3)
     parser.add_argument("--json", type=Path, help="default: WORK/MODEL/compare.json")
+    parser.add_argument("--avx2", action="store_true", help="hold both systems to AVX2")
     options = parser.parse_args()
+    if options.avx2:
+        os.environ.update(dict.fromkeys(_ISA_SWITCHES, "AVX2"))
     model, work = MODELS[options.model], options.work
 
     sources, references = (
@@ -146,12 +153,13 @@ def main() -> None:
     relative = {name: ratios(medians[name], medians[PEER]) for name in options.systems}
     print(
         f"{model.name}, {len(sources):,} lines of {TEST}, median of {options.rounds}, "
-        f"{usable_cores()} cores of {cpu_name()}\n\n{table(medians, relative)}"
+        f"{usable_cores()} cores of {cpu_name()}, {instruction_set()}\n\n{table(medians, relative)}"
     )
     path = options.json or work / model.name / "compare.json"
     engines = {PEER, *(SYSTEMS[name].backend.get("engine", "onnxruntime") for name in relative)}
     record = {
         "cpu": cpu_name(),
+        "kernels": instruction_set(),
         "cores": usable_cores(),
         "versions": {engine: version(engine) for engine in sorted(engines)},
         "model": model.name,

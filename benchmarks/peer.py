@@ -1,10 +1,10 @@
 """CTranslate2 int8, at the thread and batch settings that are fastest on this machine."""
 
 import json
+import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -52,6 +52,7 @@ class CTranslate2:
     def tune(self, beam: int | None) -> None:
         key = f"{cpu_name()}, {usable_cores()} cores, {self._name}, {self._model.name}, "
         key += f"beam {beam}" if beam else "single sentences"
+        key += "".join(f", {k}={v}" for k, v in sorted(os.environ.items()) if k.startswith("CT2_"))
         if key not in load(self._sweeps):
             best = self._sweep(beam)
             save(self._sweeps, load(self._sweeps) | {key: asdict(best)})
@@ -64,18 +65,21 @@ class CTranslate2:
         count = _SWEEP_LINES * max(1, cores // 2) if beam else _SWEEP_SINGLE_LINES
         lines = spread(read_corpus(TUNING, "en"), count)
 
-        @cache
-        def seconds(settings: Settings) -> float:
-            taken = self._seconds(lines, beam, settings)
-            say(f"sweep, {f'beam {beam}' if beam else 'single'}: {settings} {taken:.3f} s")
-            return taken
+        def fastest(*tried: Settings) -> Settings:
+            """There and back again, since a shared machine drifts."""
+            totals = dict.fromkeys(tried, 0.0)
+            for settings in (*tried, *reversed(tried)):
+                taken = self._seconds(lines, beam, settings)
+                say(f"sweep, {f'beam {beam}' if beam else 'single'}: {settings} {taken:.3f} s")
+                totals[settings] += taken
+            return min(totals, key=totals.__getitem__)
 
         self._run(lines[:1], 1, Settings(1))  # so that the first trial does not wait for the disk
         divisors = [n for n in range(1, cores + 1) if cores % n == 0]
         if beam is None:
-            return min((Settings(1, n) for n in divisors), key=seconds)
-        best = min((Settings(cores // n, n) for n in divisors), key=seconds)
-        return min((replace(best, batch_tokens=n) for n in _BATCH_TOKENS), key=seconds)
+            return fastest(*(Settings(1, n) for n in divisors))
+        best = fastest(*(Settings(cores // n, n) for n in divisors))
+        return fastest(*(replace(best, batch_tokens=n) for n in _BATCH_TOKENS))
 
     def _seconds(self, lines: Sequence[str], beam: int | None, settings: Settings) -> float:
         run = self._run(lines, beam, settings)

@@ -73,11 +73,14 @@ def compile_(system: System, isa: str, *arguments: str | Path) -> None:
     """Run the compiler for one instruction set's processor, with that set's file in front."""
     compiler = [sys.executable, "-m", "ziglang", "cc", "-target", system.triple, *_FLAGS]
     compiler += [f"-mcpu={system.tuned.get(isa, 'baseline')}", f"-DOPERATORS={isa}_operators"]
-    subprocess.run([*compiler, "-include", SOURCES / "isa" / f"{isa}.h", *arguments], check=True)
+    if subprocess.call([*compiler, "-include", SOURCES / "isa" / f"{isa}.h", *arguments]):
+        raise SystemExit(
+            "error: the kernels did not compile. To install without them, set EDGEMT_BUILD_FOR=none"
+        )
 
 
 def build(system: System, folder: Path, extra_flags: Sequence[str] = ()) -> Path:
-    """Write the library into `folder`. A process that has the old one loaded keeps it."""
+    """Write the library into `folder`. It replaces the old one whole, or not at all."""
     units = [(isa, "operators/all.c") for isa in (*system.tuned, "plain")]
     units += [("plain", "isa/choose.c"), ("plain", "library.c")]
     with TemporaryDirectory(dir=folder, prefix=".build-") as scratch:

@@ -1,6 +1,6 @@
 """Compiles the kernels when pip or hatchling builds edgemt.
 
-EDGEMT_BUILD_FOR names another of build_kernels.py's systems to make a wheel for.
+EDGEMT_BUILD_FOR names another of build_kernels.py's systems to make a wheel for, or "none".
 """
 
 import os
@@ -18,7 +18,10 @@ class KernelsHook(BuildHookInterface):  # type: ignore[type-arg]
             str(Path(self.root, "scripts", "build_kernels.py"))
         )  # not on the path
         wanted = os.environ.get("EDGEMT_BUILD_FOR")
-        system = kernels["SYSTEMS"][wanted] if wanted else kernels["this_system"]()
+        systems = kernels["SYSTEMS"] | {"none": None}
+        if wanted and wanted not in systems:
+            raise SystemExit(f"error: EDGEMT_BUILD_FOR must be one of {', '.join(systems)}")
+        system = systems[wanted] if wanted else kernels["this_system"]()
         if system is None:
             self.app.display_warning("No fused kernels for this system; stock operators will run.")
         elif version == "editable":

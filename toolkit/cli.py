@@ -15,6 +15,7 @@ from toolkit import console
 from toolkit.documents.files import DocumentFiles, is_document
 from toolkit.runtime import packing, store
 from toolkit.runtime.engines import Backend
+from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.files import FileTranslator
 from toolkit.runtime.lines import read_lines
@@ -348,7 +349,7 @@ def devices(as_json: JsonOption = False) -> None:
 @app.command()
 def models() -> None:
     """List the installed models."""
-    for line in store.listing():
+    for line in store.listing(has_kernels=library.is_present()):
         print(line)
 
 

@@ -14,7 +14,7 @@
 
 #include "activation.h"
 #include "norm.h"
-#include "product.h"
+#include "sparse.h"
 
 enum { ROWS_A_TASK = 8, WIDEST = 1 << 16 }; // sums over more inputs could overflow
 
@@ -27,6 +27,8 @@ typedef struct {
     const float *inputs, *gain, *shift, *scales;
     const uint8_t *weights;
     Product product;
+    uint16_t *lists;        // only after ReLU; see sparse.h
+    _Atomic int64_t listed; // steps, in all rows
 } Linear;
 
 // The grid spans the row from its least value to its greatest, and has 0 on it.
@@ -39,8 +41,8 @@ INLINE Grid quantize_row(const float *row, int64_t width, bool rectify, bool nib
         lows = smaller(x, lows), highs = larger(x, highs);
         faults += x * 0.0f; // NaN if any value is not finite, which the result must show
     }
-    float low = rectify ? 0 : reduce(smaller, lows),
-          range = MAX(reduce(larger, highs) - low, 1e-30f);
+    float low = rectify ? 0 : reduce(smaller, lows);
+    float range = MAX(reduce(larger, highs) - low, 1e-30f);
     float factor = 255 / range, zero = (ROUNDER - low * factor) - ROUNDER;
     for (int64_t at = 0; at < width; at += LANES) {
         Floats levels = load_some(row + at, width - at) * factor + zero;
@@ -55,23 +57,28 @@ INLINE Grid quantize_row(const float *row, int64_t width, bool rectify, bool nib
 }
 
 static void prepare_rows(void *work, size_t task) {
-    const Linear *linear = work;
+    Linear *linear = work;
     const Product *product = &linear->product;
     const Settings *settings = &linear->call->settings;
     int64_t width = linear->width, start = task * ROWS_A_TASK, group = 4 * product->group_steps;
     bool nibbles = linear->layout == NIBBLE_PANELS;
-    bool rectify = settings->activation == RELU && !settings->gated && !linear->gain;
+    bool rectify = linear->lists;
     uint32_t offset = WEIGHT_OFFSET + (nibbles ? 8 : 0);
     float *changed = scratch(linear->call, width * sizeof(float));
     for (int64_t row = start; changed && row < MIN(start + ROWS_A_TASK, product->rows); row++) {
         const float *values = linear->inputs + row * width * (settings->gated ? 2 : 1);
-        if (settings->activation && !rectify)
-            activate(settings, values, width, changed), values = changed;
-        if (linear->gain)
-            normalize(settings, values, width, linear->gain, linear->shift, changed),
-                values = changed;
+        if (settings->activation && !rectify) {
+            activate(settings, values, width, changed);
+            values = changed;
+        }
+        if (linear->gain) {
+            normalize(settings, values, width, linear->gain, linear->shift, changed);
+            values = changed;
+        }
         uint8_t *bytes = product->bytes + row * product->row_bytes;
         product->grids[row] = quantize_row(values, width, rectify, nibbles, bytes);
+        int64_t steps = product->groups * product->group_steps;
+        if (rectify) linear->listed += list_steps(bytes, steps, linear->lists + row * (steps + 1));
         for (int64_t index = 0; index < product->groups; index++, bytes += group) {
             uint32_t sum = 0;
             for (int64_t at = 0; offset && at < group; at++)
@@ -123,6 +130,9 @@ static void multiply_columns(void *work, size_t index) {
         .scales = linear->scales + index * (product->groups + 1) * BLOCK,
         .ahead = (const uint8_t *)((uintptr_t)weights + stored),
     };
+    if (linear->lists && linear->layout != TABLE &&
+        linear->listed * SPARSE_COST < product->rows * steps)
+        return multiply_sparse(product, block, linear->lists, linear->layout == NIBBLE_PANELS);
     if (linear->layout == BYTE_PANELS) return multiply_bytes(product, block);
     // A few rows unpack 4-bit weights in their registers. Many share one unpacked copy.
     if (linear->layout == NIBBLE_PANELS && product->rows <= TILE_ROWS)
@@ -172,14 +182,14 @@ static Fault run_linear(Call *call) {
     // A line between rows keeps them from competing for one place in the cache.
     int64_t groups = scales.shape[1] - 1, row_bytes = round_up(width, CACHE_LINE) + CACHE_LINE;
     Linear linear = {
-        call,
-        layout,
-        width,
-        inputs.data,
-        gain.data,
-        shift.data,
-        scales.data,
-        weights.data,
+        .call = call,
+        .layout = layout,
+        .width = width,
+        .inputs = inputs.data,
+        .gain = gain.data,
+        .shift = shift.data,
+        .scales = scales.data,
+        .weights = weights.data,
         .product =
             {
                 .rows = rows,
@@ -195,9 +205,12 @@ static Fault run_linear(Call *call) {
                 .result = output(call, 0, SHAPE(rows, columns)),
             },
     };
+    if (settings->activation == RELU && !settings->gated && !gain.given)
+        linear.lists = scratch(call, rows * (steps + 1) * sizeof(uint16_t));
     run_tasks(call, prepare_rows, &linear, divide_up(rows, ROWS_A_TASK), true);
     run_tasks(call, multiply_columns, &linear, blocks, rows * width * columns >= 1 << 16);
     free(linear.product.bytes), free(linear.product.grids), free(linear.product.starts);
+    free(linear.lists);
     return NULL;
 }
 

@@ -79,6 +79,24 @@ def test_4_bit_products(rows, width, columns, groups):
     assert_exact(on_a_grid(rows, width), *int4(width, columns, groups))
 
 
+@pytest.mark.parametrize("rows", [1, 13])
+@pytest.mark.parametrize("bits", [8, 4])
+def test_rows_that_relu_leaves_nearly_empty(rows, bits):
+    *weights, matrix = int8(383, 70) if bits == 8 else int4(384, 70, 3)
+    random = np.random.default_rng(0)
+    inputs = random.integers(256, size=(rows, len(matrix))).astype(np.float32)
+    inputs[random.random(inputs.shape) < 0.96] *= -1
+    inputs[:, -1], inputs[1:2] = 255, -1
+    settings = {"columns": 70, "activation": "relu"}
+    found = run("Linear", inputs, *weights, **settings)
+    np.testing.assert_allclose(found, np.maximum(inputs, 0) @ matrix, rtol=1e-5, atol=0.01)
+    # Among enough full rows, the same rows take the other path.
+    crowded = run(
+        "Linear", np.vstack([inputs, np.abs(inputs), np.abs(inputs)]), *weights, **settings
+    )
+    np.testing.assert_array_equal(crowded[:rows], found)
+
+
 def test_the_largest_pairs_of_weights_do_not_saturate():
     levels = np.tile(np.array([[127, -127, 64, -64], [1, -1, 64, -64]], np.int8), (2048, 1))
     scales = np.ones(4, np.float32)

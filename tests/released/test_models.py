@@ -84,6 +84,15 @@ def test_another_engines_target_outlives_the_tiling():
     assert decode(bundle.path, backend=openvino) == before
 
 
+def test_a_translator_that_is_open_outlives_the_tiling():
+    with Translator("int8", threads=2) as translator:
+        translator.translate("Yes.", target="de", raw=True)
+        compile_bundle(Bundle(Path("int8")), Backend())
+        found = translator.translate(ENGLISH, target="fr", raw=True)  # which opens other graphs
+    with Translator(RELEASED / "int8") as translator:
+        assert found == translator.translate(ENGLISH, target="fr", raw=True)
+
+
 def test_models_says_which_would_gain():
     succeeds("install", "float")
     gaining = [line for line in succeeds("models").splitlines() if "edgemt compile" in line]

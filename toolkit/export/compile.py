@@ -1,6 +1,8 @@
 """Add a compiled target to a bundle."""
 
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -9,14 +11,17 @@ from msgspec.structs import replace
 from toolkit.export.npu.lower import lower_static
 from toolkit.export.tiles import write_plain, write_tiled
 from toolkit.export.weights import WEIGHTS, Weights, read_weights
-from toolkit.export.writer import Graphs, build_for, default_graphs, write_target
+from toolkit.export.writer import Graphs, build_for, cpu_graphs, default_graphs, write_target
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
 from toolkit.runtime.engines import Backend
+from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import BundleError, InputError
 from toolkit.runtime.manifest import FUSED, Dtype, Target
 from toolkit.runtime.staging import scratch_folder
 
 _MATRICES = "matrices.bin"  # out of their tiles
+
+_log = logging.getLogger(__name__)
 
 
 def compile_bundle(
@@ -59,12 +64,12 @@ def compile_bundle(
 def _for_onnxruntime(bundle: Bundle, scratch: Path) -> dict[str, Graphs]:
     """Tiling a quantized bundle's weights replaces them, and so the portable graphs too."""
     manifest, weights = bundle.manifest, _all_weights(bundle)
-    if manifest.lacks_fused:
-        tiled = write_tiled(weights, scratch, _unused_prefix(bundle, FUSED))
-        return default_graphs(manifest.architecture, tiled)
-    graphs = default_graphs(manifest.architecture, weights)
-    del graphs["portable"]
-    return graphs
+    if not manifest.lacks_fused:
+        return cpu_graphs(manifest.architecture, weights)
+    if not library.is_present():
+        _log.warning("it will be slower here, where the kernels are absent. See: edgemt devices")
+    tiled = write_tiled(weights, scratch, _unused_prefix(bundle, FUSED))
+    return default_graphs(manifest.architecture, tiled)
 
 
 def _all_weights(bundle: Bundle) -> Weights:
@@ -80,7 +85,7 @@ def _all_weights(bundle: Bundle) -> Weights:
 
 
 def _adopt(bundle: Bundle, compiled: dict[str, Target], scratch: Path) -> None:
-    """New files have new names, and the manifest is replaced last, so failure harms nothing."""
+    """Changed files have new names, and the manifest is replaced last, so failure harms nothing."""
     old = bundle.manifest
     targets = old.targets | compiled
     used = {file for kept in targets.values() for file in kept.files}
@@ -91,7 +96,8 @@ def _adopt(bundle: Bundle, compiled: dict[str, Target], scratch: Path) -> None:
     for file in (*fresh, MANIFEST):
         (scratch / file).replace(bundle.path / file)
     for file in stale:
-        (bundle.path / file).unlink(missing_ok=True)
+        with suppress(OSError):  # Windows keeps a file that a program has open
+            (bundle.path / file).unlink()
 
 
 def _unused_prefix(bundle: Bundle, target: str) -> str:

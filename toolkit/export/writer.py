@@ -56,11 +56,13 @@ def _sketches(weights: Weights) -> dict[str, str]:
 
 
 def default_graphs(shape: Architecture, weights: Weights) -> dict[str, Graphs]:
-    """By target, those that every bundle is born with. Quantized weights must be tiled."""
-    targets = {
-        "portable": build(Portable, shape, weights),
-        "onnxruntime": build_for("onnxruntime", shape, weights),
-    }
+    """By target, those that every bundle is born with."""
+    return {"portable": build(Portable, shape, weights)} | cpu_graphs(shape, weights)
+
+
+def cpu_graphs(shape: Architecture, weights: Weights) -> dict[str, Graphs]:
+    """By target, ONNX Runtime's. Quantized weights must be tiled."""
+    targets = {"onnxruntime": build_for("onnxruntime", shape, weights)}
     if "head.scale" in weights:
         targets[FUSED] = _build_fused(shape, weights)
     return targets

@@ -100,7 +100,7 @@ def bench(
     machine, compiled = survey(), bundle.manifest.targets
     backends = _backends(machine)
     results, failed, commands = [], {}, dict[str, str]()
-    if bundle.manifest.lacks_fused and not bundle.packed:
+    if machine.kernels and bundle.manifest.lacks_fused and not bundle.packed:
         commands["onnxruntime"] = f"edgemt compile {shlex.quote(str(bundle.path))}"
     for backend in backends:
         if backend.target not in compiled:

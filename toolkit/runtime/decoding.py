@@ -100,8 +100,9 @@ def by_position(tokens: Ids | None, shape: tuple[int, ...]) -> Ids:
     """Lists of tokens that broadcast to [rows, new, n], as [rows * new, n]."""
     if tokens is None:
         return np.empty((shape[0] * shape[1], 0), np.int64)
-    listed = tokens.shape[-1]
-    return np.broadcast_to(tokens, (*shape, listed)).reshape(shape[0] * shape[1], listed)
+    spread = np.empty((*shape, tokens.shape[-1]), np.int64)
+    spread[:] = tokens
+    return spread.reshape(shape[0] * shape[1], tokens.shape[-1])
 
 
 def _take_best(scores: Floats, count: int) -> tuple[Ids, Floats]:

@@ -13,7 +13,7 @@ from toolkit.runtime.manifest import Generation
 # Called after each step with the unfinished sentences and their newest tokens. It may raise.
 Watcher = Callable[[Ids, Ids], None]
 Prompts = Sequence[Sequence[int]] | Ids
-_SCORED_AT_ONCE = 128  # tokens, each of which needs a score for the whole vocabulary
+_SCORED_AT_ONCE = 4  # tokens of a row, each of which takes as much memory as a beam
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class Scoring(Search):
         while len(keep := _survivors(lengths[sentences] <= start)):
             state.select(keep[:, None])
             sentences = sentences[keep]
-            end = min(start + max(1, _SCORED_AT_ONCE // len(keep)), lengths[sentences].max())
+            end = min(start + _SCORED_AT_ONCE, lengths[sentences].max())
             fed, asked = tokens[sentences, start - 1 : end - 1], tokens[sentences, start:end, None]
             scores[sentences, start:end] = state.step(fed, asked=asked).asked[:, :, 0]
             watch(sentences, asked[:, -1, 0])

@@ -75,14 +75,15 @@ def only_model(names: Collection[str], how: str) -> str:
     return next(iter(names))
 
 
-def listing() -> list[str]:
+def listing(has_kernels: bool = False) -> list[str]:
     """A line for each installed model."""
     lines = []
     for name, bundle in bundles().items():
         manifest = bundle.manifest
         size = megabytes(sum(file.size for file in manifest.files.values()))
         fields = name, manifest.precision, size, licence(manifest.origin), describe(manifest.tasks)
-        gain = [f"(faster after: edgemt compile {name})"] if manifest.lacks_fused else []
+        gains = has_kernels and manifest.lacks_fused
+        gain = [f"(faster after: edgemt compile {name})"] if gains else []
         lines.append("  ".join([*fields, *gain]))
     if not installed():
         _log.info("No model is installed. Try: edgemt install en-de")

@@ -83,7 +83,7 @@ class Fused(Forward):
             projected = self._product(first, hidden, None, *inputs, **settings)
         else:
             projected = self._product(first, hidden, None, self._optional(f"{first}.input_gain"))
-        if mix == self.activate:
+        if name.endswith("feed_forward"):  # whose activation is part of its second product
             gated = int(shape.gated)
             hidden = self._product(
                 last, projected, hidden, activation=shape.activation, gated=gated

@@ -29,9 +29,8 @@ from toolkit.runtime.staging import refuse_existing, scratch_folder, staged_fold
 _PAIRS = 160  # of which a fifth is held out
 _SAMPLES_AT_ONCE = 96
 _SAMPLE_SLOTS = 128  # about what a sampled sentence takes in the two caches
-_DISK_SHARE = (
-    0.6  # of the float size: a quarter, the scales and the sketch, before and after tiling
-)
+# Of the float size: a quarter, the scales and the sketch, both before and after tiling.
+_DISK_SHARE = 0.6
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """Choose an engine and the compiled target that it runs."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding import Engine
-from toolkit.runtime.engines.fused.library import NoKernelsError, instruction_set
+from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import BundleError, InputError, needs_extra
 from toolkit.runtime.manifest import FUSED
 from toolkit.runtime.packing import missing_target
@@ -67,11 +66,8 @@ class Backend:
 
 def target_for(bundle: Bundle, backend: Backend) -> str:
     """The target that runs here: the fused one where it can, and otherwise the back end's own."""
-    if backend.target == "onnxruntime" and FUSED in bundle.manifest.targets:
-        with suppress(NoKernelsError):
-            instruction_set()
-            return FUSED
-    return backend.target
+    fused = backend.target == "onnxruntime" and FUSED in bundle.manifest.targets
+    return FUSED if fused and library.is_present() else backend.target
 
 
 def open_engine(bundle: Bundle, backend: Backend, threads: int) -> Engine:

@@ -74,7 +74,8 @@ def open_session(
 class Sessions:
     """A CPU target's graphs, each opened on first use for each number of threads.
 
-    `prepare` may change a session's options. All sessions share any `mapped` weight files.
+    `prepare` may change a session's options. Weights that are used `in_place` are mapped once for
+    all sessions. Others are opened by path, since ONNX Runtime then frees what it has repacked.
     """
 
     def __init__(
@@ -82,14 +83,18 @@ class Sessions:
         bundle: Bundle,
         target: Target,
         prepare: Callable[[ort.SessionOptions], None],
-        mapped: Mapping[str, memoryview] | None = None,
+        in_place: bool = False,
     ) -> None:
-        self._bundle, self._prepare, self._mapped = bundle, prepare, mapped
+        self._bundle, self._prepare, self._in_place = bundle, prepare, in_place
+        # Mapped in either case, since compiling may replace the files while they are in use.
+        self._mapped = {name: bundle.view(name) for name in target.weights}
         self._graphs = {part: bundle.read(name) for part, name in target.graphs.items()}
         self._opened: dict[tuple[int, str], ort.InferenceSession] = {}
         self._lock = threading.Lock()
 
     def get(self, threads: int, part: str) -> ort.InferenceSession:
+        if session := self._opened.get((threads, part)):
+            return session
         with self._lock:
             if (threads, part) not in self._opened:
                 # Another graph's pool that kept spinning would take cores from the decoder's.
@@ -99,8 +104,10 @@ class Sessions:
                 options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
                 with reporting_failures():
                     self._prepare(options)
+                gone = not all((self._bundle.path / name).exists() for name in self._mapped)
+                mapped = self._mapped if self._in_place or gone else None
                 self._opened[threads, part] = open_session(
-                    self._bundle, self._graphs[part], options, mapped=self._mapped
+                    self._bundle, self._graphs[part], options, mapped=mapped
                 )
             return self._opened[threads, part]
 

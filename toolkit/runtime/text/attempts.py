@@ -164,7 +164,7 @@ class Attempts:
         return _joined(outcomes)
 
     def _decode(self, draft: Draft, count: int = 1, **changes: object) -> Work[Outcome | None]:
-        return next(iter((yield from self._ranked(draft, count, False, **changes))), None)
+        return next(iter((yield from self._ranked(draft, count, every=False, **changes))), None)
 
     def _ranked(
         self, draft: Draft, count: int, every: bool, **changes: object

@@ -29,9 +29,8 @@ class FusedEngine(Engine):
     batch_scale = 2  # its caches are small, and each step reads all the weights
 
     def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
-        mapped = {name: bundle.view(name) for name in target.weights}
         prepare = partial(load_kernels, library.instruction_set())
-        self._sessions = Sessions(bundle, target, prepare, mapped)
+        self._sessions = Sessions(bundle, target, prepare, in_place=True)
         self._shortlists = read_shortlists(bundle, target)
         self._threads = threads
 
@@ -44,7 +43,9 @@ class FusedEngine(Engine):
         for sentences, span in _parts(lengths):
             feeds = {"tokens": tokens[span], "positions": positions[span]}
             with reporting_failures():
-                layers = self._session("encoder", alone).run(None, feeds | {"lengths": lengths[sentences]})
+                layers = self._session("encoder", alone).run(
+                    None, feeds | {"lengths": lengths[sentences]}
+                )
             if cross is None:
                 heads, _, record = layers[0].shape
                 cross = np.empty((len(layers), heads, len(tokens), record), np.int8)

@@ -33,6 +33,13 @@ def instruction_set() -> str:
     return wanted or present[0]
 
 
+def is_present() -> bool:
+    try:
+        return bool(instruction_set())
+    except NoKernelsError:
+        return False
+
+
 @cache
 def instruction_sets(path: Path) -> tuple[str, ...]:
     """Those that this processor has, the fastest first."""
