@@ -18,7 +18,7 @@ from toolkit.runtime.text.spans import protect
 Translate = Callable[..., Run]
 Rows = list[tuple[str, str]]
 
-_ROUNDS = 3
+_ROUNDS = 7
 # Repeated, each nearly matches one of the patterns again and again.
 _AWKWARD = (
     "a", "a.", "a@", "/a", "a\\", "<a ", "<a>", "{", "[", "[a](", "`` ", "%", "1,", "A ", "(",
