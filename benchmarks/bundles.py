@@ -49,5 +49,5 @@ def _edgemt(*arguments: str | Path) -> None:
 
 def _builder_version() -> str:
     root = Path(toolkit.__file__).parent
-    sources = [*root.glob("export/**/*.py"), root / "runtime" / "manifest.py"]
+    sources = [*root.glob("export/**/*.py"), root / "runtime/bundle/manifest.py"]
     return digest([path.read_bytes() for path in sorted(sources)])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.data import data_path
 from benchmarks.process import say
-from toolkit.runtime.staging import staged_folder
+from toolkit.runtime.bundle.staging import staged_folder
 
 _MARIAN_LENGTH = 32  # near the length of a translated news sentence
 _OPUS_MT_EN_DE_VOCABULARY = 58_101

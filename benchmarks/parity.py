@@ -12,7 +12,7 @@ from benchmarks.report import add_flag_arguments, command_parser, positive, shar
 from benchmarks.work import digest, remembered_lines
 from toolkit.export.verify import verify
 from toolkit.runtime.errors import EdgemtError
-from toolkit.runtime.languages import choose_direction
+from toolkit.runtime.languages.directions import choose_direction
 
 
 def locate(name: str, work: Path) -> tuple[str, Path]:

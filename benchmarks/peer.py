@@ -13,8 +13,8 @@ from benchmarks.models import Model
 from benchmarks.process import Run, run_module, say
 from benchmarks.report import cpu_name
 from benchmarks.work import load, save
+from toolkit.runtime.bundle.staging import staged_folder
 from toolkit.runtime.model import usable_cores
-from toolkit.runtime.staging import staged_folder
 
 _BATCH_TOKENS = (256, 512, 1024, 2048, 4096)
 _SWEEP_LINES, _SWEEP_SINGLE_LINES = 200, 10

@@ -15,11 +15,11 @@ from benchmarks.report import command_parser, cpu_name, markdown, positive
 from scripts import build_kernels as build
 from toolkit.export.graphs.builder import EDGEMT, Graph
 from toolkit.export.quantize.rounding import GROUP, round_columns
-from toolkit.export.tiles import tile_scales
-from toolkit.export.weights import weight_file
+from toolkit.export.storage.tiles import tile_scales
+from toolkit.export.storage.weights import weight_file
 from toolkit.runtime.engines.fused.engine import load_kernels
 from toolkit.runtime.engines.fused.library import LIBRARY, instruction_sets
-from toolkit.runtime.engines.sessions import session_options
+from toolkit.runtime.engines.onnxruntime.sessions import session_options
 
 _ROWS = (1, 4, 32, 128)
 # A feed-forward block, repeated until the weights are as many as a decoder's.

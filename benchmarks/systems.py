@@ -13,7 +13,7 @@ from benchmarks.half import rounded_copy
 from benchmarks.models import Model
 from benchmarks.process import Run, run_module
 from toolkit.runtime.engines import Backend, target_for
-from toolkit.runtime.languages import choose_direction
+from toolkit.runtime.languages.directions import choose_direction
 
 PEER = "ctranslate2"
 CALIBRATION = "{calibration}"  # among quantize's flags, the tuning set's file

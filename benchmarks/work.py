@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from toolkit.runtime.staging import staged_file
+from toolkit.runtime.bundle.staging import staged_file
 
 
 def digest(*key: object) -> str:

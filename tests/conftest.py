@@ -104,7 +104,7 @@ def int4_bundle(wide_bundle, built):
 
 @pytest.fixture(scope="session")
 def t5_small_checkpoint():
-    from toolkit.export.hub import find_checkpoint
+    from toolkit.export.checkpoint.hub import find_checkpoint
 
     return find_checkpoint("google-t5/t5-small").folder
 

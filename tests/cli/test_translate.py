@@ -127,7 +127,12 @@ atexit.register(lambda: print(*sys.modules, file=sys.stderr))
     first, *_, last = result.stderr.splitlines()
     assert first == "switches 1 1"
     heavy = {"langcodes", "torch", "onnx", "transformers", "huggingface_hub", "toolkit.export"}
-    heavy |= {"tqdm", "readline", "toolkit.runtime.resume", "toolkit.runtime.text.glossary_file"}
+    heavy |= {
+        "tqdm",
+        "readline",
+        "toolkit.documents.plain.resume",
+        "toolkit.runtime.text.glossary.spreadsheet",
+    }
     assert set(last.split()) & {*heavy, "onnxruntime"} == {"onnxruntime"}
 
 

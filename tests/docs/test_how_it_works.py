@@ -9,7 +9,7 @@ import torch
 from toolkit.export.explain import trace
 from toolkit.export.transformer import attend, look_ahead_mask
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.engines.tree import TokenTree
+from toolkit.runtime.engines.onnxruntime.tree import TokenTree
 
 PAGE = (Path(__file__).parents[2] / "docs" / "how-it-works.md").read_text(encoding="utf-8")
 

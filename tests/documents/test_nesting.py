@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from toolkit import InputError
-from toolkit.documents.elements import Elements
+from toolkit.documents.formats.markup.elements import Elements
+from toolkit.documents.formats.markup.nesting import Nesting
 from toolkit.documents.limits import MAX_DEPTH
-from toolkit.documents.nesting import Nesting
 
 NAMES = ["div", "DIV", "p", "li", "td", "tr", "a", "b", "br", "my-tag", "svg:g", "styled"]
 ATTRIBUTES = ["", " ", "\nid=a", " a='<b>'", ' a = "></div>"', " href=/a/", " a=it's", ' a="b"c']

@@ -12,7 +12,7 @@ from toolkit.export.export import export
 from toolkit.export.families import read_source
 from toolkit.export.graphs.onnxruntime import OnnxRuntime
 from toolkit.export.graphs.portable import Portable
-from toolkit.runtime.decoding import pad
+from toolkit.runtime.decoding.state import pad
 from toolkit.runtime.errors import CheckpointError, OutputError
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.operators import normal, run
 from toolkit.export.quantize.rounding import pack_nibbles, round_columns
-from toolkit.export.tiles import tile_scales
-from toolkit.export.weights import to_tiles
+from toolkit.export.storage.tiles import tile_scales
+from toolkit.export.storage.weights import to_tiles
 
 ACTIVATIONS = {
     "relu": lambda x: np.maximum(x, 0),

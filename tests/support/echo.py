@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.scripted import ScriptedState
 from toolkit import Translator
-from toolkit.runtime.decoding import Engine
+from toolkit.runtime.decoding.state import Engine
 
 PATIENCE = 60  # seconds; only a hang takes this long
 

@@ -6,7 +6,7 @@ import onnxruntime as ort
 from toolkit.export.graphs.builder import EDGEMT, Graph
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.engines.fused.engine import load_kernels
-from toolkit.runtime.engines.sessions import reporting_failures, session_options
+from toolkit.runtime.engines.onnxruntime.sessions import reporting_failures, session_options
 
 OUTPUTS = {"Store": [np.int8], "Head": [np.int64, np.float32, np.float32]}
 

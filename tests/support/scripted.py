@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toolkit.runtime.decoding import DecodingState
+from toolkit.runtime.decoding.state import DecodingState
 
 
 class ScriptedState(DecodingState):

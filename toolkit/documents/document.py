@@ -13,7 +13,7 @@ from toolkit.runtime.errors import InputError, LineError, needs_extra
 from toolkit.runtime.results import Notice
 
 if TYPE_CHECKING:
-    from toolkit.documents.job import Job
+    from toolkit.documents.translating import Job
     from toolkit.runtime.text.glossary import Terms
     from toolkit.runtime.translator import Options, Translator
 
@@ -43,7 +43,7 @@ def translate_document(
 
     The other keywords are those of `Translator.translate`; `timeout` is for the whole document.
     """
-    from toolkit.documents.job import Job
+    from toolkit.documents.translating import Job
 
     options: Options = {"source": source, "target": target, "beam": beam, "glossary": glossary}
     options |= {"timeout": timeout, "cancel": cancel}

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from toolkit.documents.document import run
 from toolkit.documents.formats import EXTENSIONS, format_named, format_of
 from toolkit.documents.limits import max_bytes
+from toolkit.runtime.bundle.staging import staged_file
 from toolkit.runtime.errors import InputError, LanguageError, OutputError
-from toolkit.runtime.staging import staged_file
 
 if TYPE_CHECKING:
     from toolkit.runtime.translator import Options, Translator
@@ -80,7 +80,7 @@ class DocumentFiles:
         _log.info("%s", summary)
 
     def _file(self, text: str | None, path: Path | None, out: Path | None) -> None:
-        from toolkit.documents.job import Job
+        from toolkit.documents.translating import Job
 
         name = str(path or ("standard input" if text is None else "TEXT"))
         format = format_named(self.format) if self.format else format_of(name)

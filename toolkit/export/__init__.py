@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from toolkit.runtime.errors import needs_extra
 
 if TYPE_CHECKING:
-    from toolkit.export.own import export_transformer
+    from toolkit.export.nn_transformer import export_transformer
 
 __all__ = ["export_transformer"]
 
@@ -15,5 +15,5 @@ def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with needs_extra("export"):
-        from toolkit.export.own import export_transformer
+        from toolkit.export.nn_transformer import export_transformer
     return export_transformer

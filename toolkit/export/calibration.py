@@ -8,7 +8,7 @@ import numpy as np
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import InputError
-from toolkit.runtime.languages import Direction, direction_of, fitting
+from toolkit.runtime.languages.directions import Direction, direction_of, fitting
 from toolkit.runtime.model import Model
 from toolkit.runtime.progress import progress
 

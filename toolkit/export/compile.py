@@ -8,16 +8,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from toolkit.export.graphs.writer import Graphs, build_for, cpu_graphs, default_graphs, write_target
 from toolkit.export.npu.lower import lower_static
-from toolkit.export.tiles import write_plain, write_tiled
-from toolkit.export.weights import WEIGHTS, Weights, read_weights
-from toolkit.export.writer import Graphs, build_for, cpu_graphs, default_graphs, write_target
+from toolkit.export.storage.tiles import write_plain, write_tiled
+from toolkit.export.storage.weights import WEIGHTS, Weights, read_weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
+from toolkit.runtime.bundle.manifest import FUSED, Dtype, Target
+from toolkit.runtime.bundle.staging import scratch_folder
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import BundleError, InputError
-from toolkit.runtime.manifest import FUSED, Dtype, Target
-from toolkit.runtime.staging import scratch_folder
 
 _MATRICES = "matrices.bin"  # out of their tiles
 

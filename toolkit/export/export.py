@@ -8,22 +8,22 @@ import numpy as np
 import onnx
 import torch
 
+from toolkit.export.checkpoint.hub import find_checkpoint
 from toolkit.export.families import family_of, read_source
+from toolkit.export.graphs.writer import write_bundle
 from toolkit.export.heads import with_padded_heads
-from toolkit.export.hub import find_checkpoint
 from toolkit.export.probe import Probe
 from toolkit.export.resources import require_room
 from toolkit.export.source import Source
+from toolkit.export.storage.weights import WEIGHTS, Weights, weight_file
 from toolkit.export.transformer import Transformer
-from toolkit.export.weights import WEIGHTS, Weights, weight_file
-from toolkit.export.writer import write_bundle
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Architecture, Manifest, Origin
+from toolkit.runtime.bundle.staging import refuse_existing, staged_folder
 from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import CheckpointError
-from toolkit.runtime.manifest import Architecture, Manifest, Origin
 from toolkit.runtime.progress import progress
-from toolkit.runtime.staging import refuse_existing, staged_folder
 
 TOLERANCE = 1e-4  # of the largest logit
 

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toolkit.runtime import codes, store
+from toolkit.runtime import store
 from toolkit.runtime.bundle import MANIFEST, Bundle
+from toolkit.runtime.bundle.packing import SUFFIX, unpack
+from toolkit.runtime.bundle.staging import scratch_folder, staged_folder
 from toolkit.runtime.errors import CheckpointError, InputError, needs_extra
-from toolkit.runtime.packing import SUFFIX, unpack
-from toolkit.runtime.staging import scratch_folder, staged_folder
+from toolkit.runtime.languages import codes
 
 if TYPE_CHECKING:
     from toolkit.export.quantize import Report
@@ -69,7 +70,7 @@ def language_pair(text: str) -> tuple[str, str] | None:
 
 
 def _opus_model(source: str, target: str, name: str | None) -> str:
-    from toolkit.export.hub import first_available
+    from toolkit.export.checkpoint.hub import first_available
 
     pair = "-".join(_OPUS_CODES.get(code, code) for code in (source, target))
     ids = [f"Helsinki-NLP/{kind}-{pair}" for kind in _OPUS_NAMES]

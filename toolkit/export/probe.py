@@ -7,11 +7,11 @@ import onnx
 
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.portable import Portable
-from toolkit.export.weights import read_weights
+from toolkit.export.storage.weights import read_weights
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import Run, cache_names
-from toolkit.runtime.engines.sessions import open_session, runner, session_options
+from toolkit.runtime.decoding.state import Run, cache_names
+from toolkit.runtime.engines.onnxruntime.sessions import open_session, runner, session_options
 from toolkit.runtime.model import usable_cores
 
 

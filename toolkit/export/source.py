@@ -8,8 +8,8 @@ from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.transformer import Transformer
+from toolkit.runtime.bundle.manifest import Architecture, Task, TokenizerSpec
 from toolkit.runtime.errors import CheckpointError
-from toolkit.runtime.manifest import Architecture, Task, TokenizerSpec
 
 
 @dataclass(frozen=True)

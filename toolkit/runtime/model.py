@@ -8,12 +8,12 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import Engine
+from toolkit.runtime.decoding.scheduler import Job, Scheduler
+from toolkit.runtime.decoding.search import Hypothesis, Search
+from toolkit.runtime.decoding.state import Engine
 from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import InputError
-from toolkit.runtime.languages import Direction, choose_direction
-from toolkit.runtime.scheduler import Job, Scheduler
-from toolkit.runtime.search import Hypothesis, Search
+from toolkit.runtime.languages.directions import Direction, choose_direction
 from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.tokenizer import Tokenizer
 

@@ -9,15 +9,15 @@ from threading import Event
 from typing import TYPE_CHECKING, Self, TypedDict, Unpack, overload
 
 from toolkit.runtime import store
-from toolkit.runtime.background import Background
-from toolkit.runtime.call import Call
+from toolkit.runtime.calls.background import Background
+from toolkit.runtime.calls.call import Call
+from toolkit.runtime.calls.model_pool import LoadedModels
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import EdgemtError
-from toolkit.runtime.loaded import LoadedModels
 from toolkit.runtime.model import Model
 from toolkit.runtime.results import Translation
-from toolkit.runtime.router import Router
 from toolkit.runtime.stop import Stop
+from toolkit.runtime.store.catalog import Router
 
 if TYPE_CHECKING:
     from toolkit.runtime.text.glossary import Terms

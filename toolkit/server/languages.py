@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from toolkit.runtime import codes
-from toolkit.runtime.routes import PIVOT
-from toolkit.runtime.text.detection import detect, doubt_language
+from toolkit.runtime.languages import codes
+from toolkit.runtime.languages.detection import detect, doubt_language
+from toolkit.runtime.store.routes import PIVOT
 from toolkit.runtime.translator import Translator
 from toolkit.server.messages import Detection, Language
 

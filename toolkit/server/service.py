@@ -8,8 +8,8 @@ from threading import Event
 from typing import Any, TypedDict
 
 from toolkit.documents import TranslatedDocument, format_of, translate_document
-from toolkit.runtime import codes
 from toolkit.runtime.errors import InputError, LanguageError
+from toolkit.runtime.languages import codes
 from toolkit.runtime.results import Notice, Translation
 from toolkit.runtime.translator import Translator
 from toolkit.server import languages

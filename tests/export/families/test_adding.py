@@ -10,7 +10,7 @@ from toolkit.export import families
 from toolkit.export.export import export
 from toolkit.export.probe import Probe
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.manifest import Tag
+from toolkit.runtime.bundle.manifest import Tag
 from toolkit.runtime.tokenizer import Tokenizer
 
 MANUAL = Path(__file__).parents[3] / "docs" / "families.md"

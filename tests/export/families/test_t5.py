@@ -11,9 +11,9 @@ from toolkit.export.export import export
 from toolkit.export.families import read_source
 from toolkit.export.probe import Probe
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Generation
 from toolkit.runtime.errors import CheckpointError
-from toolkit.runtime.languages import describe
-from toolkit.runtime.manifest import Generation
+from toolkit.runtime.languages.directions import describe
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from tests.support.checkpoints import FAMILIES
 from tests.support.reference import reference_for, relative_error
 from tests.support.sentences import ENGLISH
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import pad
+from toolkit.runtime.decoding.state import pad
 
 pytestmark = [
     pytest.mark.parametrize("family", FAMILIES),

@@ -10,7 +10,7 @@ from tests.support.sentences import ENGLISH
 from toolkit.export.compile import compile_bundle
 from toolkit.export.probe import Probe
 from toolkit.export.quantize import quantize
-from toolkit.export.weights import read_weights
+from toolkit.export.storage.weights import read_weights
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import BundleError, InputError

@@ -12,7 +12,7 @@ from tests.support.checkpoints import FAMILIES
 from tests.support.decoding import compare, decode
 from tests.support.sentences import ENGLISH
 from toolkit.export.quantize import quantize
-from toolkit.export.weights import read_weights
+from toolkit.export.storage.weights import read_weights
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.engines import ENGINES, Backend
 from toolkit.runtime.errors import BundleError, InputError

@@ -9,10 +9,10 @@ from tests.support.sentences import ENGLISH
 from toolkit.export.compile import compile_bundle
 from toolkit.export.quantize import quantize
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.packing import pack
 from toolkit.runtime.engines import ENGINES, Backend
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.model import Model
-from toolkit.runtime.packing import pack
 
 LINES = [f"{first} {second}" for first in ENGLISH for second in ENGLISH][:100]
 LISTED = 90  # of about 200 tokens

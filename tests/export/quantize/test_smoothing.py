@@ -5,10 +5,10 @@ from tests.support.checkpoints import FAMILIES
 from tests.support.decoding import decode, scores_along
 from tests.support.reference import relative_error
 from toolkit.export.calibration import sample_pairs
+from toolkit.export.graphs.writer import write_bundle
 from toolkit.export.quantize.smoothing import plan_smoothing
 from toolkit.export.quantize.statistics import Observer
-from toolkit.export.weights import WEIGHTS, read_weights, weight_file
-from toolkit.export.writer import write_bundle
+from toolkit.export.storage.weights import WEIGHTS, read_weights, weight_file
 from toolkit.runtime.bundle import Bundle
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support.backends import compiled
 from tests.support.decoding import decode
 from tests.support.sentences import ENGLISH, GERMAN
-from toolkit.runtime.decoding import NO_TOKEN
+from toolkit.runtime.decoding.state import NO_TOKEN
 from toolkit.runtime.engines import ENGINES, Backend
 from toolkit.runtime.engines.candidates import rank
 from toolkit.runtime.model import Model

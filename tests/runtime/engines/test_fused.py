@@ -13,14 +13,14 @@ from tests.support.checkpoints import FAMILIES
 from tests.support.command import assert_fails, edgemt, succeeds
 from tests.support.damage import put_file
 from tests.support.decoding import compare, decode, scores_along
+from toolkit.diagnostics.devices import survey
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.devices import survey
+from toolkit.runtime.bundle.packing import pack
 from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.engines.fused.cache import GrowingCache
 from toolkit.runtime.engines.fused.engine import FusedEngine
 from toolkit.runtime.errors import EngineError
-from toolkit.runtime.packing import pack
 
 PRESENT = library.instruction_sets(library.LIBRARY)
 

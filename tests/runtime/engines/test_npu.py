@@ -7,9 +7,13 @@ from tests.support.command import assert_fails, edgemt, succeeds
 from tests.support.sentences import ENGLISH
 from toolkit import EngineError, Translator
 from toolkit.runtime.engines import Backend
-from toolkit.runtime.engines.compiled import STAND_IN, present_devices
-from toolkit.runtime.engines.providers import present_providers, qnn_devices, qnn_options
-from toolkit.runtime.engines.sessions import open_session
+from toolkit.runtime.engines.onnxruntime.providers import (
+    present_providers,
+    qnn_devices,
+    qnn_options,
+)
+from toolkit.runtime.engines.onnxruntime.sessions import open_session
+from toolkit.runtime.engines.openvino.compiler import STAND_IN, present_devices
 
 
 def npus():

@@ -78,7 +78,7 @@ def test_a_cache_folder_that_cannot_be_written_costs_only_time(int8_bundle, tmp_
 
 RACE = """
 import builtins, threading, time
-import toolkit.runtime.engines.compiled
+import toolkit.runtime.engines.openvino.compiler
 import openvino
 
 # The bindings import NumPy while they fill their tables. A slow import lets the other thread in.

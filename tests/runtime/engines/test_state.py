@@ -7,7 +7,7 @@ from tests.support.backends import compiled
 from tests.support.checkpoints import FAMILIES
 from tests.support.reference import reference_for, relative_error
 from tests.support.sentences import ENGLISH
-from toolkit.runtime.decoding import NO_TOKEN
+from toolkit.runtime.decoding.state import NO_TOKEN
 from toolkit.runtime.engines import open_engine
 
 

@@ -4,7 +4,7 @@ import pytest
 from tests.support.scripted import ScriptedState
 from toolkit import Translator
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import Engine
+from toolkit.runtime.decoding.state import Engine
 from toolkit.runtime.tokenizer import Tokenizer
 
 PREFIX = "translate English to German:"

@@ -1,7 +1,7 @@
 import pytest
 
 from toolkit import Glossary, InputError
-from toolkit.runtime.text.glossary_file import MAX_BYTES
+from toolkit.runtime.text.glossary.spreadsheet import MAX_BYTES
 
 TERMS = {"hard drive": "Festplatte", "size": "Größe, Maß", "Acme": "Acme"}
 ROWS = 'hard drive,Festplatte\nsize,"Größe, Maß"\nAcme\n'

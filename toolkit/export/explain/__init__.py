@@ -7,7 +7,7 @@ import msgspec
 
 from toolkit.export.explain.trace import Trace, trace
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.staging import staged_file
+from toolkit.runtime.bundle.staging import staged_file
 
 
 def explain(

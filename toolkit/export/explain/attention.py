@@ -7,7 +7,7 @@ import numpy as np
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.portable import Portable
 from toolkit.runtime.arrays import Array
-from toolkit.runtime.manifest import Architecture
+from toolkit.runtime.bundle.manifest import Architecture
 
 
 class Attending(Portable):

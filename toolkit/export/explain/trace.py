@@ -9,12 +9,12 @@ from toolkit.export.explain.attention import Attending, as_bytes, attention_maps
 from toolkit.export.probe import Probe
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Generation, Manifest
+from toolkit.runtime.decoding.scheduler import Job
+from toolkit.runtime.decoding.search import Hypothesis
 from toolkit.runtime.errors import InputError
-from toolkit.runtime.languages import choose_direction
-from toolkit.runtime.manifest import Generation, Manifest
+from toolkit.runtime.languages.directions import choose_direction
 from toolkit.runtime.model import Model
-from toolkit.runtime.scheduler import Job
-from toolkit.runtime.search import Hypothesis
 
 MAX_TOKENS = 128  # on each side: the page grows with the square of this
 _CANDIDATES = 5

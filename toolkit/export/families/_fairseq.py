@@ -14,7 +14,7 @@ from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import FAIRSEQ_SPECIALS, mapped_vocabulary
 from toolkit.export.source import Source, WeightMap
 from toolkit.export.transformer import Transformer
-from toolkit.runtime.manifest import Architecture, Count, Tag, Task, TokenizerSpec
+from toolkit.runtime.bundle.manifest import Architecture, Count, Tag, Task, TokenizerSpec
 
 PIECES = "sentencepiece.bpe.model"
 POSITION_OFFSET = 2  # fairseq counts positions from after its padding id

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from toolkit.export.checkpoint import Checkpoint
-from toolkit.runtime.manifest import Generation, TokenId
+from toolkit.runtime.bundle.manifest import Generation, TokenId
 
 _GENERIC_MAX_LENGTH = 20  # transformers' default, which many configs repeat
 _UNSUPPORTED = {"do_sample": False, "repetition_penalty": 1, "encoder_no_repeat_ngram_size": 0}

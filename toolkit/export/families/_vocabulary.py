@@ -7,8 +7,8 @@ import numpy as np
 from sentencepiece import SentencePieceProcessor
 
 from toolkit.export.checkpoint import Checkpoint
-from toolkit.runtime.manifest import TokenId, Vocabulary
-from toolkit.runtime.vocabularies.sentencepiece import ID_TYPE, IdMap
+from toolkit.runtime.bundle.manifest import TokenId, Vocabulary
+from toolkit.runtime.tokenizer.sentencepiece import ID_TYPE, IdMap
 
 FAIRSEQ_SPECIALS = {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3}
 

@@ -9,7 +9,7 @@ from toolkit.export.families._fairseq import learned_positions, read_model
 from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import FAIRSEQ_SPECIALS, read_ids
 from toolkit.export.source import Source
-from toolkit.runtime.manifest import Tag, Task, TokenizerSpec, Vocabulary
+from toolkit.runtime.bundle.manifest import Tag, Task, TokenizerSpec, Vocabulary
 
 MODEL_TYPES = ("bart",)
 

@@ -15,7 +15,7 @@ from toolkit.export.families._fairseq import (
 )
 from toolkit.export.families._vocabulary import fairseq_ids, read_ids
 from toolkit.export.source import Source, WeightMap
-from toolkit.runtime.manifest import Architecture
+from toolkit.runtime.bundle.manifest import Architecture
 
 MODEL_TYPES = ("m2m_100",)
 

@@ -9,7 +9,7 @@ from toolkit.export.families._fairseq import read_model, sinusoids
 from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import mapped_vocabulary, read_ids
 from toolkit.export.source import Source, WeightMap
-from toolkit.runtime.manifest import Architecture, Tag, Task, TokenizerSpec
+from toolkit.runtime.bundle.manifest import Architecture, Tag, Task, TokenizerSpec
 
 MODEL_TYPES = ("marian",)
 

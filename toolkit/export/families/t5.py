@@ -16,7 +16,14 @@ from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import read_pieces
 from toolkit.export.source import Source, WeightMap
 from toolkit.export.transformer import Transformer
-from toolkit.runtime.manifest import Architecture, Count, Tag, Task, TokenizerSpec, Vocabulary
+from toolkit.runtime.bundle.manifest import (
+    Architecture,
+    Count,
+    Tag,
+    Task,
+    TokenizerSpec,
+    Vocabulary,
+)
 
 MODEL_TYPES = ("t5",)
 

@@ -8,7 +8,7 @@ from toolkit.export.source import Source, WeightMap
 from toolkit.export.training.folder import MODEL_TYPE, VOCABULARY, read_config
 from toolkit.export.training.vocabulary import EOS, PAD, START, UNKNOWN
 from toolkit.export.transformer import Transformer
-from toolkit.runtime.manifest import Tag, Task, TokenizerSpec, Vocabulary
+from toolkit.runtime.bundle.manifest import Tag, Task, TokenizerSpec, Vocabulary
 
 MODEL_TYPES = (MODEL_TYPE,)
 

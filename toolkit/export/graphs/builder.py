@@ -9,7 +9,7 @@ import onnx
 from numpy.typing import DTypeLike
 from onnx import helper, numpy_helper
 
-from toolkit.export.weights import PANEL, TILES, Weights
+from toolkit.export.storage.weights import PANEL, TILES, Weights
 from toolkit.runtime.arrays import Array
 
 Value = str  # the name of a tensor in the graph

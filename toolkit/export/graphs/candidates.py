@@ -10,8 +10,8 @@ import onnx
 
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.cpu import Cpu
-from toolkit.export.weights import Weights
-from toolkit.runtime.manifest import Architecture
+from toolkit.export.storage.weights import Weights
+from toolkit.runtime.bundle.manifest import Architecture
 
 SKETCH = "sketch"
 GROUP = 16  # tokens that are passed over together if the best of them is not a candidate

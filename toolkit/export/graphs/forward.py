@@ -13,8 +13,8 @@ import numpy as np
 import onnx
 
 from toolkit.export.graphs.builder import Graph, Value
-from toolkit.export.weights import Weights
-from toolkit.runtime.manifest import Architecture
+from toolkit.export.storage.weights import Weights
+from toolkit.runtime.bundle.manifest import Architecture
 
 # Attention for one layer, from its number and its input projection.
 Attention = Callable[[int, Value], Value]

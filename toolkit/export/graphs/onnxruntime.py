@@ -34,7 +34,7 @@ class OnnxRuntime(Cpu):
         return g.model()
 
     def decoder(self) -> onnx.ModelProto:
-        """A sentence's queries are the new tokens of all its beams; see engines/tree.py."""
+        """A sentence's queries are the new tokens of all its beams; see onnxruntime/tree.py."""
         g = self.graph
         tokens = g.input("tokens", np.int64, ["sentences", "queries"])
         distances = g.input("distances", np.int32, ["sentences", "queries", "slots"])

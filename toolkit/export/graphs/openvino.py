@@ -11,9 +11,9 @@ from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.candidates import TwoPass
 from toolkit.export.graphs.cpu import Cpu
 from toolkit.export.graphs.portable import Portable
-from toolkit.export.weights import Weights
-from toolkit.runtime.decoding import cache_names
-from toolkit.runtime.manifest import Architecture
+from toolkit.export.storage.weights import Weights
+from toolkit.runtime.bundle.manifest import Architecture
+from toolkit.runtime.decoding.state import cache_names
 
 
 class OpenVino(Cpu, Portable):

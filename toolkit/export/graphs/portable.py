@@ -5,7 +5,7 @@ import onnx
 
 from toolkit.export.graphs.builder import Shape, Value
 from toolkit.export.graphs.forward import Forward
-from toolkit.runtime.decoding import cache_names
+from toolkit.runtime.decoding.state import cache_names
 
 
 class Portable(Forward):

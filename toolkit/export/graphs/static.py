@@ -13,9 +13,9 @@ import onnx
 
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.forward import Forward
-from toolkit.export.weights import Weights
-from toolkit.runtime.decoding import cache_names
-from toolkit.runtime.manifest import Architecture
+from toolkit.export.storage.weights import Weights
+from toolkit.runtime.bundle.manifest import Architecture
+from toolkit.runtime.decoding.state import cache_names
 
 
 class Static(Forward):

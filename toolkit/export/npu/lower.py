@@ -11,15 +11,15 @@ from msgspec import structs
 from toolkit.export.calibration import sample_pairs
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.static import Static
+from toolkit.export.graphs.writer import Graphs
 from toolkit.export.npu.half import to_half
 from toolkit.export.npu.operators import lint
 from toolkit.export.npu.qdq import Qdq, measure_ranges, to_qdq
 from toolkit.export.probe import Probe, Tapped
-from toolkit.export.weights import Weights, dequantized, weight_file
-from toolkit.export.writer import Graphs
+from toolkit.export.storage.weights import Weights, dequantized, weight_file
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Architecture
 from toolkit.runtime.errors import BundleError
-from toolkit.runtime.manifest import Architecture
 
 _BUCKETS = (32, 64, 128)  # and the model's limit
 _RESIDUAL_PEAK = 4096  # a sixteenth of fp16's range, for text that the sample did not foresee

@@ -13,14 +13,14 @@ from onnx import TensorProto, helper, numpy_helper
 from toolkit.export.calibration import Pair
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.static import Static
-from toolkit.export.weights import Weights, WeightWriter
-from toolkit.export.writer import Graphs
+from toolkit.export.graphs.writer import Graphs
+from toolkit.export.storage.weights import Weights, WeightWriter
 from toolkit.runtime.arrays import Array
-from toolkit.runtime.decoding import Run
-from toolkit.runtime.engines.providers import cpu_options
-from toolkit.runtime.engines.sessions import runner
+from toolkit.runtime.bundle.manifest import Architecture, Target
+from toolkit.runtime.decoding.state import Run
+from toolkit.runtime.engines.onnxruntime.providers import cpu_options
+from toolkit.runtime.engines.onnxruntime.sessions import runner
 from toolkit.runtime.engines.static import StaticEngine
-from toolkit.runtime.manifest import Architecture, Target
 from toolkit.runtime.model import usable_cores
 from toolkit.runtime.progress import progress
 

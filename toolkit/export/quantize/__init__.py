@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from toolkit.export.calibration import Pair, sample_pairs
+from toolkit.export.graphs.writer import write_bundle
 from toolkit.export.quantize.layers import write_layers
 from toolkit.export.quantize.shortlist import choose_shortlist, shortlist_targets
 from toolkit.export.quantize.sketch import Sketch
@@ -15,16 +16,15 @@ from toolkit.export.quantize.smoothing import plan_smoothing
 from toolkit.export.quantize.statistics import Observer, product_bytes
 from toolkit.export.quantize.tables import write_head
 from toolkit.export.resources import require_room
-from toolkit.export.tiles import write_tiled
-from toolkit.export.weights import WEIGHTS, Weights, read_weights, weight_file
-from toolkit.export.writer import write_bundle
+from toolkit.export.storage.tiles import write_tiled
+from toolkit.export.storage.weights import WEIGHTS, Weights, read_weights, weight_file
 from toolkit.runtime.arrays import Ids
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.staging import refuse_existing, scratch_folder, staged_folder
 from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import BundleError, InputError
-from toolkit.runtime.languages import choose_target
+from toolkit.runtime.languages.directions import choose_target
 from toolkit.runtime.model import usable_cores
-from toolkit.runtime.staging import refuse_existing, scratch_folder, staged_folder
 
 _PAIRS = 160  # of which a fifth is held out
 _SAMPLES_AT_ONCE = 96

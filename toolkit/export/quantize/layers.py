@@ -5,7 +5,7 @@ import numpy as np
 from toolkit.export.quantize.rounding import GROUP, round_to_bytes, round_to_nibbles, spans
 from toolkit.export.quantize.smoothing import Smoothing
 from toolkit.export.quantize.tables import write_table
-from toolkit.export.weights import Weights, WeightWriter
+from toolkit.export.storage.weights import Weights, WeightWriter
 from toolkit.runtime.arrays import Floats
 from toolkit.runtime.progress import progress
 

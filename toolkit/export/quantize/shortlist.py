@@ -8,8 +8,8 @@ from toolkit.export.calibration import sample_pairs
 from toolkit.export.probe import Probe
 from toolkit.runtime.arrays import Ids
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Manifest
 from toolkit.runtime.errors import InputError
-from toolkit.runtime.manifest import Manifest
 from toolkit.runtime.progress import progress
 
 _TOKENS = 12_288

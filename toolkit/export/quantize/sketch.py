@@ -7,7 +7,7 @@ import numpy as np
 from toolkit.export.graphs.candidates import GROUP, SKETCH
 from toolkit.export.quantize.rounding import floored, pack_nibbles, round_columns, round_group
 from toolkit.export.quantize.tables import blocks
-from toolkit.export.weights import Weights, WeightWriter, weight_file
+from toolkit.export.storage.weights import Weights, WeightWriter, weight_file
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.engines.candidates import CANDIDATES, shortlist_file
 

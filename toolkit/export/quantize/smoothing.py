@@ -12,9 +12,9 @@ import numpy as np
 
 from toolkit.export.quantize.rounding import floored
 from toolkit.export.quantize.statistics import Statistics
-from toolkit.export.weights import Weights
+from toolkit.export.storage.weights import Weights
 from toolkit.runtime.arrays import Array, Floats
-from toolkit.runtime.manifest import Architecture
+from toolkit.runtime.bundle.manifest import Architecture
 
 
 @dataclass

@@ -8,7 +8,7 @@ import numpy as np
 from toolkit.export.calibration import Pair
 from toolkit.export.probe import Probe, Tapped
 from toolkit.export.quantize.rounding import SPAN, spans
-from toolkit.export.weights import Weights
+from toolkit.export.storage.weights import Weights
 from toolkit.runtime.arrays import Floats, Ids
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.progress import progress

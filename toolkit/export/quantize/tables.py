@@ -3,7 +3,7 @@
 import numpy as np
 
 from toolkit.export.quantize.rounding import floored, round_columns, round_rows
-from toolkit.export.weights import FINE_STEPS, Weights, WeightWriter
+from toolkit.export.storage.weights import FINE_STEPS, Weights, WeightWriter
 from toolkit.runtime.arrays import Floats
 
 _BLOCK_TOKENS = 4096  # rounding makes several copies, too large for a whole vocabulary

@@ -13,9 +13,9 @@ from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.training.recipe import Recipe, Settings
+from toolkit.runtime.bundle.manifest import Architecture, Generation
+from toolkit.runtime.bundle.staging import staged_file, staged_folder
 from toolkit.runtime.errors import CheckpointError, OutputError
-from toolkit.runtime.manifest import Architecture, Generation
-from toolkit.runtime.staging import staged_file, staged_folder
 
 MODEL_TYPE = "edgemt"
 FORMAT_VERSION = 1

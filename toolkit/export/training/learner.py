@@ -13,8 +13,8 @@ from toolkit.export.training.muon import Muon
 from toolkit.export.training.recipe import Recipe
 from toolkit.export.training.vocabulary import EOS, PAD, START
 from toolkit.export.transformer import Block, Stack, Transformer, sinusoids
+from toolkit.runtime.bundle.manifest import Architecture
 from toolkit.runtime.errors import CheckpointError
-from toolkit.runtime.manifest import Architecture
 
 _IGNORED = -100
 _NEVER = -50.0  # the logit bias of pieces that no training target holds

@@ -13,8 +13,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from toolkit.runtime import codes
 from toolkit.runtime.errors import InputError, LineError
+from toolkit.runtime.languages import codes
 from toolkit.runtime.lines import read_lines
 
 _HEADER_ROWS = 10  # a title may stand above the header

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from toolkit.runtime.bundle.manifest import Architecture
 from toolkit.runtime.errors import InputError
-from toolkit.runtime.manifest import Architecture
 
 MAX_TOKENS = 256  # in a sentence
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from toolkit.runtime import store
 from toolkit.runtime.bundle import MANIFEST, Bundle
+from toolkit.runtime.bundle.manifest import Manifest
 from toolkit.runtime.errors import BundleError, InputError, needs_extra
 from toolkit.runtime.lines import read_lines
-from toolkit.runtime.manifest import Manifest
 
 _log = logging.getLogger(__name__)
 

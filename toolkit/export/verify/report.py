@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from toolkit.runtime.thresholds import Thresholds
+from toolkit.diagnostics.thresholds import Thresholds
 
 _METRICS = {"bleu": "BLEU", "chrf": "chrF"}
 

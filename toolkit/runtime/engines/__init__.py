@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass, replace
 
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import Engine
+from toolkit.runtime.bundle.manifest import FUSED
+from toolkit.runtime.bundle.packing import missing_target
+from toolkit.runtime.decoding.state import Engine
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import BundleError, InputError, needs_extra
-from toolkit.runtime.manifest import FUSED
-from toolkit.runtime.packing import missing_target
 
 # The engines read these when they are imported, which happens only below this package.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -88,10 +88,10 @@ def open_engine(bundle: Bundle, backend: Backend, threads: int) -> Engine:
 
         return StaticEngine.open(bundle, target, backend, threads)
     if backend.engine == "openvino":
-        from toolkit.runtime.engines.openvino import OpenVinoEngine
+        from toolkit.runtime.engines.openvino.engine import OpenVinoEngine
 
         return OpenVinoEngine(bundle, target, threads)
-    from toolkit.runtime.engines.onnxruntime import OnnxRuntimeEngine
+    from toolkit.runtime.engines.onnxruntime.engine import OnnxRuntimeEngine
 
     return OnnxRuntimeEngine(bundle, target, threads)
 
@@ -100,10 +100,10 @@ def _on_this_machine(backend: Backend, bundle: Bundle) -> Backend:
     """Raise unless the engine and device are here, and name the provider if one is needed."""
     if backend.engine == "openvino":
         with needs_extra("openvino"):
-            from toolkit.runtime.engines.compiled import require_device
+            from toolkit.runtime.engines.openvino.compiler import require_device
         require_device(backend.device)
     elif backend.device != "cpu":
-        from toolkit.runtime.engines.providers import choose_provider
+        from toolkit.runtime.engines.onnxruntime.providers import choose_provider
 
         return replace(backend, provider=choose_provider(backend.device, backend.provider))
     elif backend.target == "static" and "static" not in bundle.manifest.targets:

@@ -7,8 +7,8 @@ import numpy as np
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import NO_TOKEN, DecodingState, Step, by_position
-from toolkit.runtime.manifest import Target
+from toolkit.runtime.bundle.manifest import Target
+from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, Step, by_position
 
 CANDIDATES = 64  # beyond those that a step must return or may ban
 TWO_PASS_OUTPUTS = ("candidates", "logits", "hidden")

@@ -7,10 +7,10 @@ import numpy as np
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import DecodingState, Engine, Run, cache_names, pad
+from toolkit.runtime.bundle.manifest import Architecture, Target
+from toolkit.runtime.decoding.state import DecodingState, Engine, Run, cache_names, pad
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import InputError
-from toolkit.runtime.manifest import Architecture, Target
 
 MASKED = -1e4  # finite in fp16
 
@@ -31,9 +31,9 @@ class StaticEngine(Engine):
     @classmethod
     def open(cls, bundle: Bundle, target: Target, backend: Backend, threads: int) -> "StaticEngine":
         if backend.engine == "openvino":
-            from toolkit.runtime.engines.compiled import static_opener
+            from toolkit.runtime.engines.openvino.compiler import static_opener
         else:
-            from toolkit.runtime.engines.providers import static_opener
+            from toolkit.runtime.engines.onnxruntime.providers import static_opener
         return cls(bundle.manifest.architecture, target, static_opener(bundle, backend, threads))
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:

@@ -13,15 +13,15 @@ import numpy as np
 import regex
 
 from toolkit.runtime.arrays import Floats
-from toolkit.runtime.languages import Direction
+from toolkit.runtime.decoding.scheduler import Job
+from toolkit.runtime.decoding.search import Scoring
+from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.model import MAX_BEAMS, Model
-from toolkit.runtime.raw import CUT_SHORT
 from toolkit.runtime.results import Notice
-from toolkit.runtime.scheduler import Job
-from toolkit.runtime.search import Scoring
 from toolkit.runtime.text import guard
 from toolkit.runtime.text.alignment import Aligner
 from toolkit.runtime.text.draft import Draft, Terms
+from toolkit.runtime.text.raw import CUT_SHORT
 from toolkit.runtime.text.sentences import split_in_two
 from toolkit.runtime.text.template import MARKER, WORD, Span, Template
 

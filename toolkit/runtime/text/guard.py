@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import regex
 
-from toolkit.runtime.raw import CUT_SHORT
+from toolkit.runtime.decoding.search import Hypothesis
 from toolkit.runtime.results import Notice
-from toolkit.runtime.search import Hypothesis
+from toolkit.runtime.text.raw import CUT_SHORT
 
 EMPTY = Notice("empty", "the model gave no translation, so the text is left as it was")
 LOOP = Notice("loop", "the translation repeats itself")

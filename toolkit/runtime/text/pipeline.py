@@ -9,15 +9,15 @@ from queue import SimpleQueue
 
 import regex
 
+from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.errors import InputError, LineError
-from toolkit.runtime.languages import Direction
+from toolkit.runtime.languages.detection import doubt_language
+from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.lines import check_length
 from toolkit.runtime.model import Model, growing_groups
 from toolkit.runtime.results import Notice, Sentence, Translation
-from toolkit.runtime.scheduler import Job
 from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.text.attempts import Attempts, Outcome, Work
-from toolkit.runtime.text.detection import doubt_language
 from toolkit.runtime.text.glossary import Glossary
 from toolkit.runtime.text.memory import memory_of
 from toolkit.runtime.text.scripts import UNSPACED

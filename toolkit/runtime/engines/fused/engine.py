@@ -9,12 +9,12 @@ import onnxruntime as ort
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding import DecodingState, Engine, Step, by_position
+from toolkit.runtime.bundle.manifest import Target
+from toolkit.runtime.decoding.state import DecodingState, Engine, Step, by_position
 from toolkit.runtime.engines.candidates import ShortlistState, read_shortlists
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.engines.fused.cache import PADDING, GrowingCache, source_slots
-from toolkit.runtime.engines.sessions import Sessions, reporting_failures
-from toolkit.runtime.manifest import Target
+from toolkit.runtime.engines.onnxruntime.sessions import Sessions, reporting_failures
 
 ENCODER_TOKENS = 128  # at a time, so that activations stay in the core's own cache
 _RANKED = ["best", "scores", "asked_scores"]

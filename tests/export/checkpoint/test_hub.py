@@ -1,0 +1,146 @@
+from functools import partial
+
+import huggingface_hub
+import pytest
+from huggingface_hub import constants
+
+from tests.support.hub import MODEL_ID, REVISION, serving
+from toolkit.export.checkpoint.hub import find_checkpoint, first_available
+from toolkit.export.install import install, language_pair
+from toolkit.runtime import store
+from toolkit.runtime.errors import CheckpointError, InputError, OutputError
+
+
+@pytest.fixture(autouse=True)
+def hub(t5_checkpoint, tmp_path, monkeypatch):
+    with serving(t5_checkpoint) as server:
+        download = partial(huggingface_hub.snapshot_download, endpoint=server.url, token=False)
+        monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        # The client reads HF_ENDPOINT into these two when it is imported.
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, server.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        assert huggingface_hub.hf_hub_url(MODEL_ID, "x", endpoint=server.url).startswith(server.url)
+        yield server
+
+
+def unplug(hub):
+    hub.shutdown()
+    hub.server_close()
+
+
+def test_a_download_takes_one_weight_format_and_records_its_origin(hub):
+    needed = dict(hub.files)
+    hub.files |= dict.fromkeys(["pytorch_model.bin", "tf_model.h5", "onnx/config.json"], b"x")
+    checkpoint = find_checkpoint(MODEL_ID)
+    assert (checkpoint.name, checkpoint.revision, checkpoint.licence) == (MODEL_ID, REVISION, "mit")
+    assert {path.name: path.read_bytes() for path in checkpoint.folder.iterdir()} == needed
+
+
+def test_the_older_weight_format_is_taken_where_it_is_the_only_one(hub):
+    hub.files["pytorch_model.bin"] = hub.files.pop("model.safetensors")
+    assert find_checkpoint(MODEL_ID).has("pytorch_model.bin")
+
+
+def test_a_finished_download_needs_no_network(hub):
+    folder = find_checkpoint(MODEL_ID).folder
+    hub.requests.clear()
+    assert find_checkpoint(MODEL_ID).folder == folder
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize("present", [["*.json", "*.safetensors"], ["*.json", "*.model"]])
+def test_a_partial_download_is_completed(present):
+    huggingface_hub.snapshot_download(MODEL_ID, allow_patterns=present)
+    checkpoint = find_checkpoint(MODEL_ID)
+    assert checkpoint.has("spiece.model") and checkpoint.has("model.safetensors")
+
+
+@pytest.mark.parametrize(("online", "licence"), [(True, "mit"), (False, None)])
+def test_a_model_that_transformers_downloaded_gets_its_licence(hub, online, licence):
+    for name in hub.files.keys() - {"README.md"}:
+        huggingface_hub.hf_hub_download(MODEL_ID, name, endpoint=hub.url, token=False)
+    if not online:
+        unplug(hub)
+    assert find_checkpoint(MODEL_ID).licence == licence
+
+
+# For a download that was begun, the client retries for some 20 seconds.
+@pytest.mark.parametrize("begun", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_no_network(hub, begun):
+    if begun:
+        huggingface_hub.snapshot_download(MODEL_ID, ignore_patterns=["*.safetensors"])
+    unplug(hub)
+    with pytest.raises(CheckpointError, match="cannot be reached"):
+        find_checkpoint(MODEL_ID)
+
+
+def test_an_unknown_id():
+    with pytest.raises(CheckpointError, match=r"answered 404\. Check the name"):
+        find_checkpoint("acme/absent")
+
+
+def test_an_unknown_architecture_is_refused_before_its_weights_are_fetched(hub):
+    hub.files["config.json"] = b'{"model_type": "llama"}'
+    with pytest.raises(CheckpointError, match="'llama'"):
+        find_checkpoint(MODEL_ID)
+    assert not [path for path in hub.requests if path.endswith(".safetensors")]
+
+
+def test_a_cache_that_cannot_be_written(tmp_path):
+    (tmp_path / "cache").touch()
+    with pytest.raises(OutputError, match="cannot save"):
+        find_checkpoint(MODEL_ID)
+
+
+@pytest.mark.parametrize("name", ["./absent", "a/b/c", "acme/a..b", "acme/model.", ""])
+def test_what_cannot_be_an_id_is_not_asked_for(hub, name):
+    with pytest.raises(CheckpointError, match=r"neither|no config"):
+        find_checkpoint(name)
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize(
+    ("text", "pair"),
+    [
+        ("en-de", ("en", "de")),
+        ("English-German", ("en", "de")),
+        ("zh-Hans-en", ("zh", "en")),
+        ("pt-BR-en", ("pt", "en")),
+        ("en-pt-BR", ("en", "pt")),
+        ("en-zh-TW", ("en", "zh")),
+        ("t5-small", None),
+        ("acme/en-de", None),
+    ],
+)
+def test_what_is_a_pair(text, pair):
+    assert language_pair(text) == pair
+
+
+@pytest.mark.parametrize("text", ["de-DE", "en-pt-br"])
+def test_an_unclear_pair_is_not_guessed(text):
+    with pytest.raises(InputError, match="two languages"):
+        language_pair(text)
+
+
+def test_a_pair_finds_its_model_and_shows_the_licence(hub, monkeypatch):
+    name = "Helsinki-NLP/opus-mt-tc-big-en-de"
+    monkeypatch.setattr("tests.support.hub.MODEL_ID", name)
+    hub.files["README.md"] = b"---\nlicense: cc-by-nc-4.0\n---\n"
+    assert install("English-German").endswith("Licence: cc-by-nc-4.0 (non-commercial use only).")
+    assert [*store.installed()] == [name]
+    hub.requests.clear()
+    with pytest.raises(OutputError, match="already installed"):
+        install("en-de")
+    assert first_available(["acme/absent", name]) == name
+    assert hub.requests == []
+
+
+def test_a_pair_with_no_model_is_told_from_no_network(hub):
+    with pytest.raises(CheckpointError, match=r"no OPUS-MT model for Chinese to German.*zh-en and"):
+        install("zh-de")
+    unplug(hub)
+    with pytest.raises(CheckpointError, match="cannot be reached"):
+        install("zh-de")

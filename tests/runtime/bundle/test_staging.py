@@ -1,0 +1,71 @@
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.command import contents
+from toolkit.runtime.bundle.staging import staged_file, staged_folder
+from toolkit.runtime.errors import OutputError
+
+
+def test_a_folder_appears_only_when_whole(tmp_path):
+    out = tmp_path / "new" / "out"
+    with staged_folder(out) as folder:
+        (folder / "file").write_text("whole")
+        assert not out.exists()
+    assert contents(tmp_path) == {"new": None, "new/out": None, "new/out/file": b"whole"}
+
+
+@pytest.mark.parametrize("stage", [staged_folder, staged_file])
+@pytest.mark.parametrize(
+    ("failure", "raised"),
+    [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "full"), OutputError)],
+)
+def test_failure_leaves_nothing_not_even_new_parents(tmp_path, stage, failure, raised):
+    with pytest.raises(raised), stage(tmp_path / "a" / "b" / "out") as staged:
+        (staged / "file" if staged.is_dir() else staged).write_text("half")
+        raise failure
+    assert contents(tmp_path) == {}
+
+
+def test_a_folder_that_appears_meanwhile_is_not_replaced(tmp_path):
+    with pytest.raises(OutputError, match="exists"), staged_folder(tmp_path / "out") as folder:
+        (folder / "file").touch()
+        (tmp_path / "out").mkdir()
+    assert contents(tmp_path) == {"out": None}
+
+
+def test_a_dangling_link_counts_as_existing(tmp_path):
+    (tmp_path / "out").symlink_to("nowhere")
+    with pytest.raises(OutputError, match="exists"), staged_folder(tmp_path / "out"):
+        pass
+
+
+def test_replacing_a_file_keeps_its_mode_and_links_to_it(tmp_path):
+    (file := tmp_path / "file").touch(0o600)
+    (link := tmp_path / "link").symlink_to(file)
+    with staged_file(link) as staged:
+        staged.write_text("new")
+    assert link.is_symlink()
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_a_file_does_not_replace_a_folder(tmp_path):
+    with pytest.raises(OutputError, match="is a folder"), staged_file(tmp_path):
+        pass
+
+
+def test_a_pipe_is_written_to_and_named_on_failure(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(OutputError, match="pipe: full"), staged_file(pipe) as staged:
+        assert staged == pipe
+        raise OSError(errno.ENOSPC, "full")
+    assert pipe.is_fifo()
+
+
+def test_the_longest_file_name_can_be_staged(tmp_path):
+    out = Path(tmp_path, "語" * 85)
+    with staged_file(out) as staged:
+        staged.write_text("new")
+    assert out.read_text() == "new"

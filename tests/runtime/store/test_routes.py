@@ -1,0 +1,106 @@
+import shutil
+
+import pytest
+
+from tests.support.command import edgemt
+from tests.support.damage import editing
+from toolkit import LanguageError, Translator
+from toolkit.runtime import store
+from toolkit.runtime.errors import LineError
+from toolkit.runtime.store.routes import find_route
+
+TEXT = "The house is small.\n\nGood morning."
+
+
+@pytest.fixture
+def install(int8_bundle):
+    def install(name, sources, targets, **generation):
+        path = shutil.copytree(int8_bundle, store.vacant_path(name))
+        with editing(path / "manifest.json") as manifest:
+            task = manifest["tasks"][0]
+            task["sources"] = {tag: {} for tag in sources.split()}
+            task["targets"] = {tag: {} for tag in targets.split()}
+            task["generation"] |= generation
+            manifest["tasks"] = [task]
+
+    return install
+
+
+def names(source, target):
+    return [leg.name for leg in find_route(store.bundles(), source, target)]
+
+
+def test_the_most_specialized_model_wins(install):
+    install("any", "", "de fr ja")
+    install("many", "en de fr", "en de fr")
+    install("pair", "eng", "deu")
+    install("twin", "eng", "deu")
+    install("zh-en", "zh", "en")
+    assert names("en", "de") == ["pair"]
+    assert names("German", "French") == ["many"]
+    assert names("zh", "de") == names(None, "de") == ["any"]
+    assert names("ja", "fr") == ["any"]
+
+
+def test_a_language_left_out_is_not_guessed(install):
+    install("en-de", "en", "de")
+    install("fr-de", "fr", "de")
+    assert names("fr", None) == ["fr-de"]
+    with pytest.raises(LanguageError, match="give --from too"):
+        names(None, "de")
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "cause"),
+    [
+        ("English", "French", "Run: edgemt install en-fr$"),
+        ("Chinese", "de", r"install zh-de \(or, to go through English: edgemt install zh-en\)"),
+        ("de", "German", "Check --from and --to"),
+        ("en", "Germn", "not a language"),
+    ],
+)
+def test_nothing_fits(install, source, target, cause):
+    install("en-de", "en", "de")
+    install("de-en", "de", "en")
+    with pytest.raises(LanguageError, match=cause):
+        names(source, target)
+
+
+def test_through_english_equals_one_model_after_the_other(install):
+    install("first", "zh", "en", min_length=6, max_length=6)
+    with Translator() as translator:
+        install("second", "en", "de")
+        with Translator("first") as first, Translator("second") as second:
+            english = first.translate(TEXT)
+            expected = second.translate(english)
+        [result] = translator.details([TEXT], source="zh", target="de")
+        assert translator.translate(TEXT, source="zh", target="en") == english != expected
+    assert (result.source, result.translation) == (TEXT, expected)
+    assert [sentence.source for sentence in result.sentences] == TEXT.split("\n\n")
+    assert all(sentence.warnings for sentence in result.sentences)
+
+    store.path_for("broken").mkdir()
+    run = edgemt("translate", "--from", "Chinese", "--to", "de", stdin=TEXT)
+    assert run.stdout == expected
+    assert run.stderr.count("through English with first, then second") == 1
+    assert run.stderr.count("broken is not a bundle") == 1
+
+
+def test_a_raw_line_may_bring_its_own_target(t5_small_int8, tmp_path):
+    path = shutil.copytree(t5_small_int8, tmp_path / "bundle")
+    with editing(path / "manifest.json") as manifest:
+        targets = {
+            name: task["tag"] | {"inline": f">>{name}<<"}
+            for task in manifest["tasks"]
+            for name in task["targets"]
+        }
+        manifest["tasks"] = [{"sources": {"en": {}}, "targets": targets}]
+    text = "The house is wonderful."
+    both = "La maison est merveilleuse.\nDas Haus ist wunderbar."
+    with Translator(path) as translator:
+        assert translator.translate(f">>fr<< {text}\n{text}", target="de", raw=True) == both
+        assert translator.translate(f">>fr<< {text}\n>>de<<{text}", raw=True) == both
+        with pytest.raises(LineError, match="line 2: give --to, or start the line with"):
+            translator.translate(f">>fr<< {text}\n{text}", raw=True)
+        with pytest.raises(LanguageError, match="with --to"):
+            translator.translate(f">>fr<< {text}")

@@ -1,0 +1,1 @@
+"""HTML and Markdown, which can hold each other's markup."""

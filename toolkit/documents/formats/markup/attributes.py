@@ -1,0 +1,88 @@
+"""Translate the attributes of HTML tags that people read."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+
+from toolkit.documents.formats.markup.elements import Tag
+from toolkit.documents.formats.markup.passages import TEMPLATE_STATEMENT, TEMPLATE_VALUE
+from toolkit.documents.segments import (
+    Edit,
+    Kind,
+    Mark,
+    Part,
+    Segment,
+    lift,
+    line_namer,
+    text_of,
+    written,
+)
+from toolkit.documents.translating import Job
+
+_READ = ("title", "alt", "placeholder", "aria-label")
+_DESCRIPTIONS = re.compile(r"(?:(?:og|twitter):)?description|(?:og|twitter):title", re.IGNORECASE)
+_NAME = re.compile(r"<[^\s/>]*")
+_ATTRIBUTE = re.compile(r"""([^\s/>][^\s/>=]*)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
+# A template's code runs before the page is read as HTML, so it must not be escaped.
+_CODE = re.compile(rf"{TEMPLATE_VALUE}|{TEMPLATE_STATEMENT}|<[?%][^<]{{0,500}}?[?%]>")
+_CODE_START = re.compile(r"\{[{%]|<[?%]")
+
+
+def translate_attributes(source: str, tags: Iterable[Tag], job: Job) -> list[Edit]:
+    place = line_namer(source)
+    found = [
+        (span, Segment(parts, place(tag.start)))
+        for tag in tags
+        if not tag.kept
+        for name in _readable(tag)
+        if (span := _value(source, tag, name)) and (parts := _parts(source[slice(*span)]))
+    ]
+    results = job.translate([segment for _, segment in found])
+    return [
+        (*span, _quoted(parts))
+        for (span, segment), parts in zip(found, results, strict=True)
+        if parts is not segment.parts
+    ]
+
+
+def set_attribute(source: str, tag: Tag, name: str, value: str) -> list[Edit]:
+    """Nothing, if the tag does not have it."""
+    span = _value(source, tag, name)
+    return [(*span, _quoted([value]))] if span else []
+
+
+def _value(source: str, tag: Tag, name: str) -> tuple[int, int] | None:
+    """Where it stands, with its quotation marks."""
+    opening = _NAME.match(source, tag.start)
+    for match in _ATTRIBUTE.finditer(source, opening.end() if opening else tag.start, tag.end):
+        if match[1].lower() == name and match[2] is not None:
+            return match.span(2)
+    return None
+
+
+def _parts(value: str) -> list[Part]:
+    """Nothing, if a quotation mark inside a template's code has cut the value short."""
+    value = value[1:-1] if value.startswith(('"', "'")) else value
+    # Marks of one name keep their order.
+    parts = lift(value, _CODE, lambda code: Mark(Kind.WORD, code[0], "code"))
+    if _CODE_START.search(text_of(parts)):
+        return []
+    return [html.unescape(part) if isinstance(part, str) else part for part in parts]
+
+
+def _quoted(parts: list[Part]) -> str:
+    # In a Markdown table, a bar would end the cell.
+    value = written(parts, lambda text: html.escape(text).replace("|", "&#124;"))
+    return f"'{value}'" if '"' in value else f'"{value}"'
+
+
+def _readable(tag: Tag) -> Iterator[str]:
+    given = tag.attributes
+    names = list(_READ) if tag.name not in ("link", "style") else []  # there, a title is a key
+    if tag.name == "meta" and _DESCRIPTIONS.fullmatch(given.get("name", given.get("property", ""))):
+        names.append("content")
+    elif tag.name in ("option", "optgroup"):
+        names.append("label")
+    elif given.get("type", "").lower() in ("submit", "button", "reset") and "name" not in given:
+        names += ["value"] * (tag.name == "input")  # with a name, the form would send it
+    return (name for name in names if given.get(name))

@@ -1,0 +1,155 @@
+"""Read HTML as tokens and attributes, each with its range of the file."""
+
+import html
+import re
+from collections.abc import Iterator
+from html.parser import HTMLParser
+from itertools import pairwise
+from typing import NamedTuple
+
+from toolkit.documents.formats.markup.nesting import INLINE, RAW_TEXT, VOID, Nesting, names
+from toolkit.documents.formats.markup.passages import (
+    TEMPLATE_STATEMENT,
+    TEMPLATE_VALUE,
+    Token,
+    text_tokens,
+)
+from toolkit.documents.segments import Kind
+from toolkit.runtime.errors import InputError
+
+_KEPT = names("code kbd samp var tt pre script style textarea svg math xmp rt rp iframe")
+_SPECIAL = re.compile(
+    rf"(?P<word>{TEMPLATE_VALUE})|(?P<wall>{TEMPLATE_STATEMENT})"
+    r"|(?P<wrap>(?<![ \t])[ \t]*+\n[ \t\n]*)"
+)
+_SPACES = re.compile(r"[ \t\f]+")
+
+
+class Tag(NamedTuple):
+    start: int
+    end: int
+    name: str
+    attributes: dict[str, str]
+    kept: bool  # it is inside something that must not be translated
+
+
+class Elements:
+    """Takes a page whole, or the stretches of HTML in a Markdown file in turn."""
+
+    def __init__(self) -> None:
+        self.tags: list[Tag] = []
+        self.unfinished: list[int] = []  # where something starts that never ends
+        self.nesting = Nesting()
+
+    def read(self, text: str, offset: int = 0) -> Iterator[Token]:
+        self.nesting.check_ahead(text)
+        for (begin, kind, name, attributes), (stop, *_) in pairwise(_events(text, offset)):
+            if kind == "text" and not self.nesting.kept:
+                words = text[begin - offset : stop - offset]
+                yield from text_tokens(words, begin, _SPECIAL, _decode)
+            elif kind in ("start", "empty"):
+                yield self._start(begin, stop, name, attributes, kind == "empty")
+            elif kind == "end":
+                yield self._end(begin, stop, name)
+            elif kind in ("other", "unfinished"):
+                self.unfinished += [begin] * (kind == "unfinished")
+                yield Token(begin, stop)
+            else:
+                yield Token(begin, stop, Kind.WORD if self.nesting.kept else Kind.POINT, kind)
+
+    def _start(self, start: int, end: int, name: str, given: dict[str, str], empty: bool) -> Token:
+        self.nesting.close_implied_by(name)
+        was_kept, stated = self.nesting.kept, given.get("translate", "?").lower()
+        refused = stated == "no" or "notranslate" in given.get("class", "").split()
+        free = not refused and (stated in ("yes", "") or not was_kept)
+        self.tags.append(Tag(start, end, name, given, not free))
+        kept = not free or (name in _KEPT and stated != "yes")
+        if name in VOID or empty:
+            if was_kept or name == "br":
+                return Token(start, end, Kind.WORD if was_kept else Kind.BREAK)
+            kind = Kind.WORD if name == "input" else Kind.POINT
+            return Token(start, end, kind if name in INLINE else None)
+        self.nesting.open(name, kept)
+        return _tag(start, end, name, Kind.OPEN, was_kept, kept)
+
+    def _end(self, start: int, end: int, name: str) -> Token:
+        if (was_kept := self.nesting.close(name)) is None:
+            return Token(start, end, Kind.WALL if name in INLINE else None)
+        return _tag(start, end, name, Kind.CLOSE, self.nesting.kept, was_kept)
+
+
+def _tag(start: int, end: int, name: str, kind: Kind, outside: bool, inside: bool) -> Token:
+    """`outside` and `inside` tell on which sides of the tag text is kept."""
+    if outside and inside:
+        return Token(start, end, Kind.WORD)
+    if name not in INLINE or outside:
+        return Token(start, end)
+    return Token(start, end, Kind.WORD) if inside else Token(start, end, kind, name)
+
+
+def _decode(text: str) -> str:
+    return _SPACES.sub(" ", html.unescape(text))
+
+
+_Event = tuple[int, str, str, dict[str, str]]  # offset, kind, a tag's name and attributes
+
+
+def _events(source: str, offset: int) -> Iterator[_Event]:
+    """The last one only marks the end."""
+    parser = _Recorder(source, offset)
+    end = offset + len(source)
+    try:
+        parser.feed(source + " ")  # or it would wait for the rest of a last "&amp"
+    except AssertionError as error:
+        at = parser.place() - offset
+        raise InputError(f"the HTML is damaged at {source[at : at + 30]!r}") from error
+    yield from (event for event in parser.events if event[0] < end)
+    if parser.rawdata.strip():  # a tag, comment or script that never ends
+        yield parser.place(), "unfinished", "", {}
+    yield end, "", "", {}
+
+
+class _Recorder(HTMLParser):
+    CDATA_CONTENT_ELEMENTS = RAW_TEXT  # type: ignore[misc]
+
+    def __init__(self, text: str, start: int) -> None:
+        super().__init__()
+        self.events: list[_Event] = []
+        self._lines = [start, *(start + found.end() for found in re.finditer("\n", text))]
+        self._last = ""
+
+    def place(self) -> int:
+        line, column = self.getpos()
+        return self._lines[line - 1] + column
+
+    def _add(
+        self, kind: str, name: str = "", given: list[tuple[str, str | None]] | None = None
+    ) -> None:
+        if not kind == self._last == "text":
+            attributes = {key: value or "" for key, value in reversed(given or ())}
+            self.events.append((self.place(), kind, name, attributes))
+        self._last = kind
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._add("start", tag, attrs)
+
+    def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._add("empty", tag, attrs)
+
+    def handle_endtag(self, tag: str) -> None:
+        self._add("end", tag)
+
+    def handle_data(self, data: str) -> None:
+        self._add("text")
+
+    def handle_comment(self, data: str) -> None:
+        self._add("comment")
+
+    def handle_decl(self, decl: str) -> None:
+        self._add("other")
+
+    def handle_pi(self, data: str) -> None:
+        self._add("other")
+
+    def unknown_decl(self, data: str) -> None:
+        self._add("other")

@@ -1,0 +1,1 @@
+"""A program's messages, with their placeholders."""

@@ -1,0 +1,87 @@
+"""JSON message files. Only string values change; the rest keeps its bytes."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from toolkit.documents.formats.messages import icu
+from toolkit.documents.limits import check_depth, too_deep
+from toolkit.documents.segments import Edit, Segment, line_namer, spliced
+from toolkit.documents.translating import Job
+from toolkit.runtime.errors import LineError
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_VALUE = re.compile(rf"{_STRING}(?P<key>\s*:)?")
+_MESSAGE_KEYS = {"message", "defaultMessage"}
+_NOTES = {"description", "placeholders"}  # beside a message, as in a browser extension
+_DATE_FIELD = "(?:y++|Y++|M++|d++|D++|h++|H++|m++|s++)"
+# A locale's tag or a date's pattern, such as en-US or YYYY-MM-DD.
+_SETTING = re.compile(
+    rf"[a-z]{{2}}[-_](?:[A-Z]{{2}}|Han[st])|{_DATE_FIELD}(?:[-/.:, ]++{_DATE_FIELD})++"
+)
+
+
+class _Object(list[tuple[str, object]]):
+    """With every key, even one that recurs."""
+
+
+def rewrite(text: str, job: Job) -> str:
+    wanted = list(_wanted(_load(text), True))
+    values = (match for match in _VALUE.finditer(text) if not match["key"])
+    place = line_namer(text)
+    found: list[tuple[re.Match[str], icu.Message]] = []
+    for match, value in zip(values, wanted, strict=True):
+        try:
+            found += [(match, icu.parse(value))] if value else []
+        except icu.ChoiceError:
+            message = "a plural or select is damaged, so the message is left as it was"
+            job.warn(place(match.start()), "damaged", message)
+    segments = {
+        branch: Segment(branch.parts, place(match.start()))
+        for match, message in found
+        for branch in message.with_branches()
+    }
+    translated = dict(zip(segments, job.translate(list(segments.values())), strict=True))
+    edits: list[Edit] = []
+    for match, whole in found:
+        if any(translated[branch] is not branch.parts for branch in whole.with_branches()):
+            value = icu.write(whole, translated, "{" in match[0])
+            edits.append((*match.span(), json.dumps(value, ensure_ascii=False)))
+    return spliced(text, edits)
+
+
+def _load(text: str) -> object:
+    try:
+        return json.loads(text, object_pairs_hook=_Object, parse_int=float)
+    except RecursionError as error:
+        raise too_deep() from error
+    except json.JSONDecodeError as error:
+        raise LineError(error.lineno, f"the file is not JSON: {_cause(text, error)}") from error
+
+
+def _cause(text: str, error: json.JSONDecodeError) -> str:
+    before, rest = text[: error.pos].rstrip(), text[error.pos :]
+    if not text.strip():
+        return "it is empty"
+    if rest.startswith(("//", "/*", "#")):
+        return "it has a comment. Remove that."
+    if re.match(r",\s*[\]}]", before[-1:] + rest) or re.match(r",\s*[\]}]", rest):
+        return "it has a comma after a last item. Remove that."
+    return f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
+
+
+def _wanted(node: object, wanted: bool, depth: int = 0) -> Iterator[str | None]:
+    """Each string value in order, or None for one that is meant for programs or translators."""
+    check_depth(depth)
+    if isinstance(node, str):
+        prose = not (_SETTING.fullmatch(node) or re.search("[\ud800-\udfff]", node))
+        yield node if wanted and prose else None
+    elif isinstance(node, _Object):
+        keys = {key for key, value in node if isinstance(value, str)}
+        described = keys & _MESSAGE_KEYS and {key for key, _ in node} <= _MESSAGE_KEYS | _NOTES
+        for key, value in node:
+            note = key.startswith(("@", "$")) or (described and key in _NOTES)
+            yield from _wanted(value, wanted and not note, depth + 1)
+    elif isinstance(node, list):
+        for value in node:
+            yield from _wanted(value, wanted, depth + 1)

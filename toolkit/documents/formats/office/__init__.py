@@ -1,0 +1,1 @@
+"""Zipped XML with runs of text."""

@@ -1,0 +1,52 @@
+"""Word documents. Parts with nothing to translate keep their bytes."""
+
+import re
+from pathlib import PurePosixPath
+
+from toolkit.documents.formats.office.archive import Archive
+from toolkit.documents.formats.office.runs import Paragraphs
+from toolkit.documents.limits import MAX_XML_BYTES, check_size
+from toolkit.documents.segments import Segment
+from toolkit.documents.translating import Job
+from toolkit.runtime.errors import InputError
+
+_TEXT_PART = re.compile(
+    r"application/vnd\.(?:openxmlformats-officedocument\.wordprocessingml|ms-word)\."
+    r"(?:(?P<main>.*\.main)|header|footer|footnotes|endnotes|comments)\+xml"
+)
+
+
+def rewrite(data: bytes, job: Job) -> bytes:
+    archive = Archive(data)
+    names = _text_parts(archive)
+    check_size(sum(len(archive.parts.get(name, b"")) for name in names), MAX_XML_BYTES, "its XML")
+    roots = {name: archive.parse(name) for name in names}
+    changed = {}
+    for name, root in roots.items():
+        paragraphs = Paragraphs(root)
+        segments = [
+            Segment(paragraphs.read(paragraph), f"{PurePosixPath(name).stem}, paragraph {number}")
+            for number, paragraph in enumerate(paragraphs.all, 1)
+        ]
+        results = job.translate(segments)
+        for paragraph, segment, parts in zip(paragraphs.all, segments, results, strict=True):
+            if parts is not segment.parts:
+                paragraphs.write(paragraph, parts)
+                changed[name] = root
+    return archive.packed(changed)
+
+
+def _text_parts(archive: Archive) -> list[str]:
+    """The body first. Names in a package ignore case."""
+    stored = {f"/{name.lower()}": name for name in archive.parts}
+    main, others = [], []
+    for entry in archive.parse("[Content_Types].xml"):
+        if kind := _TEXT_PART.fullmatch(entry.get("ContentType") or ""):
+            name = entry.get("PartName", "/word/document.xml")  # with none, it is a default
+            if kind["main"]:
+                main.append(stored.get(name.lower(), name.lstrip("/")))
+            elif name.lower() in stored:
+                others.append(stored[name.lower()])
+    if not main:
+        raise InputError("the file is not a Word document. It may be a spreadsheet, or slides.")
+    return list(dict.fromkeys(main + others))

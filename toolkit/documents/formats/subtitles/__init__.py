@@ -1,0 +1,1 @@
+"""Subtitles, whose sentences run over several cues."""

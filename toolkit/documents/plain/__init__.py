@@ -1,0 +1,1 @@
+"""Plain text of any length, translated as it is read."""

@@ -1,0 +1,58 @@
+"""Export a model that is built on torch.nn.Transformer."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from toolkit.export.export import export_source
+from toolkit.export.nn_transformer.compare import compare
+from toolkit.export.nn_transformer.convert import convert
+from toolkit.export.nn_transformer.observed import Observed, evaluating
+from toolkit.export.nn_transformer.vocabulary import Characters, Frame, Tokens, read_sides
+from toolkit.export.source import Source
+from toolkit.runtime.bundle.manifest import Origin, Tag, Task
+from toolkit.runtime.bundle.staging import refuse_existing
+from toolkit.runtime.errors import InputError
+
+
+def export_transformer(
+    model: nn.Module,
+    out: str | os.PathLike[str],
+    *,
+    vocabulary: Tokens,
+    source_frame: Frame,
+    target_vocabulary: Tokens | None = None,
+    characters: Characters | None = None,
+    specials: dict[str, str] | None = None,
+    forward: Callable[[Tensor, Tensor], Tensor] | None = None,
+    languages: tuple[str, str] | None = None,
+    max_length: int = 512,
+) -> float:
+    """Write `model` as a float bundle, and return the relative error of its scores.
+
+    `model` holds a torch.nn.Transformer with its embeddings, positional encoding and output layer.
+    `forward(source, target)` gives its logits for one pair of id tensors, laid out as the
+    Transformer's `batch_first` says; it defaults to calling the model.
+
+    A vocabulary is a SentencePiece model's path, or the tokens in order of id: words, unless
+    `characters` names that side. `source_frame` is the special tokens that the source had around
+    it in training. `specials` names "bos", "eos", "unk" or "pad" where their names are unusual.
+    """
+    refuse_existing(Path(out))
+    if max_length < 2:
+        raise InputError(f"max_length must be at least 2, not {max_length}")
+    sides = read_sides(vocabulary, target_vocabulary, characters, specials or {})
+    tokenizer, prefix = sides.spec(source_frame)
+    task = Task(tag=Tag(prefix=prefix))
+    if languages:
+        task = Task(sources={languages[0]: Tag()}, targets={languages[1]: Tag()}, tag=task.tag)
+    observed = Observed(model, forward or model)
+    with evaluating(model):
+        ours = convert(observed, sides, max_length)
+        error = compare(observed, ours, *sides.sample(ours.shape.max_positions))
+    origin = Origin(name=type(model).__name__, family="torch.nn.Transformer")
+    return max(
+        error, export_source(Source(ours, tokenizer, sides.files, (task,)), origin, Path(out))
+    )

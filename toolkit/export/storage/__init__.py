@@ -1,0 +1,1 @@
+"""How weights lie in a bundle's files."""

@@ -1,0 +1,131 @@
+"""Open a bundle and check that its files are the ones that were written."""
+
+import hashlib
+import mmap
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from toolkit.runtime.bundle.manifest import FORMAT_VERSION, Checksum, Manifest
+from toolkit.runtime.errors import BundleError
+from toolkit.runtime.folders import cache_folder
+
+MANIFEST = "manifest.json"
+_MAX_MANIFEST_BYTES = 16 << 20
+# Hashing a file below this size costs less than remembering that it was hashed.
+_ALWAYS_HASHED_BYTES = 2 << 20
+_REMEDY = "Copy, export or install the model again."
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def checksum(path: Path) -> Checksum:
+    with path.open("rb") as file:
+        return Checksum(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+class Bundle:
+    """A folder, or a packed file. Its files are reached through `read` and `view`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.packed: Mapping[str, memoryview] | None = None
+        self._checked: set[tuple[str, str]] = set()
+        try:
+            if path.is_file():
+                from toolkit.runtime.bundle.archive import map_archive
+
+                self._packed_status, self.packed = path.stat(), map_archive(path, MANIFEST)
+            self.manifest = self._parse(self._read_manifest())
+        except OSError as error:
+            raise BundleError(f"cannot read {error.filename or path}: {error.strerror}") from error
+
+    def read(self, name: str) -> bytes:
+        self.check([name])
+        return bytes(self.packed[name]) if self.packed else (self.path / name).read_bytes()
+
+    def view(self, name: str) -> memoryview:
+        """As `read`, but mapped, for files that are large."""
+        self.check([name])
+        if self.packed:
+            return self.packed[name]
+        if not self.manifest.files[name].size:  # which cannot be mapped
+            return memoryview(b"")
+        with (self.path / name).open("rb") as file:
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+    def check(self, names: Iterable[str]) -> None:
+        """Raise unless each file has the size and checksum that the manifest gives."""
+        for name in names:
+            try:
+                fault = self._fault(name)
+            except OSError as error:
+                raise BundleError(f"cannot read {self.path / name}: {error.strerror}") from error
+            if fault:
+                raise BundleError(f"{self.path} is damaged: {name} {fault}. {_REMEDY}")
+
+    def size(self, target: str) -> int:
+        """The bytes that are loaded to translate with a target."""
+        names = {*self.manifest.targets[target].files, *self.manifest.tokenizer_files}
+        return sum(self.manifest.files[name].size for name in names)
+
+    def _fault(self, name: str) -> str | None:
+        expected, path, packed = self.manifest.files.get(name), self.path / name, self.packed
+        if expected is None:
+            return "has no checksum in the manifest"
+        if not (name in packed if packed else path.is_file()):
+            return "is missing"
+        status = self._packed_status if packed else path.stat()
+        size = len(packed[name]) if packed else status.st_size
+        if size != expected.size:
+            return f"has {size:,} bytes instead of {expected.size:,}"
+        # A large file is hashed again only when the file system says that it was touched.
+        stamp = f"{expected.sha256} {status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}"
+        if (name, stamp) in self._checked:
+            return None
+        record = cache_folder() / "checked" / hashlib.sha256(bytes(path.resolve())).hexdigest()
+        with suppress(OSError):
+            if record.read_bytes() == stamp.encode():
+                return None
+        found = hashlib.sha256(packed[name]).hexdigest() if packed else checksum(path).sha256
+        if found != expected.sha256:
+            return "does not match its checksum"
+        if size > _ALWAYS_HASHED_BYTES:
+            self._checked.add((name, stamp))  # the cache may be read-only
+            with suppress(OSError):
+                record.parent.mkdir(parents=True, exist_ok=True)
+                record.write_bytes(stamp.encode())
+        return None
+
+    def _read_manifest(self) -> bytes:
+        if self.packed:
+            return bytes(self.packed[MANIFEST][:_MAX_MANIFEST_BYTES])
+        if not self.path.exists():
+            raise BundleError(f"there is no bundle at {self.path}")
+        if not (self.path / MANIFEST).is_file():
+            hint = f" To make one from this checkpoint, run: edgemt export {self.path} OUT"
+            raise BundleError(
+                f"{self.path} is not a bundle: it has no {MANIFEST}."
+                + (hint if (self.path / "config.json").exists() else "")
+            )
+        with (self.path / MANIFEST).open("rb") as file:
+            return file.read(_MAX_MANIFEST_BYTES)
+
+    def _parse(self, content: bytes) -> Manifest:
+        try:
+            text = content.decode("utf-8-sig")
+            version = msgspec.json.decode(text, type=_Versioned).format_version
+            if version > FORMAT_VERSION:
+                raise BundleError(
+                    f"{self.path} has format version {version}, and this edgemt reads up to "
+                    f"{FORMAT_VERSION}. Upgrade edgemt."
+                )
+            return msgspec.json.decode(text, type=Manifest)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise BundleError(
+                f"{self.path} has an invalid {MANIFEST}: {error}. {_REMEDY}"
+            ) from error

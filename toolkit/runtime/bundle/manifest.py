@@ -1,0 +1,181 @@
+"""The schema of a bundle's manifest.json. Families differ only by the data held here."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+FORMAT_VERSION = 1
+FUSED = "fused"  # the target of our own operators, which stands in for "onnxruntime" where it can
+
+# A bundle is flat, so a name with no separator cannot lead out of it on any system.
+FileName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,127}\Z")]
+Count = Annotated[int, Meta(gt=0)]
+TokenId = Annotated[int, Meta(ge=0)]
+Tokens = tuple[TokenId, ...]
+Dtype = Literal["float32", "float16"]
+Activation = Literal["relu", "gelu", "gelu_tanh", "swish"]
+
+
+class Architecture(Struct, frozen=True, kw_only=True):
+    """The shape of the one Transformer. The defaults are those of the original paper."""
+
+    source_vocabulary: Count
+    target_vocabulary: Count
+    width: Count
+    heads: Count
+    head_size: Count
+    feed_forward: Count
+    encoder_layers: Count
+    decoder_layers: Count
+    max_positions: Count
+    attention_scale: float
+    embedding_scale: float = 1.0
+    head_scale: float = 1.0
+    norm: Literal["layer", "rms"] = "layer"
+    norm_epsilon: float = 1e-5
+    pre_norm: bool = False
+    final_norm: bool = False
+    embedding_norm: bool = False
+    activation: Activation = "relu"
+    decoder_activation: Activation | None = None  # where it is not the encoder's
+    gated: bool = False
+    bias: bool = True
+    head_bias: bool = False
+    # Above 0, attention has a bias by distance, clipped here, in place of a position table.
+    max_distance: Annotated[int, Meta(ge=0)] = 0
+    shared_embeddings: bool = True
+    tied_head: bool = True
+
+    def for_decoder(self) -> "Architecture":
+        return msgspec.structs.replace(self, activation=self.decoder_activation or self.activation)
+
+
+class Vocabulary(Struct, frozen=True, kw_only=True):
+    kind: Literal["sentencepiece", "bpe", "listed"] = "sentencepiece"
+    file: FileName
+    id_map: FileName | None = None  # where the model's ids are not those of `file`
+    reserved: Tokens = ()  # pieces that are tags, so text that looks like one is spelled out
+
+
+class TokenizerSpec(Struct, frozen=True, kw_only=True):
+    source: Vocabulary
+    target: Vocabulary
+    start: TokenId
+    eos: TokenId
+    unknown: TokenId
+    source_suffix: Tokens
+    special: Tokens  # never shown in a translation
+
+
+class Generation(Struct, frozen=True, kw_only=True):
+    """Search settings, with transformers' meanings: both lengths count the start token."""
+
+    beams: Count = 1
+    length_penalty: float = 1.0
+    early_stopping: bool | Literal["never"] = False
+    no_repeat_ngram: Annotated[int, Meta(ge=0)] = 0
+    min_length: Annotated[int, Meta(ge=0)] = 0
+    max_length: Annotated[int, Meta(ge=2)] | None = None
+    banned: Tokens = ()
+    force_eos: bool = False
+    renormalize: bool = False
+
+
+class Tag(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How a model is told a language or a task."""
+
+    prefix: Tokens = ()  # goes before the source text
+    forced: Tokens = ()  # follows the decoder's start token
+    inline: str = ""  # with which a raw line may bring this tag itself, such as ">>por<<"
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    """Any of `sources` into any of `targets`. An empty side takes text in any language."""
+
+    sources: dict[str, Tag] = {}
+    targets: dict[str, Tag] = {}
+    tag: Tag = Tag()
+    generation: Generation = Generation()
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    name: str
+    family: str
+    revision: str | None = None
+    licence: str | None = None
+
+
+class Target(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One runnable form of the model."""
+
+    graphs: dict[str, FileName]
+    weights: tuple[FileName, ...]
+    rows: Count = 1  # that a static decoder takes at once
+    dtype: Dtype = "float32"  # of the graphs' inputs and outputs
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (*self.graphs.values(), *self.weights)
+
+    @property
+    def buckets(self) -> list[int]:
+        """A static target names its graphs "encoder.SIZE" and "decoder.SIZE"."""
+        sizes = {part.partition(".")[2] for part in self.graphs}
+        return sorted(int(size) for size in sizes if size.isdecimal())
+
+    @property
+    def shortlists(self) -> list[str]:
+        """A dynamic target may add a graph "decoder.LANGUAGE" that knows only a shortlist."""
+        names = (part.partition(".")[2] for part in self.graphs)
+        return [name for name in names if name and not name.isdecimal()]
+
+    def is_complete(self, static: bool) -> bool:
+        endings = [f".{size}" for size in self.buckets] if static else [""]
+        parts = {f"{side}{ending}" for side in ("encoder", "decoder") for ending in endings}
+        return bool(parts) and parts <= self.graphs.keys()
+
+
+class Checksum(Struct, frozen=True):
+    size: int
+    sha256: str
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    origin: Origin
+    precision: Literal["float32", "int8", "int4"] = "float32"
+    architecture: Architecture
+    tokenizer: TokenizerSpec
+    tasks: Annotated[tuple[Task, ...], Meta(min_length=1)]
+    targets: dict[FileName, Target] = {}
+    files: dict[FileName, Checksum] = {}
+
+    def __post_init__(self) -> None:
+        spec, shape = self.tokenizer, self.architecture
+        source_ids = [*spec.source_suffix]
+        target_ids = [spec.start, spec.eos]
+        for task in self.tasks:
+            target_ids += task.generation.banned
+            for tag in (task.tag, *task.sources.values(), *task.targets.values()):
+                source_ids += tag.prefix
+                target_ids += tag.forced
+        if (
+            max(source_ids, default=0) >= shape.source_vocabulary
+            or max(target_ids) >= shape.target_vocabulary
+        ):
+            raise ValueError("a special token lies outside the vocabulary")
+
+    @property
+    def tokenizer_files(self) -> set[str]:
+        sides = self.tokenizer.source, self.tokenizer.target
+        return {name for side in sides for name in (side.file, side.id_map) if name}
+
+    @property
+    def lacks_fused(self) -> bool:
+        """Whether compiling would add that target."""
+        has_weights = not self.targets.keys().isdisjoint({"portable", "onnxruntime"})
+        return self.precision != "float32" and FUSED not in self.targets and has_weights
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"

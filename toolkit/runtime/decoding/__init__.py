@@ -1,0 +1,1 @@
+"""Batches, greedy search and beams. It uses NumPy alone, and knows no particular engine."""

@@ -1,0 +1,167 @@
+"""Gather sentences from all callers into batches, and run those on worker threads."""
+
+import math
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import CancelledError, Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain
+
+from toolkit.runtime.arrays import Ids
+from toolkit.runtime.decoding.search import Hypothesis, Scoring, Search
+from toolkit.runtime.decoding.state import Engine
+from toolkit.runtime.errors import EngineError, StoppedError
+from toolkit.runtime.stop import start
+
+# Past these, the caches outgrow the processor's and a batch gets slower for each sentence.
+BATCH_ROWS = 64
+BATCH_TOKENS = 3072
+# Up to this many sentences, one batch on all threads beats a batch on each.
+_SMALL_BATCH = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One sentence to decode or score. Cancelling its future stops the work at the next step."""
+
+    source: Sequence[int]
+    prompt: tuple[int, ...]
+    limit: int
+    search: Search
+    on_token: Callable[[int], None] | None = None
+    language: str | None = None  # the target, where it has a shortlist
+    future: Future[list[Hypothesis]] = field(default_factory=Future)
+
+    @property
+    def kind(self) -> Hashable:
+        """Only jobs of one kind can share a batch."""
+        forced = None if isinstance(self.search, Scoring) else len(self.prompt)
+        return self.search, forced, self.language
+
+
+def _in_batch_order(jobs: Sequence[Job]) -> deque[Job]:
+    """Kind by kind, and each kind's longest first."""
+    kinds = defaultdict(list)
+    for job in sorted(jobs, key=lambda job: -len(job.source)):
+        kinds[job.kind].append(job)
+    return deque(chain.from_iterable(kinds.values()))
+
+
+class Scheduler:
+    def __init__(self, engine: Engine, threads: int, batch_size: int | None = None) -> None:
+        self._engine: Engine | None = engine
+        self._threads = threads
+        self._batch_size = batch_size
+        self._rows, self._tokens = (engine.batch_scale * n for n in (BATCH_ROWS, BATCH_TOKENS))
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="edgemt")
+        self._lock = threading.Lock()
+        self._calls: deque[deque[Job]] = deque()  # served in turn
+        self._workers = 0
+        self._running = 0
+        self._closed = False
+
+    @property
+    def engine(self) -> Engine:
+        if (engine := self._engine) is None:
+            raise StoppedError("the translator is closed")
+        return engine
+
+    def submit(self, jobs: Sequence[Job]) -> None:
+        with self._lock:
+            if self._closed:
+                raise StoppedError("the translator is closed")
+            if jobs:
+                self._calls.append(_in_batch_order(jobs))
+            for _ in range(min(len(jobs), self._threads - self._workers)):
+                start(self._pool, self._work)
+                self._workers += 1
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            calls, self._calls = self._calls, deque()
+        for call in calls:
+            for job in call:
+                job.future.cancel()
+        self._pool.shutdown()
+        self._engine = None  # a stream or a traceback may hold on to the rest
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                batch = self._take_batch()
+                if not batch:
+                    self._workers -= 1
+                    return
+                alone = not self._running and not self._calls
+                self._running += 1
+            try:
+                results: list[list[Hypothesis]] | BaseException = self._decode(batch, alone)
+            except BaseException as error:
+                results = error
+            with self._lock:
+                self._running -= 1
+            self._report(batch, results)
+            del results  # an error's traceback holds this frame, and so the batch's caches
+
+    def _take_batch(self) -> list[Job]:
+        """Draw on the call whose turn it is, then top up from others with the same settings."""
+        batch: list[Job] = []
+        waiting = sum(map(len, self._calls))
+        share = max(_SMALL_BATCH, math.ceil(waiting / (self._threads - self._running)))
+        longest = 0
+        served: list[deque[Job]] = []
+        for call in self._calls:
+            taken = len(batch)
+            while call:
+                job = call[0]
+                if job.future.cancelled():
+                    call.popleft()
+                    continue
+                length = max(longest, len(job.source))
+                most = self._batch_size or max(
+                    1, self._rows // math.isqrt(job.search.settings.beams)
+                )
+                room = min(share, most, self._tokens // length)
+                if batch and (len(batch) >= room or job.kind != batch[0].kind):
+                    break
+                batch.append(call.popleft())
+                longest = length
+            if len(batch) > taken:
+                served.append(call)
+        unserved = [call for call in self._calls if all(call is not other for other in served)]
+        self._calls = deque(call for call in unserved + served if call)
+        return batch
+
+    def _decode(self, batch: list[Job], alone: bool) -> list[list[Hypothesis]]:
+        listened = any(job.on_token for job in batch)
+
+        def watch(sentences: Ids, tokens: Ids) -> None:
+            if self._closed or all(job.future.cancelled() for job in batch):
+                raise CancelledError
+            state.share(alone=self._running == 1 and not self._calls)
+            if listened:
+                for sentence, token in zip(sentences, tokens.tolist(), strict=True):
+                    if on_token := batch[sentence].on_token:
+                        on_token(token)
+
+        state = self.engine.encode([job.source for job in batch], alone)
+        if batch[0].language:
+            state.expect(batch[0].language)
+        prompts = [job.prompt for job in batch]
+        return batch[0].search.run(state, prompts, [job.limit for job in batch], watch)
+
+    @staticmethod
+    def _report(batch: list[Job], results: list[list[Hypothesis]] | BaseException) -> None:
+        for index, job in enumerate(batch):
+            with suppress(InvalidStateError):  # the caller has cancelled
+                if isinstance(results, CancelledError):
+                    job.future.cancel()
+                elif isinstance(results, BaseException):
+                    job.future.set_exception(results)
+                elif not results[index] or math.isnan(results[index][0].score):
+                    job.future.set_exception(EngineError("the model's scores are not numbers"))
+                else:
+                    job.future.set_result(results[index])

@@ -1,0 +1,209 @@
+"""Greedy and beam search over a decoding state, with the same results as transformers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from toolkit.runtime.arrays import Array, Floats, Ids
+from toolkit.runtime.bundle.manifest import Generation
+from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, pad
+
+# Called after each step with the unfinished sentences and their newest tokens. It may raise.
+Watcher = Callable[[Ids, Ids], None]
+Prompts = Sequence[Sequence[int]] | Ids
+_SCORED_AT_ONCE = 4  # tokens of a row, each of which takes as much memory as a beam
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    tokens: tuple[int, ...]  # without the prompt and EOS
+    score: float  # log-probability / length ** length_penalty
+    truncated: bool  # stopped by the length limit and not by EOS
+    token_scores: tuple[float, ...] = ()  # each one's log-probability, if they were given
+
+
+@dataclass(frozen=True)
+class Search:
+    settings: Generation
+    eos: int
+
+    def run(
+        self,
+        state: DecodingState,
+        prompts: Prompts,
+        limits: Sequence[int],
+        watch: Watcher = lambda sentences, tokens: None,
+    ) -> list[list[Hypothesis]]:
+        """Each sentence's hypotheses, best first.
+
+        `prompts` is [sentences, n]: the start token, then any forced ones. A sentence's limit
+        counts its prompt and EOS.
+        """
+        prompts = np.array(prompts, np.int64)
+        if prompts.shape[1] > 1:
+            state.step(prompts[:, :-1])
+        search = self._greedy if self.settings.beams == 1 else self._beam
+        return search(state, prompts, np.array(limits), watch)
+
+    def _greedy(
+        self, state: DecodingState, history: Ids, limits: Ids, watch: Watcher
+    ) -> list[list[Hypothesis]]:
+        prompt = history.shape[1]
+        results: list[list[Hypothesis]] = [[] for _ in history]
+        sentences = np.arange(len(history))
+        totals = np.zeros(len(history), np.float32)
+        while True:
+            at_limit = limits <= history.shape[1] + 1
+            tokens, scores = self._candidates(state, history, 1, at_limit)
+            history = np.concatenate([history, tokens], axis=1)
+            totals += scores[:, 0]
+            watch(sentences, tokens[:, 0])
+            done = (tokens[:, 0] == self.eos) | at_limit
+            if not done.any():
+                continue
+            for row in done.nonzero()[0]:
+                finished = self._finish(history[row], prompt, totals[row], at_limit[row])
+                results[sentences[row]].append(finished)
+            keep = _survivors(done)
+            if not len(keep):
+                return results
+            state.select(keep[:, None])
+            sentences, history = sentences[keep], history[keep]
+            totals, limits = totals[keep], limits[keep]
+
+    def _beam(
+        self, state: DecodingState, history: Ids, limits: Ids, watch: Watcher
+    ) -> list[list[Hypothesis]]:
+        beams, prompt = self.settings.beams, history.shape[1]
+        count = beams + 1  # at most one of a row's candidates is EOS
+        results: list[list[Hypothesis]] = [[] for _ in history]
+        sentences = np.arange(len(history))
+        totals = np.zeros((len(history), 1), np.float32)  # [sentences, width]
+        while True:
+            width, length = totals.shape[1], history.shape[1] + 1
+            at_limit = limits <= length
+            tokens, scores = self._candidates(state, history, count, at_limit.repeat(width))
+            # From here on, arrays are [sentences, candidates], best first.
+            scores = (scores + totals.reshape(-1, 1)).reshape(len(sentences), -1)
+            order = np.argsort(-scores, axis=1, kind="stable")[:, : 2 * beams]
+            lines = np.arange(len(sentences))[:, None]
+            scores, tokens = scores[lines, order], tokens.reshape(len(sentences), -1)[lines, order]
+            parents = lines * width + order // count
+            ends = (tokens == self.eos) | at_limit[:, None]
+
+            for line, rank in np.argwhere(ends[:, :beams] & np.isfinite(scores[:, :beams])):
+                ended = np.append(history[parents[line, rank]], tokens[line, rank])
+                finished = results[sentences[line]]
+                finished.append(self._finish(ended, prompt, scores[line, rank], at_limit[line]))
+                finished.sort(key=lambda hypothesis: -hypothesis.score)
+                del finished[beams:]
+
+            going = np.argsort(ends, axis=1, kind="stable")[:, :beams]
+            totals = np.where(ends, np.float32(-np.inf), scores)[lines, going]
+            tokens, parents = tokens[lines, going], parents[lines, going]
+            watch(sentences, tokens[:, 0])
+            done = [
+                self._settled(results[sentence], best, length, limit)
+                for sentence, best, limit in zip(sentences, totals[:, 0], limits, strict=True)
+            ]
+            keep = _survivors(np.array(done))
+            if not len(keep):
+                return results
+            state.select(parents[keep])
+            history = np.column_stack([history[parents[keep].ravel()], tokens[keep].ravel()])
+            sentences, totals, limits = sentences[keep], totals[keep], limits[keep]
+
+    def _settled(self, finished: list[Hypothesis], best: float, length: int, limit: int) -> bool:
+        """Whether to give up on a sentence's live beams, the `best` of which has this total."""
+        settings = self.settings
+        if best == -np.inf:
+            return True
+        if len(finished) < settings.beams:
+            return False
+        if settings.early_stopping is True:
+            return True
+        if settings.early_stopping == "never" and settings.length_penalty > 0:
+            length = limit
+        return best / (length - 1) ** settings.length_penalty <= finished[-1].score
+
+    def _candidates(
+        self, state: DecodingState, history: Ids, count: int, at_limit: Array
+    ) -> tuple[Ids, Floats]:
+        """The best [rows, count] next tokens that the settings allow, and their scores."""
+        banned = self._banned(history)
+        renormalize = self.settings.renormalize and banned is not None
+        step = state.step(history[:, -1:], count, banned, banned if renormalize else None)
+        tokens, scores = step.tokens[:, 0], step.scores[:, 0]
+        if renormalize:
+            # In float32, NumPy's exp and log differ from one processor to another.
+            left = 1 - np.exp(step.asked[:, 0], dtype=np.float64).sum(axis=1, keepdims=True)
+            scores = scores - np.log(np.maximum(left, 1e-7)).astype(np.float32)
+        if self.settings.force_eos and at_limit.any():
+            tokens[at_limit, 0] = self.eos
+            scores[at_limit] = [0] + [-np.inf] * (count - 1)
+        return tokens, scores
+
+    def _banned(self, history: Ids) -> Ids | None:
+        """[rows, 1, n] tokens that may not come next, each listed once."""
+        settings, (rows, length) = self.settings, history.shape
+        always = [*settings.banned, *([self.eos] if length < settings.min_length else [])]
+        size = settings.no_repeat_ngram
+        if not 0 < size <= length:
+            return np.array([[always]]) if always else None
+        ngrams = sliding_window_view(history, size, axis=1)  # [rows, ngrams, size]
+        repeats = (ngrams[:, :, :-1] == history[:, None, length - size + 1 :]).all(axis=2)
+        fixed = np.broadcast_to(np.array(always, np.int64), (rows, len(always)))
+        banned = np.sort(np.hstack([fixed, np.where(repeats, ngrams[:, :, -1], NO_TOKEN)]))
+        banned[:, 1:][banned[:, 1:] == banned[:, :-1]] = NO_TOKEN
+        return banned[:, None]
+
+    def _finish(self, history: Ids, prompt: int, total: float, at_limit: bool) -> Hypothesis:
+        ended = history[-1] == self.eos
+        return Hypothesis(
+            tokens=tuple(history[prompt : -1 if ended else None].tolist()),
+            score=float(total) / (len(history) - 1) ** self.settings.length_penalty,
+            truncated=bool(at_limit and (self.settings.force_eos or not ended)),
+        )
+
+
+@dataclass(frozen=True)
+class Scoring(Search):
+    """A search whose whole path is its prompt. It tells how likely each of those tokens is."""
+
+    settings: Generation = field(default_factory=Generation)
+    eos: int = NO_TOKEN
+
+    def run(
+        self,
+        state: DecodingState,
+        prompts: Prompts,
+        limits: Sequence[int],
+        watch: Watcher = lambda sentences, tokens: None,
+    ) -> list[list[Hypothesis]]:
+        """Prompts may differ in length. Each starts with the start token, which has no score."""
+        tokens, lengths = pad([*prompts])
+        scores = np.zeros(tokens.shape, np.float32)
+        sentences, start = np.arange(len(tokens)), 1
+        while len(keep := _survivors(lengths[sentences] <= start)):
+            state.select(keep[:, None])
+            sentences = sentences[keep]
+            end = min(start + _SCORED_AT_ONCE, lengths[sentences].max())
+            fed, asked = tokens[sentences, start - 1 : end - 1], tokens[sentences, start:end, None]
+            scores[sentences, start:end] = state.step(fed, asked=asked).asked[:, :, 0]
+            watch(sentences, asked[:, -1, 0])
+            start = end
+        kept = (row[1:length].tolist() for row, length in zip(scores, lengths, strict=True))
+        return [
+            [Hypothesis(tuple(prompt[1:]), sum(row) / max(len(row), 1), False, tuple(row))]
+            for prompt, row in zip(prompts, kept, strict=True)
+        ]
+
+
+def _survivors(done: Array) -> Ids:
+    """The unfinished rows, with the last ones filling the gaps so that few caches move."""
+    alive = (~done).nonzero()[0]
+    keep = np.arange(len(alive))
+    keep[done[: len(alive)]] = alive[alive >= len(alive)]
+    return keep

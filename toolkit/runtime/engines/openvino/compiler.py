@@ -1,0 +1,130 @@
+"""Compile a bundle's graphs with OpenVINO."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from queue import Empty, SimpleQueue
+from tempfile import TemporaryFile
+
+import numpy as np
+import openvino as ov
+
+from toolkit.runtime.arrays import Array
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.packing import as_folder
+from toolkit.runtime.decoding.state import Run
+from toolkit.runtime.engines import Backend
+from toolkit.runtime.errors import EngineError
+from toolkit.runtime.folders import cache_folder
+
+Settings = dict[str, str]
+
+STAND_IN = "EDGEMT_NPU_STAND_IN"
+
+_log = logging.getLogger(__name__)
+
+# OpenVINO fills its tables of types on first use, and deadlocks if two threads do so at once.
+_ = ov.Tensor(np.zeros(1), shared_memory=True).data
+
+
+def present_devices() -> dict[str, str]:
+    """The full name of the first device of each kind."""
+    core = ov.Core()
+    return {
+        name.partition(".")[0].lower(): str(core.get_property(name, "FULL_DEVICE_NAME")).strip()
+        for name in reversed(core.available_devices)
+    }
+
+
+def require_device(device: str) -> None:
+    if device == "cpu" or _stands_in(device):
+        return
+    if device not in (present := present_devices()):
+        listed = ", ".join(f"{kind} ({name})" for kind, name in present.items())
+        raise EngineError(f"OpenVINO finds no {device} on this machine. It finds: {listed}.")
+
+
+def cpu_settings(threads: int, streams: int, quantized: bool = False) -> Settings:
+    """OpenVINO's defaults are lossy and vary by processor, so nothing is left to them."""
+    return {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "KV_CACHE_PRECISION": "f16" if quantized else "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": "256" if quantized else "0",  # for 4-bit weights
+        "INFERENCE_NUM_THREADS": str(threads),
+        "NUM_STREAMS": str(streams),
+        "ENABLE_CPU_PINNING": "NO",
+    }
+
+
+@contextmanager
+def reporting_failures() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        cause = str(error).strip().rpartition("\n")[2]
+        raise EngineError(f"OpenVINO cannot run this model: {cause}") from error
+
+
+class Compiled:
+    """A compiled graph. It lends out requests, which are slow to make and keep their buffers."""
+
+    def __init__(self, model: ov.CompiledModel) -> None:
+        self.model = model
+        self.idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
+
+    def take(self) -> ov.InferRequest:
+        try:
+            return self.idle.get_nowait()
+        except Empty:
+            return self.model.create_infer_request()
+
+    def run(self, feeds: dict[str, Array]) -> dict[str, Array]:
+        with reporting_failures():
+            request = self.take()
+            outputs = request.infer(feeds, share_inputs=True)
+        self.idle.put(request)
+        return {port.any_name: value for port, value in outputs.items()}
+
+
+@cache
+def _shared_core() -> ov.Core:
+    """Each core that has compiled a model leaves a thread behind."""
+    return ov.Core()
+
+
+class Compiler:
+    def __init__(self, bundle: Bundle) -> None:
+        self._folder = as_folder(bundle)
+        self._core, self._caching = _shared_core(), {}
+        # OpenVINO keys each blob by the model, the settings and its own version.
+        blobs = cache_folder() / "openvino"
+        with suppress(OSError):
+            blobs.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=blobs).close()
+            self._caching["CACHE_DIR"] = str(blobs)
+
+    def read(self, name: str) -> ov.Model:
+        with reporting_failures():
+            return self._core.read_model(self._folder / name)
+
+    def compile(self, model: ov.Model, device: str, settings: Settings) -> Compiled:
+        with reporting_failures():
+            settings = self._caching | settings
+            return Compiled(self._core.compile_model(model, device.upper(), settings))
+
+
+def static_opener(bundle: Bundle, backend: Backend, threads: int) -> Callable[[str], Run]:
+    compiler = Compiler(bundle)
+    settings: Settings = {"INFERENCE_PRECISION_HINT": "f16"}
+    if backend.device == "cpu":
+        settings = cpu_settings(threads, threads)
+    elif _stands_in(backend.device):
+        _log.warning("%s is set: the NPU plugin runs on the CPU", STAND_IN)
+        settings = {"NPU_USE_NPUW": "YES", "NPUW_DEVICES": "CPU", "CACHE_DIR": ""}
+    return lambda name: compiler.compile(compiler.read(name), backend.device, settings).run
+
+
+def _stands_in(device: str) -> bool:
+    return device == "npu" and os.environ.get(STAND_IN) == "1"

@@ -1,0 +1,161 @@
+"""Decoding on OpenVINO's CPU plugin, with the cache as state inside the attention kernel."""
+
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+import openvino as ov
+from openvino import passes
+
+from toolkit.runtime.arrays import Array, Floats, Ids
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Target
+from toolkit.runtime.decoding.state import (
+    ENCODER_TOKENS,
+    DecodingState,
+    Engine,
+    cache_names,
+    in_parts,
+)
+from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState, read_shortlists
+from toolkit.runtime.engines.openvino.compiler import (
+    Compiled,
+    Compiler,
+    cpu_settings,
+    reporting_failures,
+)
+
+_MOST_CACHED_PER_ROW = 2
+_MASKED = np.float32(-1e30)
+
+
+class OpenVinoEngine(Engine):
+    batch_scale = 2
+
+    def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
+        self._compiler = Compiler(bundle)
+        self._shape = bundle.manifest.architecture
+        self._graphs = target.graphs
+        self._shortlists = read_shortlists(bundle, target)
+        self._threads = threads
+        self._quantized = bundle.manifest.precision != "float32"
+        self._opened: dict[tuple[int, str], Compiled] = {}
+        self._lock = threading.Lock()
+
+    def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
+        shape, graph = self._shape, partial(self.open, 1 if alone else self._threads)
+        longest = max(map(len, sources))
+        names = cache_names("cross", shape.decoder_layers)
+        # One array, since NumPy asks for huge pages only for large ones.
+        size = (len(names), len(sources), shape.heads, longest, shape.head_size)
+        memory = dict(zip(names, np.zeros(size, np.float32), strict=True))
+        padding = np.full((len(sources), 1, 1, longest), _MASKED)
+        for rows, tokens, lengths in in_parts(sources, self.batch_scale * ENCODER_TOKENS):
+            mask = np.arange(tokens.shape[1]) < lengths[:, None]
+            for name, part in graph("encoder").run({"tokens": tokens, "source_mask": mask}).items():
+                memory[name][rows, :, : tokens.shape[1]] = part
+            padding[rows, 0, 0, : tokens.shape[1]][mask] = 0
+        return _State(graph, self._shortlists, sources, memory | {"source_bias": padding})
+
+    def open(self, streams: int, part: str) -> Compiled:
+        """A graph, with the threads divided among `streams` batches."""
+        with self._lock:
+            if (streams, part) not in self._opened:
+                model = self._compiler.read(self._graphs[part])
+                model = _stateful(model) if part.startswith("decoder") else model
+                settings = cpu_settings(self._threads, streams, self._quantized)
+                self._opened[streams, part] = self._compiler.compile(model, "cpu", settings)
+            return self._opened[streams, part]
+
+
+def _stateful(decoder: ov.Model) -> ov.Model:
+    """Turn each `past` input and `present` output into one variable that starts empty."""
+    names = (port.any_name for port in decoder.inputs)
+    pairs = {name: name.replace("past", "present") for name in names if name.startswith("past.")}
+    manager = passes.Manager()
+    manager.register_pass(passes.MakeStateful(pairs))
+    manager.run_passes(decoder)
+    ops = ov.opset13
+    rows = ops.shape_of(decoder.input("beam_idx"))
+    for node in decoder.get_ops():
+        if node.get_type_name() == "ReadValue":
+            _, heads, _, size = node.get_output_partial_shape(0)
+            empty = np.array([heads.get_length(), 0, size.get_length()], np.int64)
+            shape = ops.concat([rows, ops.constant(empty)], 0)
+            node.set_arguments([ops.broadcast(ops.constant(np.float32(0)), shape)])
+    decoder.validate_nodes_and_infer_types()
+    return decoder
+
+
+class _State(CandidateState):
+    def __init__(
+        self,
+        graph: Callable[[str], Compiled],
+        shortlists: dict[str, Array],
+        sources: Sequence[Sequence[int]],
+        memory: dict[str, Array],
+    ) -> None:
+        super().__init__(shortlists, sources)
+        self._graph = graph
+        self._memory = memory  # each [sentences, ...]
+        self._sentences = len(sources)
+        self._bound = False
+        self._cached_rows = 0
+        self._parents = np.arange(len(sources), dtype=np.int32)  # each row's row in the cache
+        self._length = 0
+
+    def select(self, rows: Ids) -> None:
+        sentences = rows[:, 0] // (len(self._parents) // self._sentences)
+        moved = (sentences != np.arange(len(sentences))).nonzero()[0]
+        for array in self._memory.values() if len(moved) else ():
+            array[moved] = array[sentences[moved]]
+        self._keep_sentences(sentences)
+        self._bound &= len(sentences) == self._sentences
+        self._sentences, self._parents = len(sentences), self._parents[rows.ravel()]
+
+    @cached_property
+    def _decoder(self) -> ov.InferRequest:
+        compiled = self._graph(self._part)
+        with reporting_failures():
+            decoder = compiled.take()
+            decoder.reset_state()
+        weakref.finalize(self, compiled.idle.put, decoder)
+        return decoder
+
+    @cached_property
+    def _has_two_passes(self) -> bool:
+        return all("scores" not in port.names for port in self._decoder.model_outputs)
+
+    def _one_pass(self, tokens: Ids) -> Floats:
+        return self._run(tokens, {}, ["scores"])[0]
+
+    def _two_passes(self, tokens: Ids, feeds: dict[str, Array]) -> list[Array]:
+        return [array.copy() for array in self._run(tokens, feeds, TWO_PASS_OUTPUTS)]
+
+    def _whole_head(self, hidden: Floats) -> Floats:
+        return self._graph("head").run({"hidden": hidden})["scores"]
+
+    def _run(self, tokens: Ids, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
+        """The outputs last until the next call."""
+        rows, new = tokens.shape
+        fresh = np.arange(self._length, self._length + new, dtype=np.int32)
+        own_rows = np.arange(rows, dtype=np.int32)
+        # Resizing the cache copies it, so finished rows stay until they are half of it.
+        if not rows <= self._cached_rows < _MOST_CACHED_PER_ROW * rows:
+            self._cached_rows = rows
+        parents = self._parents if self._length else own_rows
+        feeds = feeds | {
+            "tokens": np.array(tokens, order="C"),
+            "beam_idx": np.resize(parents, self._cached_rows),
+        }
+        feeds["distances"] = (fresh[:, None] - np.arange(fresh[-1] + 1, dtype=np.int32))[None]
+        if not self._bound:
+            feeds |= {name: array[: self._sentences] for name, array in self._memory.items()}
+        self._length, self._parents, self._bound = self._length + new, own_rows, True
+        with reporting_failures():
+            for name, array in feeds.items():
+                self._decoder.set_tensor(name, ov.Tensor(array, shared_memory=True))
+            results = self._decoder.infer(share_outputs=True)
+        return [results[name] for name in outputs]

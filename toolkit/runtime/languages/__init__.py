@@ -1,0 +1,1 @@
+"""Languages: their codes and names, a model's tags for them, and telling them from text."""

@@ -1,0 +1,133 @@
+"""The model store: installed bundles, found by name."""
+
+import logging
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Origin
+from toolkit.runtime.bundle.staging import scratch_folder
+from toolkit.runtime.errors import BundleError, InputError, OutputError
+from toolkit.runtime.folders import store_folder
+from toolkit.runtime.languages.directions import describe
+
+# A name is a word or a hub id. "--" stands for the slash on disk; hub ids cannot hold it.
+_NAME = re.compile(r"(?!.*-[-/])\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")
+_NON_COMMERCIAL = re.compile(r"\bnc\b|non-?commercial", re.IGNORECASE)
+
+_log = logging.getLogger(__name__)
+
+
+def is_name(text: str) -> bool:
+    return _NAME.fullmatch(text) is not None
+
+
+def path_for(name: str) -> Path:
+    if not is_name(name):
+        raise InputError(
+            f"{name!r} cannot name a model: use letters, digits, '.', '_' and single '-'"
+        )
+    return store_folder() / name.replace("/", "--")
+
+
+def vacant_path(name: str) -> Path:
+    if path_for(name).exists():
+        raise OutputError(
+            f"{name} is already installed. To replace it, first: edgemt remove {name}"
+        )
+    return path_for(name)
+
+
+def name_for(source: str) -> str:
+    """The name that a checkpoint folder or hub id is installed under."""
+    if not Path(source).exists() and is_name(source):
+        return source
+    return re.sub(r"[^\w.]+", "-", Path(source).resolve().name).strip("-.")
+
+
+def is_new_hub_id(model: str) -> bool:
+    """A mistyped path in a folder that exists is not taken for one."""
+    owner, slash, _ = model.partition("/")
+    return bool(slash) and is_name(model) and not Path(owner).exists() and find(model) is None
+
+
+def installed() -> dict[str, Path]:
+    names = (path.name.replace("--", "/") for path in sorted(store_folder().glob("*")))
+    return {name: path_for(name) for name in names if is_name(name) and path_for(name).is_dir()}
+
+
+def bundles(warn: Callable[[str], object] = _log.warning) -> dict[str, Bundle]:
+    """The installed models that open. A damaged one hides no other."""
+    opened = {}
+    for name, path in installed().items():
+        try:
+            opened[name] = Bundle(path)
+        except BundleError as error:
+            warn(str(error))
+    return opened
+
+
+def only_model(names: Collection[str], how: str) -> str:
+    if len(names) != 1:
+        known = f"Installed: {', '.join(names)}" if names else "See: edgemt install --help"
+        raise BundleError(f"choose a model {how}. {known}")
+    return next(iter(names))
+
+
+def listing(has_kernels: bool = False) -> list[str]:
+    """A line for each installed model."""
+    lines = []
+    for name, bundle in bundles().items():
+        manifest = bundle.manifest
+        size = megabytes(sum(file.size for file in manifest.files.values()))
+        fields = name, manifest.precision, size, licence(manifest.origin), describe(manifest.tasks)
+        gains = has_kernels and manifest.lacks_fused
+        gain = [f"(faster after: edgemt compile {name})"] if gains else []
+        lines.append("  ".join([*fields, *gain]))
+    if not installed():
+        _log.info("No model is installed. Try: edgemt install en-de")
+    return lines
+
+
+def licence(origin: Origin) -> str:
+    if origin.licence is None:
+        return "not stated"
+    restricted = _NON_COMMERCIAL.search(origin.licence)
+    return origin.licence + (" (non-commercial use only)" if restricted else "")
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
+
+
+def find(name: str) -> Path | None:
+    """An installed model, by its whole name or by the part after the slash."""
+    models = installed()
+    if name in models:
+        return models[name]
+    matches = [known for known in models if known.rpartition("/")[2] == name]
+    if len(matches) > 1:
+        raise BundleError(f"{name} could be {' or '.join(matches)}. Give the whole name.")
+    return models[matches[0]] if matches else None
+
+
+def open_bundle(model: str | Path) -> Bundle:
+    """Open a path, or else an installed model."""
+    path = Path(model)
+    if isinstance(model, Path) or not is_name(model) or (path / "manifest.json").exists():
+        return Bundle(path)
+    if found := find(model):
+        return Bundle(found)
+    if path.exists():
+        return Bundle(path)
+    hint = f"Run: edgemt install {model}" if "/" in model else "See: edgemt models"
+    raise BundleError(f"there is no bundle at {model}, and no model of that name. {hint}")
+
+
+def remove(name: str) -> None:
+    path = find(name)
+    if path is None:
+        raise BundleError(f"no model named {name} is installed. See: edgemt models")
+    with scratch_folder(path) as scratch:
+        path.rename(scratch / "removed")  # gone at once, even if deleting is interrupted

@@ -1,0 +1,61 @@
+"""Text to token ids and back. Text that looks like a special token is text."""
+
+from collections.abc import Sequence
+
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Tag
+from toolkit.runtime.errors import InputError
+from toolkit.runtime.tokenizer.pieces import load_pieces
+
+
+class Tokenizer:
+    def __init__(self, bundle: Bundle) -> None:
+        self._spec = spec = bundle.manifest.tokenizer
+        shape = bundle.manifest.architecture
+        self._source = self._target = load_pieces(bundle, spec.source, shape.source_vocabulary)
+        if spec.target != spec.source:
+            self._target = load_pieces(bundle, spec.target, shape.target_vocabulary)
+        self._special = frozenset(spec.special)
+
+    def encode(self, text: str, tag: Tag) -> list[int]:
+        return self.frame(self.pieces(text), tag)
+
+    def pieces(self, text: str) -> list[int]:
+        return self._source.encode(_valid(text))
+
+    def frame(self, tokens: Sequence[int], tag: Tag) -> list[int]:
+        return [*tag.prefix, *tokens, *self._spec.source_suffix]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._target.decode([token for token in tokens if token not in self._special])
+
+    def source_name(self, token: int) -> str | None:
+        return self._source.name(token)
+
+    def target_name(self, token: int) -> str | None:
+        return self._target.name(token)
+
+    def unknown_spans(self, text: str) -> list[tuple[int, int]]:
+        """The ranges of characters that the source vocabulary cannot represent, in order."""
+        spans: list[tuple[int, int]] = []
+        for start, end in self._source.unknown_spans(_valid(text)):
+            # A piece's range takes in the spaces that were dropped around it.
+            found = text[start:end]
+            start, end = end - len(found.lstrip()), start + len(found.rstrip())
+            if spans and start <= spans[-1][1]:
+                start = spans.pop()[0]
+            if start < end:
+                spans.append((start, end))
+        return spans
+
+    def common_tokens(self) -> list[int]:
+        """The ordinary source tokens, most frequent first."""
+        return [token for token in self._source.by_frequency() if token not in self._special]
+
+
+def _valid(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeError as error:
+        raise InputError("the text is not valid Unicode: it holds a lone surrogate") from error
+    return text

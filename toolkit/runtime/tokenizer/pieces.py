@@ -1,0 +1,42 @@
+"""One module for each `Vocabulary.kind`, imported only by a bundle that needs it.
+
+A module has `load(bundle, vocabulary, size) -> Pieces`, where `size` is the model's number of ids.
+"""
+
+import importlib
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import DecodeError
+
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Vocabulary
+from toolkit.runtime.errors import BundleError
+
+
+class Pieces(Protocol):
+    """Text to the model's ids and back, with no special tokens."""
+
+    def encode(self, text: str) -> list[int]: ...
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """Ids that stand for no text are left out."""
+
+    def name(self, token: int) -> str | None:
+        """The token as the vocabulary spells it, or None if it is not there."""
+
+    def unknown_spans(self, text: str) -> list[tuple[int, int]]: ...
+
+    def by_frequency(self) -> list[int]: ...
+
+
+def load_pieces(bundle: Bundle, vocabulary: Vocabulary, size: int) -> Pieces:
+    module = importlib.import_module(f"{__package__}.{vocabulary.kind}")
+    try:
+        return module.load(bundle, vocabulary, size)
+    except (ValueError, RuntimeError, DecodeError) as error:
+        files = " or ".join(filter(None, (vocabulary.file, vocabulary.id_map)))
+        raise BundleError(
+            f"{bundle.path} has an invalid tokenizer in {files}: {error}. "
+            "Copy, export or install the model again."
+        ) from error
