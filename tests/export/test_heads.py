@@ -4,7 +4,8 @@ from tests.support.checkpoints import FAMILIES, make_t5
 from tests.support.reference import Reference, relative_error
 from toolkit.export.export import export
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.engines import Backend, open_engine
+from toolkit.runtime.engines import open_engine
+from toolkit.runtime.engines.backend import Backend
 
 
 def test_a_checkpoint_with_an_odd_head_size_gives_transformers_scores(tmp_path):

@@ -1,4 +1,4 @@
-"""Sentence pairs to measure a model on: the user's text or made-up sources, with its own output."""
+"""Pairs to measure a model on: the user's or made-up sources, and the model's translations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ _MAX_TARGET_TOKENS = 64
 
 
 @dataclass(frozen=True)
-class Pair:
+class TokenPair:
     source: Sequence[int]
     target: Sequence[int]  # what the decoder is fed: the prompt, then the output
     language: str | None = None  # of the target
@@ -24,7 +24,7 @@ class Pair:
 
 def sample_pairs(
     bundle: Bundle, count: int, lines: Sequence[str] | None = None, target: str | None = None
-) -> list[Pair]:
+) -> list[TokenPair]:
     """Up to `count` pairs, spread over the model's languages or those that lead to `target`."""
     random = np.random.default_rng(0)
     with Model(bundle) as model:
@@ -41,9 +41,9 @@ def sample_pairs(
             room = model.max_tokens - len(model.tokenizer.frame([], direction.tag))
             job = model.job(model.tokenizer.frame(text[: min(room, 128)], direction.tag), direction)
             jobs.append(replace(job, limit=min(job.limit, _MAX_TARGET_TOKENS)))
-        with model.running(jobs):
+        with model.scheduler.running(jobs):
             return [
-                Pair(
+                TokenPair(
                     job.source, (*job.prompt, *job.future.result()[0].tokens), directions[i].target
                 )
                 for i, job in enumerate(progress(jobs, "sampling", "sentence"))
@@ -66,7 +66,7 @@ def _directions(
 
 
 def _made_up(model: Model, random: np.random.Generator, count: int) -> list[list[int]]:
-    """Tokens drawn by Zipf's law from the vocabulary's own order of frequency."""
+    """Tokens drawn by Zipf's law from the vocabulary's order of frequency."""
     tokens = np.array(model.tokenizer.common_tokens())
     weights = 1 / (np.arange(len(tokens)) + 3)
     return [

@@ -8,18 +8,24 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from toolkit.export.graphs.writer import Graphs, build_for, cpu_graphs, default_graphs, write_target
+from toolkit.export.graphs.writer import (
+    Graphs,
+    build_for,
+    default_graphs,
+    onnxruntime_graphs,
+    write_target,
+)
 from toolkit.export.npu.lower import lower_static
 from toolkit.export.storage.tiles import write_plain, write_tiled
 from toolkit.export.storage.weights import WEIGHTS, Weights, read_weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
-from toolkit.runtime.bundle.manifest import FUSED, Dtype, Target
+from toolkit.runtime.bundle.manifest import FUSED, PORTABLE, STATIC, STOCK, Dtype, Target
 from toolkit.runtime.bundle.staging import scratch_folder
-from toolkit.runtime.engines import Backend
+from toolkit.runtime.engines.backend import COREML, ONNXRUNTIME, Backend
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import BundleError, InputError
 
-_MATRICES = "matrices.bin"  # out of their tiles
+_MATRICES = "matrices.bin"  # a plain copy of the tiled matrices, for engines that need one
 
 _log = logging.getLogger(__name__)
 
@@ -28,9 +34,9 @@ def compile_bundle(
     bundle: Bundle, backend: Backend, calibration: Sequence[str] | None = None, rows: int = 4
 ) -> Bundle:
     """The device need not be present. `calibration` lines and `rows` are for static graphs."""
-    if backend.target == "static" and backend.engine == "onnxruntime" and backend.device != "cpu":
+    if backend.target == STATIC and backend.engine == ONNXRUNTIME and backend.device != "cpu":
         raise InputError(
-            f"choose the route to the {backend.device}: --engine openvino for Intel, "
+            f"choose how to reach the {backend.device}: --engine openvino for Intel, "
             "--provider qnn for Qualcomm, or --provider coreml for Apple"
         )
     if bundle.packed:
@@ -40,24 +46,23 @@ def compile_bundle(
         )
     with scratch_folder(bundle.path / backend.target) as scratch:
         prefix = _unused_prefix(bundle, backend.target)
-        if backend.target == "onnxruntime":
+        if backend.target == STOCK:
             targets = {
                 name: write_target(scratch, _unused_prefix(bundle, name), graphs)
                 for name, graphs in _for_onnxruntime(bundle, scratch).items()
             }
         elif backend.static:
             weights = write_plain(read_weights(bundle), scratch / f"{prefix}{_MATRICES}")
-            own_weights = scratch / f"{prefix}{WEIGHTS}"
-            graphs = lower_static(bundle, weights, backend.target, own_weights, rows, calibration)
-            dtype: Dtype = "float16" if backend.provider == "coreml" else "float32"
+            path = scratch / f"{prefix}{WEIGHTS}"
+            graphs = lower_static(bundle, weights, backend.target, path, rows, calibration)
+            dtype: Dtype = "float16" if backend.provider == COREML else "float32"
             target = replace(write_target(scratch, prefix, graphs), rows=rows, dtype=dtype)
             targets = {backend.target: target}
         else:
-            weights = read_weights(bundle) | _all_weights(bundle)
-            weights = write_plain(weights, scratch / f"{prefix}{_MATRICES}")
+            weights = write_plain(_all_weights(bundle, PORTABLE), scratch / f"{prefix}{_MATRICES}")
             graphs = build_for(backend.engine, bundle.manifest.architecture, weights)
             targets = {backend.target: write_target(scratch, prefix, graphs)}
-        _adopt(bundle, targets, scratch)
+        _move_in(bundle, targets, scratch)
     return Bundle(bundle.path)
 
 
@@ -65,26 +70,21 @@ def _for_onnxruntime(bundle: Bundle, scratch: Path) -> dict[str, Graphs]:
     """Tiling a quantized bundle's weights replaces them, and so the portable graphs too."""
     manifest, weights = bundle.manifest, _all_weights(bundle)
     if not manifest.lacks_fused:
-        return cpu_graphs(manifest.architecture, weights)
+        return onnxruntime_graphs(manifest.architecture, weights)
     if not library.is_present():
         _log.warning("it will be slower here, where the kernels are absent. See: edgemt devices")
     tiled = write_tiled(weights, scratch, _unused_prefix(bundle, FUSED))
     return default_graphs(manifest.architecture, tiled)
 
 
-def _all_weights(bundle: Bundle) -> Weights:
-    """With the sketches, which the portable graphs do not name."""
-    present = [
-        name for name in ("portable", "onnxruntime", FUSED) if name in bundle.manifest.targets
-    ]
-    return {
-        name: stored
-        for target in present or ["portable"]
-        for name, stored in read_weights(bundle, target).items()
-    }
+def _all_weights(bundle: Bundle, *required: str) -> Weights:
+    """With the sketches, which the portable graphs do not name. `required` targets must exist."""
+    known = {*bundle.manifest.targets, *required}
+    targets = [name for name in (PORTABLE, STOCK, FUSED) if name in known] or [PORTABLE]
+    return {name: stored for each in targets for name, stored in read_weights(bundle, each).items()}
 
 
-def _adopt(bundle: Bundle, compiled: dict[str, Target], scratch: Path) -> None:
+def _move_in(bundle: Bundle, compiled: dict[str, Target], scratch: Path) -> None:
     """Changed files have new names, and the manifest is replaced last, so failure harms nothing."""
     old = bundle.manifest
     targets = old.targets | compiled

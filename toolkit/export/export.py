@@ -19,9 +19,10 @@ from toolkit.export.storage.weights import WEIGHTS, Weights, weight_file
 from toolkit.export.transformer import Transformer
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.manifest import Architecture, Manifest, Origin
+from toolkit.runtime.bundle.manifest import PORTABLE, Architecture, Manifest, Origin
 from toolkit.runtime.bundle.staging import refuse_existing, staged_folder
-from toolkit.runtime.engines import Backend, open_engine
+from toolkit.runtime.engines import open_engine
+from toolkit.runtime.engines.backend import Backend
 from toolkit.runtime.errors import CheckpointError
 from toolkit.runtime.progress import progress
 
@@ -58,7 +59,7 @@ def export_source(
             (folder / name).write_bytes(content)
         weights = _write_weights(source.model, folder / WEIGHTS)
         del source  # a large model leaves memory before the engine loads its copy
-        return _check(write_bundle(folder, manifest, weights), *sample, expected)
+        return _check_logits(write_bundle(folder, manifest, weights), *sample, expected)
 
 
 def _manifest(source: Source, origin: Origin) -> Manifest:
@@ -78,7 +79,7 @@ def _write_weights(model: Transformer, path: Path) -> Weights:
     matrices = {f"{n}.weight" for n, m in model.named_modules() if isinstance(m, torch.nn.Linear)}
     with weight_file(path) as file:
         for name, tensor in progress(model.state_dict().items(), "exporting", "tensor"):
-            if not np.isfinite(tensor.numpy()).all():  # torch's own test would copy the tensor
+            if not np.isfinite(tensor.numpy()).all():  # torch.isfinite would copy the tensor
                 raise CheckpointError(f"the weight {name} holds values that are not finite")
             stored = f"{name}.weight" if name.endswith("embedding") else name
             file.add(stored, (tensor.T if name in matrices else tensor).numpy())
@@ -99,9 +100,9 @@ def _logits(model: Transformer, source: list[int], target: list[int]) -> Array:
         return model(torch.tensor([source]), mask, torch.tensor([target]))[0].numpy()
 
 
-def _check(bundle: Bundle, source: list[int], target: list[int], expected: Array) -> float:
+def _check_logits(bundle: Bundle, source: list[int], target: list[int], expected: Array) -> float:
     """Compare the portable graphs, and the cached ones a token at a time, with torch."""
-    for graph in bundle.manifest.targets["portable"].graphs.values():
+    for graph in bundle.manifest.targets[PORTABLE].graphs.values():
         onnx.checker.check_model(bundle.path / graph, full_check=True)
     portable = Probe(bundle).run(source, target)["logits"] - expected
     state = open_engine(bundle, Backend(), threads=1).encode([source])

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkit.runtime import store
-from toolkit.runtime.bundle import MANIFEST, Bundle
+from toolkit.runtime.bundle import MANIFEST, Bundle, megabytes
 from toolkit.runtime.bundle.packing import SUFFIX, unpack
 from toolkit.runtime.bundle.staging import scratch_folder, staged_folder
 from toolkit.runtime.errors import CheckpointError, InputError, needs_extra
-from toolkit.runtime.languages import codes
+from toolkit.runtime.languages import naming
 
 if TYPE_CHECKING:
     from toolkit.export.quantize import Report
@@ -26,14 +26,14 @@ def install(wanted: str, name: str | None = None) -> str:
     with needs_extra("export"):
         from toolkit.export.export import export
         from toolkit.export.quantize import quantize
-    pair = None if Path(wanted).exists() else language_pair(wanted)
+    pair = None if path.exists() else language_pair(wanted)
     checkpoint = _opus_model(*pair, name) if pair else wanted
     name = name or store.name_for(checkpoint)
     destination = store.vacant_path(name)
     with scratch_folder(destination) as scratch:
         export(checkpoint, scratch / "float")
         report = quantize(Bundle(scratch / "float"), destination)
-    licence = store.licence(Bundle(destination).manifest.origin)
+    licence = Bundle(destination).manifest.origin.terms_of_use
     return f"Installed {name}. {summary(report)}\nLicence: {licence}."
 
 
@@ -41,11 +41,11 @@ def _install_bundle(bundle: Bundle, name: str | None) -> str:
     name = name or store.name_for(str(bundle.path)).removesuffix(SUFFIX)
     with staged_folder(store.vacant_path(name)) as folder:
         unpack(bundle, folder)
-    return f"Installed {name}.\nLicence: {store.licence(bundle.manifest.origin)}."
+    return f"Installed {name}.\nLicence: {bundle.manifest.origin.terms_of_use}."
 
 
 def summary(report: "Report") -> str:
-    before, after = map(store.megabytes, (report.bytes_before, report.bytes_after))
+    before, after = map(megabytes, (report.bytes_before, report.bytes_after))
     return (
         f"Size: {before} before, {after} after. "
         f"Agreement with the float model: {report.agreement:.1%} of {report.tokens:,} top tokens."
@@ -57,7 +57,7 @@ def language_pair(text: str) -> tuple[str, str] | None:
     parts = text.split("-")
     readings = {}
     for cut in range(1, min(len(parts), 6)):
-        source, target = (codes.short_code("-".join(side)) for side in (parts[:cut], parts[cut:]))
+        source, target = (naming.short_code("-".join(side)) for side in (parts[:cut], parts[cut:]))
         if source and target:
             readings[source, target] = parts[cut]
     if not readings:
@@ -80,8 +80,8 @@ def _opus_model(source: str, target: str, name: str | None) -> str:
         return found
     through_english = f"{source}-en and en-{target} to go through English, or "
     raise CheckpointError(
-        f"found no OPUS-MT model for {codes.language_name(source)} to "
-        f"{codes.language_name(target)}; tried {', '.join(ids)}. "
+        f"found no OPUS-MT model for {naming.language_name(source)} to "
+        f"{naming.language_name(target)}; tried {', '.join(ids)}. "
         f"Install {'' if 'en' in (source, target) else through_english}"
         "a model of many languages, such as facebook/m2m100_418M."
     )

@@ -18,8 +18,8 @@ from toolkit.runtime.model import usable_cores
 class Tapped(Portable):
     """Also yields each matrix's input, under the matrix's name, and the decoder's as `hidden`."""
 
-    def tap(self, name: str, value: Value, rank: int = 3) -> None:
-        dimensions = [f"{name}.{axis}" for axis in range(rank)]
+    def tap(self, name: str, value: Value) -> None:
+        dimensions = [f"{name}.{axis}" for axis in range(3)]
         self.graph.output(name, self.graph.Identity(value), np.float32, dimensions)
 
     def linear(self, name: str, hidden: Value) -> Value:
@@ -32,12 +32,12 @@ class Tapped(Portable):
 
 
 class Probe:
-    def __init__(self, bundle: Bundle, form: type[Portable] = Portable) -> None:
+    def __init__(self, bundle: Bundle, forward: type[Portable] = Portable) -> None:
         self._bundle = bundle
         self._shape = shape = bundle.manifest.architecture
         weights = read_weights(bundle)
-        self._encoder = self._open(form(shape, weights).encoder())
-        self._decoder = self._open(form(shape, weights).decoder())
+        self._encoder = self._open(forward(shape, weights).encoder())
+        self._decoder = self._open(forward(shape, weights).decoder())
 
     def run(self, source: Sequence[int], target: Sequence[int]) -> dict[str, Array]:
         """Every output of both graphs, without the batch axis."""

@@ -13,7 +13,7 @@ _WORKING_BYTES = 300_000_000  # activations, and the engine itself
 
 
 def require_room(work: str, out: Path, memory: int, disk: int) -> None:
-    """In bytes. Mapped files need no memory of their own, since the system can drop them."""
+    """In bytes. Mapped files do not count as memory, since the system can drop them."""
     shortages = []
     needed, available = memory + _WORKING_BYTES, available_memory()
     if needed > available:

@@ -51,6 +51,14 @@ class WeightMap:
         self.take(ours, next((name for name in copies if name in self.theirs), copies[0]))
         self.ignore(*copies)
 
+    def take_tables(self, *embeddings: str, tied: bool) -> None:
+        """The target embedding, stored under any of these names, and the head."""
+        if tied:
+            self.take_any("head.weight", *embeddings, "lm_head.weight")
+        else:
+            self.take_any("embedding", *embeddings)
+            self.take("head.weight", "lm_head.weight")
+
     def differ(self, first: str, second: str) -> bool:
         both = first in self.theirs and second in self.theirs
         return both and not torch.equal(self.theirs[first], self.theirs[second])

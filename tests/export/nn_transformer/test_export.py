@@ -19,8 +19,9 @@ from toolkit.export import export_transformer
 from toolkit.export.quantize import quantize
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import Tag
-from toolkit.runtime.engines import Backend, open_engine
-from toolkit.runtime.errors import CheckpointError, InputError
+from toolkit.runtime.engines import open_engine
+from toolkit.runtime.engines.backend import Backend
+from toolkit.runtime.errors import ArgumentTypeError, CheckpointError, InputError
 from toolkit.runtime.tokenizer import Tokenizer
 
 pytestmark = pytest.mark.filterwarnings("ignore:enable_nested_tensor")
@@ -237,6 +238,20 @@ def test_lists_read_text(tmp_path):
 def test_a_bad_vocabulary_is_named(options, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         exported(Theirs(), tmp_path, **options)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("model", "out", "vocabulary", "source_frame", "target_vocabulary"),
+        *("characters", "specials", "forward", "languages", "max_length"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(name, tmp_path):
+    good = {"model": Theirs(), "out": tmp_path / "out", "vocabulary": WORDS, "source_frame": "eos"}
+    with pytest.raises(ArgumentTypeError, match=f"^{name} must be"):
+        export_transformer(**good | {name: 2.5})
+    assert not any(tmp_path.iterdir())
 
 
 def python(*arguments):

@@ -12,7 +12,7 @@ from toolkit.export.probe import Probe
 from toolkit.export.quantize import quantize
 from toolkit.export.storage.weights import read_weights
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.engines import Backend
+from toolkit.runtime.engines.backend import Backend
 from toolkit.runtime.errors import BundleError, InputError
 from toolkit.runtime.model import Model
 

@@ -14,7 +14,7 @@ from tests.support.sentences import ENGLISH
 from toolkit.export.quantize import quantize
 from toolkit.export.storage.weights import read_weights
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.engines import ENGINES, Backend
+from toolkit.runtime.engines.backend import ENGINES, Backend
 from toolkit.runtime.errors import BundleError, InputError
 
 

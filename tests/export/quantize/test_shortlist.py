@@ -10,7 +10,7 @@ from toolkit.export.compile import compile_bundle
 from toolkit.export.quantize import quantize
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.packing import pack
-from toolkit.runtime.engines import ENGINES, Backend
+from toolkit.runtime.engines.backend import ENGINES, Backend
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.model import Model
 

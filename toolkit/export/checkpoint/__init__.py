@@ -5,7 +5,6 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +71,14 @@ class Checkpoint:
             cause = str(error).partition("\n")[0]
             raise CheckpointError(f"cannot read {name} of {self.name}: {cause}") from error
 
-    @cached_property
+    @property
+    def card(self) -> str:
+        return self.read("README.md").decode(errors="replace") if self.has("README.md") else ""
+
+    @property
     def licence(self) -> str | None:
         """As the front matter of the model card gives it."""
-        card = self.read("README.md").decode(errors="replace") if self.has("README.md") else ""
-        found = re.search(r"""^license:(?:\s*-)? *["']?([\w.+-]+)""", card, re.MULTILINE)
+        found = re.search(r"""^license:(?:\s*-)? *["']?([\w.+-]+)""", self.card, re.MULTILINE)
         return found[1] if found else None
 
     def weight_files(self) -> list[str]:

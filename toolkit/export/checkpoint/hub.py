@@ -93,7 +93,7 @@ def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
                 name, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*"]
             )
         )
-    except Exception as error:  # the client's HTTP library has no base in common with its own
+    except Exception as error:  # the client's errors and its HTTP library's have no common base
         if isinstance(error, OSError) and error.errno in _CANNOT_SAVE:
             raise OutputError(f"cannot save {name} in the hub's cache: {error.strerror}") from error
         cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) else error

@@ -1,4 +1,4 @@
-"""Attention weights, from graphs that are built for the purpose so that decoding pays nothing."""
+"""Attention weights, from separate graphs, so that ordinary decoding is not slowed."""
 
 from collections.abc import Mapping
 

@@ -33,7 +33,7 @@ class Step:
     probability: float
     candidates: list[tuple[Token, float]]  # the model's best, before any ban
     note: str  # why the chosen token is not simply the best
-    cache_bytes: int  # of one hypothesis's own keys and values, as float32
+    cache_bytes: int  # of one hypothesis's self-attention keys and values, as float32
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def trace(
             )
         probe = Probe(bundle, Attending)
         job = model.job(tokens, direction)
-        (hypotheses,) = model.decode([job])
+        (hypotheses,) = model.scheduler.decode([job])
     best = hypotheses[0]
     ended = not best.truncated or job.search.settings.force_eos
     path = [*job.prompt, *best.tokens, *([job.search.eos] if ended else [])]

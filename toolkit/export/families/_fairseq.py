@@ -76,11 +76,9 @@ def read_model(
     embedding_norm: bool,
     defaults: Mapping[str, Any] = {},
 ) -> Transformer:
-    """`defaults` are the family's own, for keys that config.json leaves out."""
-    config, weights = (
-        msgspec.convert({**defaults, **checkpoint.config}, Config),
-        WeightMap(checkpoint),
-    )
+    """`defaults` are the family's values for keys that config.json leaves out."""
+    config = msgspec.convert({**defaults, **checkpoint.config}, Config)
+    weights = WeightMap(checkpoint)
     # A checkpoint that was saved without its head has no "model." in its names.
     root = "" if "encoder.layers.0.fc1.weight" in weights.theirs else "model."
     source, target = (f"{root}{side}.embed_tokens.weight" for side in ("encoder", "decoder"))
@@ -110,11 +108,7 @@ def read_model(
         shared_embeddings=shared,
         tied_head=tied,
     )
-    if tied:
-        weights.take_any("head.weight", *tables, "lm_head.weight")
-    else:
-        weights.take_any("embedding", *tables)
-        weights.take("head.weight", "lm_head.weight")
+    weights.take_tables(*tables, tied=tied)
     if not shared:
         weights.take("source_embedding", source)
         weights.ignore(f"{root}shared.weight")

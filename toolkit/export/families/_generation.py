@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 class _Types(Struct, kw_only=True):
-    """Only here so that a value of the wrong type is refused under its own key."""
+    """Only here so that a value of the wrong type is refused by name."""
 
     decoder_start_token_id: TokenId = 0
     eos_token_id: TokenId = 0

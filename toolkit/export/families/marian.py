@@ -58,8 +58,7 @@ def _languages(checkpoint: Checkpoint, side: str) -> list[str]:
     """From the first place that names languages and not a group. Empty where none does."""
     settings = checkpoint.json("tokenizer_config.json", optional=True)
     name = _NAME.search(checkpoint.name)
-    card = checkpoint.read("README.md") if checkpoint.has("README.md") else b""
-    listed = re.search(rf"(?im)^[ *-]*{side} language\(?s\)?:(.+)", card.decode(errors="replace"))
+    listed = re.search(rf"(?im)^[ *-]*{side} language\(?s\)?:(.+)", checkpoint.card)
     for text in settings.get(f"{side}_lang"), name and name[side], listed and listed[1]:
         codes = re.split(r"[\s,+]+|_(?=[a-z])", str(text or "").strip())
         codes = [code for code in codes if code not in _GROUPS.split()]

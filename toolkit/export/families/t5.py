@@ -129,11 +129,7 @@ def _model(checkpoint: Checkpoint) -> Transformer:
         max_distance=config.relative_attention_max_distance,
         tied_head=tied,
     )
-    if tied:
-        weights.take_any("head.weight", *_EMBEDDINGS, "lm_head.weight")
-    else:
-        weights.take_any("embedding", *_EMBEDDINGS)
-        weights.take("head.weight", "lm_head.weight")
+    weights.take_tables(*_EMBEDDINGS, tied=tied)
     _take_stack(weights, shape, "encoder", shape.encoder_layers)
     _take_stack(weights, shape, "decoder", shape.decoder_layers)
     # The first checkpoints carry this bias, which was never used.

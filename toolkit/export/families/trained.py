@@ -16,10 +16,8 @@ MODEL_TYPES = (MODEL_TYPE,)
 def read(checkpoint: Checkpoint) -> Source:
     config = read_config(checkpoint)
     with checkpoint.reading(VOCABULARY) as path:
-        if (
-            len(SentencePieceProcessor(model_proto=path.read_bytes()))
-            != config.architecture.target_vocabulary
-        ):
+        pieces = SentencePieceProcessor(model_proto=path.read_bytes())
+        if len(pieces) != config.architecture.target_vocabulary:
             raise ValueError("it is not the vocabulary of this model")
     weights = WeightMap(checkpoint)
     with torch.device("meta"):

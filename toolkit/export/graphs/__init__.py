@@ -1,1 +1,1 @@
-"""ONNX graphs: one forward pass, and the form that each target gives it."""
+"""ONNX graphs: one forward pass, and a subclass of it for each target."""

@@ -56,7 +56,7 @@ class Graph:
         return self._constants[key]
 
     def weight(self, name: str, nibbles: bool = False) -> Value:
-        """In its own shape. The steps that undo tiles are constant, so engines take them once."""
+        """A weight in its plain shape. Engines fold the constant steps that undo tiles."""
         stored, value = self.weights[name], self.stored(name, nibbles)
         if not stored.tiled:
             return value

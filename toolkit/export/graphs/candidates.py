@@ -9,29 +9,29 @@ import numpy as np
 import onnx
 
 from toolkit.export.graphs.builder import Value
-from toolkit.export.graphs.cpu import Cpu
+from toolkit.export.graphs.forward import Forward
 from toolkit.export.storage.weights import Weights
 from toolkit.runtime.bundle.manifest import Architecture
 
 SKETCH = "sketch"
-GROUP = 16  # tokens that are passed over together if the best of them is not a candidate
+TOKEN_GROUP = 16  # tokens that are skipped together unless their best is a candidate
 
 
-class TwoPass(Cpu):
+class TwoPass(Forward):
     def __init__(self, shape: Architecture, weights: Weights, sketch: str = SKETCH) -> None:
         super().__init__(shape, weights)
         self._sketch = sketch
 
     @abstractmethod
     def rough_logits(self, name: str, projected: Value) -> Value:
-        """[positions, rank] values within ±127, rounded as they are, times a sketch."""
+        """[positions, rank] within ±127, rounded to bytes, times a sketch's second matrix."""
 
     @abstractmethod
     def dots(self, inputs: Value, rows: Value) -> Value:
         """[positions, 1, width] and [positions, n, width] -> [positions, 1, n]."""
 
     def pick(self, rows: Value, places: Value) -> Value:
-        """From each row, the values at its own places."""
+        """[rows, n] values and [rows, k] indices -> [rows, k] values."""
         return self.graph.GatherElements(rows, places, axis=1)
 
     def predict(self, hidden: Value) -> None:
@@ -63,12 +63,12 @@ class TwoPass(Cpu):
         rough = self.rough_logits(output, projected)
 
         # ReduceMax is vectorized and TopK is not. The best tokens lie in the best groups.
-        groups = columns // GROUP
-        grouped = g.Reshape(rough, [0, GROUP, groups])
+        groups = columns // TOKEN_GROUP
+        grouped = g.Reshape(rough, [0, TOKEN_GROUP, groups])
         peaks = g.ReduceMax(grouped, [1], keepdims=0)
         rough = g.Reshape(grouped, [0, -1])  # OpenVINO would copy a value that has two reshapes
         best = g.Unsqueeze(self._best(peaks, g.Min(count, groups)), [1])
-        members = g.Reshape(g.Add(best, np.arange(GROUP)[:, None] * groups), [0, -1])
+        members = g.Reshape(g.Add(best, np.arange(TOKEN_GROUP)[:, None] * groups), [0, -1])
         real = self.weights[listed if listed in self.weights else "head.bias"].shape[0]
         places = self._best(self.pick(rough, members), g.Min(count, real))
         found = self.pick(members, places)

@@ -1,7 +1,7 @@
 """The Transformer's forward pass in standard ONNX ops. It mirrors export/transformer.py.
 
 A target subclasses this, gives the graphs their inputs and caches, and overrides the ops that its
-engine has a better form of. Activations are [batch, length, channels]. Matrices are [in, out],
+engine does better another way. Activations are [batch, length, channels]. Matrices are [in, out],
 but a quantized head is [vocabulary, width], so that it can be read by token.
 """
 
@@ -12,9 +12,10 @@ from functools import partial, reduce
 import numpy as np
 import onnx
 
-from toolkit.export.graphs.builder import Graph, Value
+from toolkit.export.graphs.builder import Graph, Shape, Value
 from toolkit.export.storage.weights import Weights
 from toolkit.runtime.bundle.manifest import Architecture
+from toolkit.runtime.decoding.state import cache_names
 
 # Attention for one layer, from its number and its input projection.
 Attention = Callable[[int, Value], Value]
@@ -49,10 +50,27 @@ class Forward(ABC):
     def cross_cache(self, block: str, memory: Value) -> list[Value]:
         return self.heads(self.linear(f"{block}.memory", memory), 2)
 
-    def decode(self, tokens: Value, positions: Value, own: Attention, cross: Attention) -> Value:
-        """[batch, new, width], for the head."""
+    def decode(self, tokens: Value, positions: Value, causal: Attention, cross: Attention) -> Value:
+        """[batch, new, width], for the head. `causal` is the self-attention."""
         self.shape = self.shape.for_decoder()
-        return self.stack("decoder", tokens, positions, {"attention": own, "cross": cross})
+        return self.stack("decoder", tokens, positions, {"attention": causal, "cross": cross})
+
+    def predict(self, hidden: Value) -> None:
+        """End the decoder with every token's log-probability."""
+        g, shape = self.graph, ("sentences", "queries", self.shape.target_vocabulary)
+        g.output("scores", g.LogSoftmax(self.head(hidden)), np.float32, shape)
+
+    def cache_shape(self, rows: int | str, slots: int | str) -> Shape:
+        return [rows, self.shape.heads, slots, self.shape.head_size]
+
+    def cache_inputs(self, kind: str, shape: Shape) -> list[Value]:
+        """A key and a value for each decoder layer."""
+        names = cache_names(kind, self.shape.decoder_layers)
+        return [self.graph.input(name, np.float32, shape) for name in names]
+
+    def cache_outputs(self, kind: str, cache: list[Value], shape: Shape) -> None:
+        for name, value in zip(cache_names(kind, self.shape.decoder_layers), cache, strict=True):
+            self.graph.output(name, value, np.float32, shape)
 
     def stack(
         self, side: str, tokens: Value, positions: Value, attentions: dict[str, Attention]
@@ -150,9 +168,9 @@ class Forward(ABC):
         return self.graph.weight(f"{name}.bias")
 
     def quantized_product(self, name: str, hidden: Value) -> Value:
-        """Int8 weights times rows that each get their own scale, whatever shares their batch."""
+        """Each input row gets a scale, so that its result does not depend on the batch."""
         g = self.graph
-        scale = g.Mul(g.Max(self.largest(g.Abs(hidden)), 1e-30), 1 / 127)
+        scale = g.Mul(g.Max(self.row_max(g.Abs(hidden)), 1e-30), 1 / 127)
         rows = g.QuantizeLinear(g.Div(hidden, scale), 1.0, np.uint8(128))
         weight = g.weight(f"{name}.weight")
         weight = g.Transpose(weight) if name == "head" else weight
@@ -160,19 +178,12 @@ class Forward(ABC):
         return g.Mul(g.Mul(g.cast(product, np.float32), g.weight(f"{name}.scale")), scale)
 
     def nibble_product(self, name: str, hidden: Value) -> Value:
-        """The weights are [out, groups, group], each 8 too high, with a scale for each group."""
+        """The 4-bit weights are [out, groups, group], stored plus 8, with a scale a group."""
         g = self.graph
         levels = g.Sub(g.cast(g.weight(f"{name}.weight", nibbles=True), np.float32), 8.0)
         groups = g.Mul(levels, g.Unsqueeze(g.weight(f"{name}.scale"), [2]))
         outputs = self.weights[f"{name}.weight"].shape[0]
         return g.MatMul(hidden, g.Transpose(g.Reshape(groups, [outputs, -1])))
-
-    def dequantized(self, name: str) -> Value:
-        g = self.graph
-        weight, scale = g.cast(g.weight(f"{name}.weight"), np.float32), g.weight(f"{name}.scale")
-        if name == "head":
-            return g.Transpose(g.Mul(weight, g.Unsqueeze(scale, [1])))
-        return g.Mul(weight, scale)
 
     def attention_weights(self, query: Value, key: Value, *biases: Value) -> Value:
         """[batch, heads, queries, keys], in primitive ops."""
@@ -219,7 +230,7 @@ class Forward(ABC):
             return [hidden]
         return self.graph.node("Split", hidden, outputs=parts, axis=axis, num_outputs=parts)
 
-    def largest(self, hidden: Value) -> Value:
+    def row_max(self, hidden: Value) -> Value:
         return self.graph.ReduceMax(hidden, [-1])
 
     def scaled(self, hidden: Value, factor: float) -> Value:

@@ -1,4 +1,4 @@
-"""The graphs for our own operators, which kernels/operators describes. They need tiled weights.
+"""The graphs for the fused operators in kernels/operators. They need tiled weights.
 
 Activations are [tokens, channels], with no padding. The few stock operators here only move values
 or do one IEEE operation on each, so that every processor gives the same bits.
@@ -41,7 +41,10 @@ class Fused(Forward):
         return g.model()
 
     def decoder(self) -> onnx.ModelProto:
-        """A row's new tokens lie side by side; see engines/fused/cache.py for the slots."""
+        """A row's new tokens lie side by side; see engines/fused/cache.py for the slots.
+
+        The graph calls the self-attention cache "own".
+        """
         g, shape = self.graph, self.shape
 
         def attention(kind: str, bias: Value | None) -> Callable[[int, Value], Value]:
@@ -52,9 +55,9 @@ class Fused(Forward):
                 projected, cache, slots, bias, layer=layer, own=int(kind == "own"), **self._heads
             )
 
-        own = attention("own", self._optional("decoder.distance_bias"))
-        hidden = self.decode(*self._tokens(), own, attention("cross", None))
-        self._rank(hidden)
+        self_attention = attention("own", self._optional("decoder.distance_bias"))
+        hidden = self.decode(*self._tokens(), self_attention, attention("cross", None))
+        self._best_tokens(hidden)
         g.output("hidden", hidden, np.float32, ["tokens", shape.width])
         return g.model()
 
@@ -107,18 +110,18 @@ class Fused(Forward):
         columns = self.weights[f"{name}.scale"].shape[0]
         return g.Linear(*inputs, columns=columns, **settings, domain=EDGEMT)
 
-    def _rank(self, hidden: Value) -> None:
+    def _best_tokens(self, hidden: Value) -> None:
         g = self.graph
-        wishes = [g.input("count", np.int64, [1])]
-        wishes += [g.input(name, np.int64, ["tokens", name]) for name in ("banned", "asked")]
+        wanted = [g.input("count", np.int64, [1])]
+        wanted += [g.input(name, np.int64, ["tokens", name]) for name in ("banned", "asked")]
         if self._sketch:
             inputs = self.adjusted("head", hidden)
             rough = self.linear(f"{self._sketch}.output", self.linear(f"{SKETCH}.input", inputs))
             table = (g.weight(f"head.{part}") for part in ("weight", "scale", "bias"))
             optional = map(self._optional, ("head.fine", f"{self._sketch}.tokens"))
-            operands = [rough, *wishes, inputs, *table, *optional]
+            operands = [rough, *wanted, inputs, *table, *optional]
         else:
-            operands = [self.head(hidden), *wishes]
+            operands = [self.head(hidden), *wanted]
         best, scores, asked = g.node(
             "Head", *operands, outputs=3, candidates=_CANDIDATES, domain=EDGEMT
         )

@@ -1,6 +1,6 @@
 """The graphs for ONNX Runtime's stock operators: for float weights, and where kernels are absent.
 
-All attention is GroupQueryAttention. It updates its cache in place, and takes each sentence's own
+All attention is GroupQueryAttention. It updates its cache in place, and takes each sentence's true
 length, so padding is never read and a result does not depend on the batch even in its last bit.
 """
 
@@ -11,10 +11,10 @@ import onnx
 
 from toolkit.export.graphs.builder import MICROSOFT, Value
 from toolkit.export.graphs.candidates import TwoPass
-from toolkit.export.graphs.cpu import Cpu
+from toolkit.export.graphs.forward import Forward
 
 
-class OnnxRuntime(Cpu):
+class OnnxRuntime(Forward):
     def encoder(self) -> onnx.ModelProto:
         g = self.graph
         tokens = g.input("tokens", np.int64, ["sentences", "source"])
@@ -27,14 +27,14 @@ class OnnxRuntime(Cpu):
 
         def attention(layer: int, projected: Value) -> Value:
             inputs = {0: projected, 5: last, 6: total, 10: bias}
-            return self._attention(inputs, 3, causal=0)
+            return self._attention(inputs, outputs=3, causal=0)
 
         for index, value in enumerate(self.encode(tokens, positions, attention)):
-            g.output(f"cross.{index}", value, np.float32, self._cache_shape("source"))
+            g.output(f"cross.{index}", value, np.float32, self.cache_shape("sentences", "source"))
         return g.model()
 
     def decoder(self) -> onnx.ModelProto:
-        """A sentence's queries are the new tokens of all its beams; see onnxruntime/tree.py."""
+        """A sentence's queries are the new tokens of all its beams; see the engine's tree.py."""
         g = self.graph
         tokens = g.input("tokens", np.int64, ["sentences", "queries"])
         distances = g.input("distances", np.int32, ["sentences", "queries", "slots"])
@@ -43,7 +43,7 @@ class OnnxRuntime(Cpu):
         queries = g.cast(g.size(tokens, 1), np.int32)
         counts = g.Expand(queries, g.Shape(last_slots))
         slots = g.cast(g.size(distances, 2), np.int32)
-        own_bias = self.distance_bias("decoder", distances)
+        self_bias = self.distance_bias("decoder", distances)
         positions = "" if self.shape.max_distance else g.ReduceMax(distances, [2], keepdims=0)
 
         # The kernel takes several queries only if it appends as many keys, so in cross-attention
@@ -57,8 +57,8 @@ class OnnxRuntime(Cpu):
         cross_bias = g.Expand(g.Where(real, 0.0, self.masked), by_query)
         cross_last = g.Sub(cross_ends, np.int32(1))
 
-        def own_attention(layer: int, projected: Value) -> Value:
-            inputs = {0: projected, 5: last_slots, 6: slots, 10: own_bias, 16: counts}
+        def self_attention(layer: int, projected: Value) -> Value:
+            inputs = {0: projected, 5: last_slots, 6: slots, 10: self_bias, 16: counts}
             return self._cached_attention("own", layer, inputs)
 
         def cross_attention(layer: int, projected: Value) -> Value:
@@ -67,7 +67,7 @@ class OnnxRuntime(Cpu):
                 "cross", layer, dict.fromkeys((0, 1, 2), projected) | inputs
             )
 
-        self.predict(self.decode(tokens, positions, own_attention, cross_attention))
+        self.predict(self.decode(tokens, positions, self_attention, cross_attention))
         return g.model()
 
     def activation(self, hidden: Value) -> Value:
@@ -76,7 +76,8 @@ class OnnxRuntime(Cpu):
         return super().activation(hidden)
 
     def _cached_attention(self, kind: str, layer: int, inputs: dict[int, Value]) -> Value:
-        g, shape = self.graph, self._cache_shape(f"{kind}_capacity")
+        """`kind` names the cache in the graph: "own" for self-attention, or "cross"."""
+        g, shape = self.graph, self.cache_shape("sentences", f"{kind}_capacity")
         key, value = (g.input(f"{kind}.{2 * layer + i}", np.float32, shape) for i in (0, 1))
         updated = [f"{key}.updated", f"{value}.updated"]
         mixed = self._attention(inputs | {3: key, 4: value}, [f"{kind}.mixed.{layer}", *updated])
@@ -85,7 +86,10 @@ class OnnxRuntime(Cpu):
         return mixed
 
     def _attention(
-        self, inputs: Mapping[int, Value | None], outputs: int | list[str], **settings: object
+        self,
+        inputs: Mapping[int, Value | None],
+        outputs: int | list[str],
+        causal: int | None = None,
     ) -> Value:
         """`inputs` by position: 0-2 query, key and value, or all three in 0; 3-4 the cache;
         5 each sentence's last slot; 6 the slots in all; 10 the bias; 16 each sentence's queries.
@@ -98,11 +102,8 @@ class OnnxRuntime(Cpu):
             num_heads=self.shape.heads,
             kv_num_heads=self.shape.heads,
             scale=self.shape.attention_scale,
-            **settings,
+            causal=causal,
         )[0]
-
-    def _cache_shape(self, length: str) -> list[int | str]:
-        return ["sentences", self.shape.heads, length, self.shape.head_size]
 
 
 class OnnxRuntimeTwoPass(TwoPass, OnnxRuntime):

@@ -9,30 +9,28 @@ import onnx
 
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.candidates import TwoPass
-from toolkit.export.graphs.cpu import Cpu
 from toolkit.export.graphs.portable import Portable
 from toolkit.export.storage.weights import Weights
 from toolkit.runtime.bundle.manifest import Architecture
-from toolkit.runtime.decoding.state import cache_names
 
 
-class OpenVino(Cpu, Portable):
+class OpenVino(Portable):
     def __init__(self, shape: Architecture, weights: Weights) -> None:
         super().__init__(shape, weights)
-        self._unrectified: set[Value] = set()
+        self._relu_pending: set[Value] = set()
 
     def decoder(self) -> onnx.ModelProto:
         """A sentence's rows lie side by side, and attend to its source together.
 
         The cache may have more rows than `tokens`, because dropping one copies all the others.
         """
-        g, shape, layers = self.graph, self.shape, self.shape.decoder_layers
+        g, shape = self.graph, self.shape
         tokens = g.input("tokens", np.int64, ["rows", "new"])
         parents = g.input("beam_idx", np.int32, ["cached"])
         distances = g.input("distances", np.int32, [1, "new", "total"])
         padding = g.input("source_bias", np.float32, ["sentences", 1, 1, "source"])
-        cross = self.cache_inputs("cross", "source", "sentences")
-        past = self.cache_inputs("past", "past", "past_rows")
+        cross = self.cache_inputs("cross", self.cache_shape("sentences", "source"))
+        past = self.cache_inputs("past", self.cache_shape("past_rows", "past"))
         look_ahead = self.distance_bias("decoder", distances)
         positions = "" if shape.max_distance else g.ReduceMax(distances, [2], keepdims=0)
         rows = g.Shape(tokens, end=1)
@@ -41,7 +39,7 @@ class OpenVino(Cpu, Portable):
         by_row = g.Concat(g.Shape(tokens), [shape.heads * shape.head_size], axis=0)
         present: list[Value] = []
 
-        def own_attention(layer: int, projected: Value) -> Value:
+        def self_attention(layer: int, projected: Value) -> Value:
             query, *fresh = self.heads(g.Gather(projected, spread), 3)
             key, value = (
                 g.Concat(g.Gather(past[2 * layer + i], parents), fresh[i], axis=2) for i in (0, 1)
@@ -55,9 +53,8 @@ class OpenVino(Cpu, Portable):
             key, value = cross[2 * layer : 2 * layer + 2]
             return g.Reshape(self.attend(f"cross.{layer}", query, key, value, padding), by_row)
 
-        self.predict(self.decode(tokens, positions, own_attention, cross_attention))
-        for name, value in zip(cache_names("present", layers), present, strict=True):
-            g.output(name, value, np.float32, self.cache_shape("total", "cached"))
+        self.predict(self.decode(tokens, positions, self_attention, cross_attention))
+        self.cache_outputs("present", present, self.cache_shape("cached", "total"))
         return g.model()
 
     def attend(self, name: str, query: Value, key: Value, value: Value, bias: Value) -> Value:
@@ -67,14 +64,14 @@ class OpenVino(Cpu, Portable):
     def activate(self, projected: Value) -> Value:
         if self.shape.activation == "relu" and not self.shape.gated and self.quantized("head"):
             # Left to the next product: rounding to unsigned bytes clips at zero, and gains a bit.
-            self._unrectified.add(projected)
+            self._relu_pending.add(projected)
             return projected
         return super().activate(projected)
 
     def quantized_product(self, name: str, hidden: Value) -> Value:
-        """OpenVINO's own dynamic quantization needs VNNI. This form is int8 on any processor."""
-        g, unsigned = self.graph, hidden in self._unrectified
-        peak = g.Max(self.largest(hidden if unsigned else g.Abs(hidden)), 1e-30)
+        """OpenVINO's dynamic quantization needs VNNI. Spelled out, it is int8 on any CPU."""
+        g, unsigned = self.graph, hidden in self._relu_pending
+        peak = g.Max(self.row_max(hidden if unsigned else g.Abs(hidden)), 1e-30)
         step, zero = (1 / 255, 0) if unsigned else (1 / 127, 128)
         rows = self.rounded(g.Div(hidden, peak), step, zero)
         weight, scale = g.weight(f"{name}.weight"), g.weight(f"{name}.scale")
@@ -82,11 +79,11 @@ class OpenVino(Cpu, Portable):
         return g.Mul(g.MatMul(rows, g.Transpose(matrix) if name == "head" else matrix), peak)
 
     def nibble_product(self, name: str, hidden: Value) -> Value:
-        rectified = self.graph.Relu(hidden) if hidden in self._unrectified else hidden
+        rectified = self.graph.Relu(hidden) if hidden in self._relu_pending else hidden
         return super().nibble_product(name, rectified)
 
     def rounded(self, hidden: Value, step: float, zero: int) -> Value:
-        """OpenVINO reads this pair before a product as the order to multiply bytes."""
+        """OpenVINO multiplies bytes where it finds this pair of ops before a product."""
         g, grid = self.graph, (step, np.uint8(zero))
         return g.DequantizeLinear(g.QuantizeLinear(hidden, *grid), *grid)
 

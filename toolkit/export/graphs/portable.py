@@ -3,9 +3,8 @@
 import numpy as np
 import onnx
 
-from toolkit.export.graphs.builder import Shape, Value
+from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.forward import Forward
-from toolkit.runtime.decoding.state import cache_names
 
 
 class Portable(Forward):
@@ -22,23 +21,22 @@ class Portable(Forward):
             return self.attend(f"encoder.{layer}", query, key, value, bias)
 
         memory = self.encode(tokens, positions, attention)
-        for name, value in zip(cache_names("cross", len(memory) // 2), memory, strict=True):
-            g.output(name, value, np.float32, self.cache_shape("source"))
+        self.cache_outputs("cross", memory, self.cache_shape("batch", "source"))
         return g.model()
 
     def decoder(self) -> onnx.ModelProto:
-        g, layers = self.graph, self.shape.decoder_layers
+        g = self.graph
         tokens = g.input("tokens", np.int64, ["batch", "new"])
         padding = self.padding_bias(g.size(tokens, 1))
-        cross = self.cache_inputs("cross", "source")
-        past = self.cache_inputs("past", "past")
+        cross = self.cache_inputs("cross", self.cache_shape("batch", "source"))
+        past = self.cache_inputs("past", self.cache_shape("batch", "past"))
         length = g.size(past[0], 2)
         total = g.Add(length, g.size(tokens, 1))
         positions = g.Range(length, total, 1)
         look_ahead = self.distance_bias("decoder", self.distances(positions, g.Range(0, total, 1)))
         present: list[Value] = []
 
-        def own_attention(layer: int, projected: Value) -> Value:
+        def self_attention(layer: int, projected: Value) -> Value:
             query, *fresh = self.heads(projected, 3)
             key, value = (g.Concat(past[2 * layer + i], fresh[i], axis=2) for i in (0, 1))
             present.extend([key, value])
@@ -48,10 +46,9 @@ class Portable(Forward):
             key, value = cross[2 * layer : 2 * layer + 2]
             return self.attend(f"cross.{layer}", self.heads(projected)[0], key, value, padding)
 
-        logits = self.head(self.decode(tokens, positions, own_attention, cross_attention))
+        logits = self.head(self.decode(tokens, positions, self_attention, cross_attention))
         g.output("logits", logits, np.float32, ["batch", "new", self.shape.target_vocabulary])
-        for name, value in zip(cache_names("present", layers), present, strict=True):
-            g.output(name, value, np.float32, self.cache_shape("total"))
+        self.cache_outputs("present", present, self.cache_shape("batch", "total"))
         return g.model()
 
     def attend(self, name: str, query: Value, key: Value, value: Value, bias: Value) -> Value:
@@ -64,12 +61,3 @@ class Portable(Forward):
         mask = g.input("source_mask", np.bool_, ["batch", "source"])
         bias = g.Unsqueeze(g.Where(mask, 0.0, self.masked), [1, 2])
         return g.Expand(bias, g.Concat([1, 1], g.Unsqueeze(queries, [0]), [1], axis=0))
-
-    def cache_inputs(self, kind: str, length: str, batch: str = "batch") -> list[Value]:
-        return [
-            self.graph.input(name, np.float32, self.cache_shape(length, batch))
-            for name in cache_names(kind, self.shape.decoder_layers)
-        ]
-
-    def cache_shape(self, length: str, batch: str = "batch") -> Shape:
-        return [batch, self.shape.heads, length, self.shape.head_size]

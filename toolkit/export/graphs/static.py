@@ -1,4 +1,4 @@
-"""The form that NPUs share: fixed shapes, primitive ops, and no value that overflows fp16.
+"""The graphs that every NPU takes: fixed shapes, primitive ops, and no value that overflows fp16.
 
 A bucket's encoder takes one sentence of `size` tokens. Its decoder takes one token for each of
 `rows` rows and a cache of `size - 1` slots, and returns the new keys and values for the host to
@@ -15,7 +15,6 @@ from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.forward import Forward
 from toolkit.export.storage.weights import Weights
 from toolkit.runtime.bundle.manifest import Architecture
-from toolkit.runtime.decoding.state import cache_names
 
 
 class Static(Forward):
@@ -24,7 +23,7 @@ class Static(Forward):
     opset = 21
 
     def __init__(
-        self, shape: Architecture, weights: Weights, size: int, rows: int, shrink: float = 1
+        self, shape: Architecture, weights: Weights, size: int, rows: int, shrink: float
     ) -> None:
         super().__init__(shape, weights)
         self._size = size
@@ -35,30 +34,27 @@ class Static(Forward):
         g, size = self.graph, self._size
         tokens = g.input("tokens", np.int32, [1, size])
         mask = g.input("mask", np.float32, [1, 1, 1, size])
-        positions, bias = self._place("encoder", size)
+        positions, bias = self._positions("encoder", size)
 
         def attention(layer: int, projected: Value) -> Value:
             query, key, value = self.heads(projected, 3)
             return self._attend(query, key, value, mask, bias)
 
         memory = self.encode(tokens, positions, attention)
-        for name, value in zip(cache_names("cross", len(memory) // 2), memory, strict=True):
-            g.output(name, value, np.float32, self._cache_shape(1, size))
+        self.cache_outputs("cross", memory, self.cache_shape(1, size))
         return g.model()
 
     def decoder(self) -> onnx.ModelProto:
-        g, size, rows, layers = self.graph, self._size, self._rows, self.shape.decoder_layers
+        g, size, rows = self.graph, self._size, self._rows
         tokens = g.input("tokens", np.int32, [rows, 1])
         mask = g.input("mask", np.float32, [1, 1, 1, size])  # the new token's slot is the last
         source_mask = g.input("source_mask", np.float32, [rows, 1, 1, size])
-        positions, bias = self._place("decoder", 1)
-        cross, past = (
-            [g.input(n, np.float32, self._cache_shape(rows, slots)) for n in cache_names(k, layers)]
-            for k, slots in (("cross", size), ("past", size - 1))
-        )
+        positions, bias = self._positions("decoder", 1)
+        cross = self.cache_inputs("cross", self.cache_shape(rows, size))
+        past = self.cache_inputs("past", self.cache_shape(rows, size - 1))
         new: list[Value] = []
 
-        def own_attention(layer: int, projected: Value) -> Value:
+        def self_attention(layer: int, projected: Value) -> Value:
             query, *fresh = self.heads(projected, 3)
             new.extend(fresh)
             key, value = (g.Concat(past[2 * layer + i], fresh[i], axis=2) for i in (0, 1))
@@ -68,10 +64,9 @@ class Static(Forward):
             key, value = cross[2 * layer : 2 * layer + 2]
             return self._attend(self.heads(projected)[0], key, value, source_mask, None)
 
-        logits = self.head(self.decode(tokens, positions, own_attention, cross_attention))
+        logits = self.head(self.decode(tokens, positions, self_attention, cross_attention))
         g.output("logits", logits, np.float32, [rows, 1, self.shape.target_vocabulary])
-        for name, value in zip(cache_names("new", layers), new, strict=True):
-            g.output(name, value, np.float32, self._cache_shape(rows, 1))
+        self.cache_outputs("new", new, self.cache_shape(rows, 1))
         return g.model()
 
     def embed(self, side: str, tokens: Value, positions: Value) -> Value:
@@ -96,16 +91,20 @@ class Static(Forward):
             root_epsilon /= self._shrink
         if shape.norm == "layer":
             hidden = g.Sub(hidden, g.ReduceMean(hidden, [-1]))
-        largest = g.Max(self.largest(g.Max(hidden, g.Mul(hidden, -1.0))), max(root_epsilon, 1e-3))
+        largest = g.Max(self.row_max(g.Max(hidden, g.Mul(hidden, -1.0))), max(root_epsilon, 1e-3))
         unit, floor = g.Div(hidden, largest), g.Div(root_epsilon, largest)
         variance = g.Add(g.ReduceMean(g.Mul(unit, unit), [-1]), g.Mul(floor, floor))
         normed = g.Mul(g.Div(unit, g.Sqrt(variance)), g.weight(f"{name}.weight"))
         return g.Add(normed, g.weight(f"{name}.bias")) if shape.norm == "layer" else normed
 
     def quantized_product(self, name: str, hidden: Value) -> Value:
-        return self.graph.MatMul(hidden, self.dequantized(name))
+        g = self.graph
+        weight, scale = g.cast(g.weight(f"{name}.weight"), np.float32), g.weight(f"{name}.scale")
+        if name == "head":
+            return g.MatMul(hidden, g.Transpose(g.Mul(weight, g.Unsqueeze(scale, [1]))))
+        return g.MatMul(hidden, g.Mul(weight, scale))
 
-    def _place(self, side: str, queries: int) -> tuple[Value, Value | None]:
+    def _positions(self, side: str, queries: int) -> tuple[Value, Value | None]:
         """The `positions` input, and any [1, heads, queries, size] bias that it gives."""
         g = self.graph
         if not self.shape.max_distance:
@@ -119,6 +118,3 @@ class Static(Forward):
     ) -> Value:
         weights = self.attention_weights(query, key, *([bias] if bias else []), mask)
         return self.scaled(self.merge_heads(self.graph.MatMul(weights, value)), 1 / self._shrink)
-
-    def _cache_shape(self, rows: int, slots: int) -> list[int]:
-        return [rows, self.shape.heads, slots, self.shape.head_size]

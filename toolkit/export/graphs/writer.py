@@ -1,13 +1,12 @@
 """Put graphs and a manifest into a bundle's folder."""
 
-from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import onnx
 from msgspec.structs import replace
 
 from toolkit.export.graphs.candidates import SKETCH, TwoPass
-from toolkit.export.graphs.cpu import Cpu
 from toolkit.export.graphs.forward import Forward
 from toolkit.export.graphs.fused import Fused
 from toolkit.export.graphs.onnxruntime import OnnxRuntime, OnnxRuntimeTwoPass
@@ -15,54 +14,53 @@ from toolkit.export.graphs.openvino import OpenVino, OpenVinoTwoPass
 from toolkit.export.graphs.portable import Portable
 from toolkit.export.storage.weights import Weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
-from toolkit.runtime.bundle.manifest import FUSED, Architecture, Manifest, Target
+from toolkit.runtime.bundle.manifest import FUSED, PORTABLE, STOCK, Architecture, Manifest, Target
+from toolkit.runtime.engines.backend import ONNXRUNTIME, OPENVINO
 
-Graphs = Mapping[str, onnx.ModelProto]
+Graphs = dict[str, onnx.ModelProto]
 
-_FORMS: dict[str, tuple[type[Cpu], type[TwoPass]]] = {
-    "onnxruntime": (OnnxRuntime, OnnxRuntimeTwoPass),
-    "openvino": (OpenVino, OpenVinoTwoPass),
+_CLASSES: dict[str, tuple[type[Forward], type[TwoPass]]] = {
+    ONNXRUNTIME: (OnnxRuntime, OnnxRuntimeTwoPass),
+    OPENVINO: (OpenVino, OpenVinoTwoPass),
 }
-
-
-def build(form: type[Forward], shape: Architecture, weights: Weights) -> Graphs:
-    return {"encoder": form(shape, weights).encoder(), "decoder": form(shape, weights).decoder()}
 
 
 def build_for(engine: str, shape: Architecture, weights: Weights) -> Graphs:
     """Each sketch of the head among the weights gives a decoder with two passes."""
-    form, two_pass = _FORMS[engine]
-    graphs = dict(build(form, shape, weights))
-    sketches = _sketches(weights)
+    one_pass, two_pass = _CLASSES[engine]
+    graphs, sketches = {"encoder": one_pass(shape, weights).encoder()}, _sketches(weights)
     for part, sketch in sketches.items():
-        graphs[part] = two_pass(shape, weights, sketch).decoder()
-    if sketches:
+        forward = two_pass(shape, weights, sketch) if sketch else one_pass(shape, weights)
+        graphs[part] = forward.decoder()
+    if any(sketches.values()):
         graphs["head"] = two_pass(shape, weights).whole_head()
     return graphs
 
 
 def _build_fused(shape: Architecture, weights: Weights) -> Graphs:
-    graphs = {**build(Fused, shape, weights), "head": Fused(shape, weights).whole_head()}
-    for part, sketch in _sketches(weights).items():
-        graphs[part] = Fused(shape, weights, sketch).decoder()
-    return graphs
+    fused, sketches = partial(Fused, shape, weights), _sketches(weights)
+    graphs = {"encoder": fused().encoder(), "decoder": fused(sketches.pop("decoder")).decoder()}
+    graphs["head"] = fused().whole_head()
+    return graphs | {part: fused(sketch).decoder() for part, sketch in sketches.items()}
 
 
-def _sketches(weights: Weights) -> dict[str, str]:
-    """By the decoder that it serves: "decoder", or "decoder.LANGUAGE" for a shortlist."""
+def _sketches(weights: Weights) -> dict[str, str | None]:
+    """Each decoder's sketch, if it has one. A shortlist's decoder is "decoder.LANGUAGE"."""
     outputs = (name for name in weights if name.endswith(".output.weight"))
     sketches = (name.removesuffix(".output.weight") for name in outputs if name.startswith(SKETCH))
-    return {sketch.replace(SKETCH, "decoder", 1): sketch for sketch in sketches}
+    return {"decoder": None} | {sketch.replace(SKETCH, "decoder", 1): sketch for sketch in sketches}
 
 
 def default_graphs(shape: Architecture, weights: Weights) -> dict[str, Graphs]:
-    """By target, those that every bundle is born with."""
-    return {"portable": build(Portable, shape, weights)} | cpu_graphs(shape, weights)
+    """By target, the graphs that every new bundle has."""
+    portable = partial(Portable, shape, weights)
+    graphs = {"encoder": portable().encoder(), "decoder": portable().decoder()}
+    return {PORTABLE: graphs} | onnxruntime_graphs(shape, weights)
 
 
-def cpu_graphs(shape: Architecture, weights: Weights) -> dict[str, Graphs]:
-    """By target, ONNX Runtime's. Quantized weights must be tiled."""
-    targets = {"onnxruntime": build_for("onnxruntime", shape, weights)}
+def onnxruntime_graphs(shape: Architecture, weights: Weights) -> dict[str, Graphs]:
+    """By target, the graphs for ONNX Runtime on a CPU. Quantized weights must be tiled."""
+    targets = {STOCK: build_for(ONNXRUNTIME, shape, weights)}
     if "head.scale" in weights:
         targets[FUSED] = _build_fused(shape, weights)
     return targets
@@ -85,7 +83,7 @@ def write_target(folder: Path, prefix: str, graphs: Graphs) -> Target:
 def write_bundle(folder: Path, manifest: Manifest, weights: Weights) -> Bundle:
     """Complete a folder that holds weights and a tokenizer, ready for the default engine."""
     targets = {
-        name: write_target(folder, "" if name == "portable" else f"{name}.", graphs)
+        name: write_target(folder, "" if name == PORTABLE else f"{name}.", graphs)
         for name, graphs in default_graphs(manifest.architecture, weights).items()
     }
     files = {path.name: checksum(path) for path in sorted(folder.iterdir())}

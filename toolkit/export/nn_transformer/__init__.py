@@ -1,7 +1,8 @@
 """Export a model that is built on torch.nn.Transformer."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from numbers import Integral
 from pathlib import Path
 
 from torch import Tensor, nn
@@ -14,7 +15,7 @@ from toolkit.export.nn_transformer.vocabulary import Characters, Frame, Tokens, 
 from toolkit.export.source import Source
 from toolkit.runtime.bundle.manifest import Origin, Tag, Task
 from toolkit.runtime.bundle.staging import refuse_existing
-from toolkit.runtime.errors import InputError
+from toolkit.runtime.errors import ArgumentTypeError, InputError, check_type
 
 
 def export_transformer(
@@ -40,6 +41,15 @@ def export_transformer(
     `characters` names that side. `source_frame` is the special tokens that the source had around
     it in training. `specials` names "bos", "eos", "unk" or "pad" where their names are unusual.
     """
+    check_type("model", model, nn.Module, "a torch.nn.Module")
+    check_type("out", out, str | os.PathLike, "a path")
+    check_type("source_frame", source_frame, str, "a string")
+    check_type("characters", characters, str | None, "a string")
+    check_type("specials", specials or {}, Mapping, "a dict")
+    check_type("languages", languages or (), tuple | list, 'a pair such as ("en", "de")')
+    check_type("max_length", max_length, Integral, "a whole number")
+    if not callable(forward or model):
+        raise ArgumentTypeError(f"forward must be a function, not {type(forward).__name__}")
     refuse_existing(Path(out))
     if max_length < 2:
         raise InputError(f"max_length must be at least 2, not {max_length}")

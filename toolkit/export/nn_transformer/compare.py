@@ -1,6 +1,7 @@
-"""Hold our copy of a model to its owner's forward pass, and find where the two part."""
+"""Compare our copy of a model with the user's forward pass, and find where they first differ."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import torch
@@ -21,9 +22,9 @@ _HINTS = {
 
 def compare(theirs: Observed, ours: Transformer, source: list[int], target: list[int]) -> float:
     """The relative error of the scores."""
-    with recording(_watched(theirs)) as their_calls:
+    with recording(_layers(theirs)) as their_calls:
         expected = rows(theirs.run(source, target))
-    with recording(_watched(ours)) as our_calls:
+    with recording(_layers(ours)) as our_calls:
         mask = torch.ones(1, len(source), dtype=torch.bool)
         actual = rows(ours(torch.tensor([source]), mask, torch.tensor([target])))
     if actual.shape != expected.shape:
@@ -37,10 +38,12 @@ def compare(theirs: Observed, ours: Transformer, source: list[int], target: list
         return error
 
     def stages() -> Iterator[tuple[str, Tensor, Tensor]]:
-        for (side, number), mine, other in zip(_places(ours), our_calls, their_calls, strict=True):
-            if number == 1:
-                yield f"the {side}'s input", mine.input, other.input
-            yield f"{side} layer {number}", mine.output, other.output
+        calls = zip(our_calls, their_calls, strict=True)
+        for side, stack in ("encoder", ours.encoder), ("decoder", ours.decoder):
+            for number, (mine, other) in enumerate(islice(calls, len(stack.layers)), 1):
+                if number == 1:
+                    yield f"the {side}'s input", mine.input, other.input
+                yield f"{side} layer {number}", mine.output, other.output
 
     parted = (name for name, *pair in stages() if not _error(*map(rows, pair)) <= TOLERANCE)
     place = next(parted, "the output layer")
@@ -51,13 +54,8 @@ def compare(theirs: Observed, ours: Transformer, source: list[int], target: list
     )
 
 
-def _watched(model: Any) -> list[torch.nn.Module]:
+def _layers(model: Any) -> list[torch.nn.Module]:
     return [*model.encoder.layers, *model.decoder.layers]
-
-
-def _places(model: Transformer) -> list[tuple[str, int]]:
-    counts = {"encoder": model.shape.encoder_layers, "decoder": model.shape.decoder_layers}
-    return [(side, index + 1) for side, count in counts.items() for index in range(count)]
 
 
 def _error(actual: Tensor, expected: Tensor) -> float:

@@ -1,4 +1,4 @@
-"""Read a torch.nn.Transformer, and what its owner wrapped around it, into the one Transformer.
+"""Read a torch.nn.Transformer, and what the user wrapped around it, into the one Transformer.
 
 Positional encodings and scales are code as often as modules, so they are measured, not parsed.
 """
@@ -23,14 +23,14 @@ _log = logging.getLogger(__name__)
 
 def convert(observed: Observed, sides: Sides, max_length: int) -> Transformer:
     pair = sides.sample(5)
-    tables, head = _ends(observed, *pair)
+    tables, head = _embeddings_and_head(observed, *pair)
     length = _longest(observed, sides, max_length)
     positions = _positions(observed, tables, *sides.repeated(length))
     source, target = (rows(table.weight) for table in tables)
     source_scale, scale = (
         _scale(entering - table[: len(ids)], embedding[ids])
         for entering, table, embedding, ids in zip(
-            _entering(observed, *pair), positions, (source, target), pair, strict=True
+            _stack_inputs(observed, *pair), positions, (source, target), pair, strict=True
         )
     )
     if not math.isclose(source_scale, scale, rel_tol=1e-6):
@@ -80,7 +80,7 @@ def convert(observed: Observed, sides: Sides, max_length: int) -> Transformer:
     return _build(shape, weights | _stack("encoder", encoder) | _stack("decoder", decoder))
 
 
-def _ends(
+def _embeddings_and_head(
     observed: Observed, source: list[int], target: list[int]
 ) -> tuple[list[nn.Embedding], nn.Linear | None]:
     """The embeddings that each side's ids go to, and any Linear that comes after the decoder."""
@@ -93,8 +93,8 @@ def _ends(
             raise CheckpointError(f"no torch.nn.Embedding of the model was given the {side} ids")
         tables.append(found[0])
     last = calls[-1].module
-    is_head = isinstance(last, nn.Linear) and last not in observed.decoder.modules()
-    return tables, last if is_head and isinstance(last, nn.Linear) else None
+    outside = last not in observed.decoder.modules()
+    return tables, last if outside and isinstance(last, nn.Linear) else None
 
 
 def _longest(observed: Observed, sides: Sides, max_length: int) -> int:
@@ -112,7 +112,7 @@ def _longest(observed: Observed, sides: Sides, max_length: int) -> int:
     return length
 
 
-def _entering(observed: Observed, source: list[int], target: list[int]) -> list[Tensor]:
+def _stack_inputs(observed: Observed, source: list[int], target: list[int]) -> list[Tensor]:
     """What the first layer of each stack is given."""
     with recording([observed.encoder.layers[0], observed.decoder.layers[0]]) as calls:
         observed.run(source, target)
@@ -130,7 +130,7 @@ def _positions(
     with ExitStack() as hooks:
         for table in tables:
             hooks.enter_context(table.register_forward_hook(lambda _, __, output: output * 0))
-        return _entering(observed, source, target)
+        return _stack_inputs(observed, source, target)
 
 
 def _scale(scaled: Tensor, embedded: Tensor) -> float:
@@ -159,18 +159,13 @@ def _stack(side: str, stack: Any) -> dict[str, Tensor | None]:
     def take_norm(name: str, norm: nn.Module) -> None:
         if not isinstance(norm, nn.LayerNorm):
             raise CheckpointError(f"the {side} has a {type(norm).__name__} in place of a LayerNorm")
-        gain: Tensor | None = norm.weight
-        bias: Tensor | None = norm.bias
-        take(
-            name,
-            torch.ones(width) if gain is None else gain,
-            torch.zeros(width) if bias is None else bias,
-        )
+        gain = torch.ones(width) if norm.weight is None else norm.weight
+        take(name, gain, torch.zeros(width) if norm.bias is None else norm.bias)
 
     for index, layer in enumerate(stack.layers):
-        at, own = f"layers.{index}", layer.self_attn
-        take(f"{at}.attention.input", own.in_proj_weight, own.in_proj_bias)
-        take(f"{at}.attention.output", own.out_proj.weight, own.out_proj.bias)
+        at, attention = f"layers.{index}", layer.self_attn
+        take(f"{at}.attention.input", attention.in_proj_weight, attention.in_proj_bias)
+        take(f"{at}.attention.output", attention.out_proj.weight, attention.out_proj.bias)
         take_norm(f"{at}.attention.norm", layer.norm1)
         if side == "decoder":
             cross = layer.multihead_attn

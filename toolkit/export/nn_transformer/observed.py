@@ -1,4 +1,4 @@
-"""Run someone's model and watch its modules, leaving it as it was."""
+"""Run the user's model and watch its modules, leaving it as it was."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -103,6 +103,6 @@ def rows(tensor: Tensor) -> Tensor:
 
 
 def _check_range(table: Any, inputs: tuple[Tensor, ...]) -> None:
-    # On a GPU, torch's own check would leave the device unusable.
+    # On a GPU, torch's check would leave the device unusable.
     if inputs[0].max() >= table.num_embeddings:
         raise IndexError(f"id {inputs[0].max()} is past an embedding's {table.num_embeddings} rows")

@@ -1,8 +1,8 @@
-"""Someone's own vocabularies and special tokens, as a bundle's tokenizer."""
+"""The user's vocabularies and special tokens, as a bundle's tokenizer."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -11,7 +11,7 @@ import numpy as np
 from sentencepiece import SentencePieceProcessor
 
 from toolkit.runtime.bundle.manifest import TokenizerSpec, Vocabulary
-from toolkit.runtime.errors import InputError
+from toolkit.runtime.errors import ArgumentTypeError, InputError
 from toolkit.runtime.tokenizer.listed import TokenList
 
 Tokens = str | os.PathLike[str] | Sequence[str]
@@ -75,10 +75,8 @@ class Sides:
     def sample(self, longest: int) -> tuple[list[int], list[int]]:
         """A pair whose lengths differ, so that the two sides can be told apart."""
         length = min(longest, 23)
-        return self.source.ordinary(length), [
-            self.target.special("bos"),
-            *self.target.ordinary(length - 2),
-        ]
+        target = [self.target.special("bos"), *self.target.ordinary(length - 2)]
+        return self.source.ordinary(length), target
 
     def repeated(self, length: int) -> tuple[list[int], list[int]]:
         return self.source.ordinary(1) * length, self.target.ordinary(1) * length
@@ -104,7 +102,7 @@ def read_sides(
         if role not in first.specials | second.specials:
             raise InputError(f"the {role} token {name!r} is in neither vocabulary")
     if first.content == second.content:
-        second = Side("target", first.vocabulary, first.content, first.size, first.specials)
+        second = replace(first, name="target")
     return Sides(first, second)
 
 
@@ -112,7 +110,8 @@ def _read(name: str, given: Tokens, characters: bool, names: dict[str, str]) -> 
     if isinstance(given, str | os.PathLike):
         return _sentencepiece(name, Path(given), names)
     if not isinstance(given, Sequence) or not all(isinstance(token, str) for token in given):
-        raise InputError(f"the {name} vocabulary must be a path, or a list of strings in id order")
+        argument = "vocabulary" if name == "source" else "target_vocabulary"
+        raise ArgumentTypeError(f"{argument} must be a path, or a list of strings in id order")
     specials = _specials(given, names)
     ordinary = [token for index, token in enumerate(given) if index not in specials.values()]
     if not ordinary:
@@ -132,14 +131,10 @@ def _sentencepiece(name: str, path: Path, names: dict[str, str]) -> Side:
         model.load_from_serialized_proto(content := path.read_bytes())
     except (OSError, RuntimeError) as error:
         raise InputError(f"cannot read {path} as a SentencePiece model: {error}") from error
-    own = {
-        "bos": model.bos_id(),
-        "eos": model.eos_id(),
-        "unk": model.unk_id(),
-        "pad": model.pad_id(),
-    }
+    declared = model.bos_id(), model.eos_id(), model.unk_id(), model.pad_id()
     specials = _specials(model.id_to_piece(list(range(len(model)))), names)
-    specials |= {role: token for role, token in own.items() if token >= 0 and role not in names}
+    roles = zip(("bos", "eos", "unk", "pad"), declared, strict=True)
+    specials |= {role: token for role, token in roles if token >= 0 and role not in names}
     reserved = tuple(token for token in specials.values() if not model.is_unknown(token))
     return Side(
         name, Vocabulary(file=f"{name}.spm", reserved=reserved), content, len(model), specials

@@ -1,1 +1,1 @@
-"""Static graphs, and the number formats that each route to an NPU takes."""
+"""Static graphs, and the number formats that each NPU's provider takes."""

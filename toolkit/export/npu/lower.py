@@ -1,4 +1,4 @@
-"""Make the static graphs of a bundle, in the form that a provider takes."""
+"""Make the static graphs of a bundle, in the number format that a provider takes."""
 
 import math
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ from toolkit.export.probe import Probe, Tapped
 from toolkit.export.storage.weights import Weights, dequantized, weight_file
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import Architecture
+from toolkit.runtime.engines.backend import COREML, QNN
 from toolkit.runtime.errors import BundleError
 
 _BUCKETS = (32, 64, 128)  # and the model's limit
@@ -32,43 +33,43 @@ class _Plan:
     weights: Weights
     rows: int
     shrink: float
-    form: type[Static] = Static
+    forward: type[Static] = Static
 
     def graphs(self, sizes: Sequence[int] | None = None) -> Graphs:
         limit = self.shape.max_positions
         graphs = {}
         for size in sizes or [*(size for size in _BUCKETS if size < limit), limit]:
             arguments = (self.shape, self.weights, size, self.rows, self.shrink)
-            graphs[f"encoder.{size}"] = self.form(*arguments).encoder()
-            graphs[f"decoder.{size}"] = self.form(*arguments).decoder()
+            graphs[f"encoder.{size}"] = self.forward(*arguments).encoder()
+            graphs[f"decoder.{size}"] = self.forward(*arguments).decoder()
         return graphs
 
 
 def lower_static(
     bundle: Bundle,
     weights: Weights,
-    form: str,
+    target: str,
     weight_path: Path,
     rows: int,
-    calibration: Sequence[str] | None = None,
+    calibration: Sequence[str] | None,
 ) -> Graphs:
-    """`form` is "static" or a provider. A provider's own weights are written to `weight_path`."""
-    if form == "qnn" and bundle.manifest.precision == "float32":
+    """`target` is STATIC or a provider. A provider's converted weights go to `weight_path`."""
+    if target == QNN and bundle.manifest.precision == "float32":
         raise BundleError(f"qnn takes a quantized bundle. Run: edgemt quantize {bundle.path} OUT")
     if bundle.manifest.precision == "int4":
         raise BundleError("static graphs take no 4-bit weights. Quantize without --bits 4.")
     shape = bundle.manifest.architecture
     plan = _Plan(shape, weights, rows, _shrink(bundle, calibration) if shape.pre_norm else 1)
-    if form == "coreml":
+    if target == COREML:
         plan = _with_plain_tables(plan, weight_path, half=True)
-        graphs: Graphs = {part: to_half(graph) for part, graph in plan.graphs().items()}
-    elif form == "qnn":
-        plan = replace(_with_plain_tables(plan, weight_path.with_name("tables")), form=Qdq)
+        graphs = {part: to_half(graph) for part, graph in plan.graphs().items()}
+    elif target == QNN:
+        plan = replace(_with_plain_tables(plan, weight_path.with_name("tables")), forward=Qdq)
         graphs = _calibrated(plan, bundle, weight_path, calibration)
     else:
         graphs = plan.graphs()
     for graph in graphs.values():
-        lint(graph, form)
+        lint(graph, target)
     return graphs
 
 
@@ -91,7 +92,7 @@ def _shrink(bundle: Bundle, calibration: Sequence[str] | None) -> float:
 
 
 def _with_plain_tables(plan: _Plan, path: Path, half: bool = False) -> _Plan:
-    """Give embeddings float tables of their own, since providers look up no bytes by channel."""
+    """Give embeddings separate float tables: providers cannot gather rows of int8 weights."""
     shape, weights = plan.shape, plan.weights
     dtype = np.float16 if half else np.float32
     kept = {name: stored for name, stored in weights.items() if not name.startswith(_TABLES)}

@@ -2,11 +2,13 @@
 
 import onnx
 
+from toolkit.runtime.bundle.manifest import STATIC
+from toolkit.runtime.engines.backend import COREML, QNN
 from toolkit.runtime.errors import EngineError
 
 # From each provider's op builders in ONNX Runtime (for CoreML, those that make an MLProgram),
 # leaving out convolution, pooling and resampling. OpenVINO publishes no list for its NPU
-# compiler, so the plain static form keeps to what both others take.
+# compiler, so the plain static target keeps to what both others take.
 _COMMON = frozenset({
     "Add", "ArgMax", "Cast", "Ceil", "Clip", "Concat", "Cos", "Div", "Elu", "Exp", "Gather", "Gelu",
     "Gemm", "LayerNormalization", "LeakyRelu", "MatMul", "Max", "Mul", "ReduceMax", "ReduceMean",
@@ -14,18 +16,18 @@ _COMMON = frozenset({
     "Squeeze", "Sub", "Tanh", "Tile", "Transpose", "Unsqueeze",
 })  # fmt: skip
 OPERATORS = {
-    "static": _COMMON,
-    "coreml": _COMMON | {"Erf", "Identity", "Softplus"},
-    "qnn": _COMMON
+    STATIC: _COMMON,
+    COREML: _COMMON | {"Erf", "Identity", "Softplus"},
+    QNN: _COMMON
     | {"Abs", "DequantizeLinear", "Expand", "LogSoftmax", "Min", "Neg", "QuantizeLinear", "Where"},
 }
 _MAX_RANK = 5
 
 
-def lint(model: onnx.ModelProto, form: str) -> None:
+def lint(model: onnx.ModelProto, target: str) -> None:
     nodes = model.graph.node
-    if unlisted := {n.op_type for n in nodes if n.domain or n.op_type not in OPERATORS[form]}:
-        raise EngineError(f"the {form} form does not allow {', '.join(sorted(unlisted))}")
+    if unlisted := {n.op_type for n in nodes if n.domain or n.op_type not in OPERATORS[target]}:
+        raise EngineError(f"the {target} target does not allow {', '.join(sorted(unlisted))}")
     graph = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True).graph
     fixed = {
         value.name

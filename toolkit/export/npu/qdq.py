@@ -10,7 +10,7 @@ import onnx
 import onnxruntime as ort
 from onnx import TensorProto, helper, numpy_helper
 
-from toolkit.export.calibration import Pair
+from toolkit.export.calibration import TokenPair
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.static import Static
 from toolkit.export.graphs.writer import Graphs
@@ -44,14 +44,14 @@ class Qdq(Static):
 
 
 def measure_ranges(
-    graphs: Graphs, shape: Architecture, weights: Weights, rows: int, pairs: Sequence[Pair]
+    graphs: Graphs, shape: Architecture, weights: Weights, rows: int, pairs: Sequence[TokenPair]
 ) -> dict[str, Ranges]:
     """The least and greatest of each activation in the "encoder" and "decoder" of one bucket."""
     ranges: dict[str, Ranges] = {"encoder": {}, "decoder": {}}
 
     def open_graph(part: str) -> Run:
         seen, names = ranges[part.partition(".")[0]], _activations(graphs[part].graph)
-        run = _watched(graphs[part], names, weights)
+        run = _with_extremes(graphs[part], names, weights)
 
         def record(feeds: dict[str, Array]) -> Mapping[str, Array]:
             outputs = run(feeds)
@@ -159,7 +159,7 @@ def _activations(graph: onnx.GraphProto) -> list[Value]:
     return inputs + [name for names in computed for name in names]
 
 
-def _watched(model: onnx.ModelProto, names: Sequence[Value], weights: Weights) -> Run:
+def _with_extremes(model: onnx.ModelProto, names: Sequence[Value], weights: Weights) -> Run:
     """Run a graph that also yields the extremes of these values."""
     for name in names:
         for end in ("Min", "Max"):

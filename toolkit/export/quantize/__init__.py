@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from toolkit.export.calibration import Pair, sample_pairs
+from toolkit.export.calibration import TokenPair, sample_pairs
 from toolkit.export.graphs.writer import write_bundle
 from toolkit.export.quantize.layers import write_layers
 from toolkit.export.quantize.shortlist import choose_shortlist, shortlist_targets
@@ -20,8 +20,10 @@ from toolkit.export.storage.tiles import write_tiled
 from toolkit.export.storage.weights import WEIGHTS, Weights, read_weights, weight_file
 from toolkit.runtime.arrays import Ids
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import PORTABLE, STOCK
 from toolkit.runtime.bundle.staging import refuse_existing, scratch_folder, staged_folder
-from toolkit.runtime.engines import Backend, open_engine
+from toolkit.runtime.engines import open_engine
+from toolkit.runtime.engines.backend import Backend
 from toolkit.runtime.errors import BundleError, InputError
 from toolkit.runtime.languages.directions import choose_target
 from toolkit.runtime.model import usable_cores
@@ -77,26 +79,26 @@ def quantize(
             write_layers(file, weights, smoothing, statistics.products, bits)
             Sketch(file.weights, statistics.hidden).write(file, unseen, expected, shortlists)
             rounded = write_tiled(file.weights, folder)
-        graph_files = {name for form in manifest.targets.values() for name in form.files}
+        graph_files = {name for each in manifest.targets.values() for name in each.files}
         for name in manifest.files.keys() - graph_files:
             (folder / name).write_bytes(bundle.read(name))
         manifest = replace(manifest, precision="int8" if bits == 8 else "int4")
         result = write_bundle(folder, manifest, rounded)
         same = _top_tokens(result, held_out) == expected
-        sizes = bundle.size("onnxruntime"), result.size("onnxruntime")
+        sizes = bundle.size(STOCK), result.size(STOCK)
         return Report(*sizes, float(same.mean()), len(same))
 
 
 def _require_room(bundle: Bundle, weights: Weights, out: Path) -> None:
-    """Beside the float weights, sampling holds keys and values, and measuring holds products."""
-    shape, size = bundle.manifest.architecture, bundle.size("portable")
+    """Memory holds the float weights, and first the sample's caches, then its statistics."""
+    shape, size = bundle.manifest.architecture, bundle.size(PORTABLE)
     slot = 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
     caches = _SAMPLES_AT_ONCE * _SAMPLE_SLOTS * slot
     memory = size + max(caches, product_bytes(weights))
     require_room(f"quantizing {bundle.path}", out, memory, round(size * _DISK_SHARE))
 
 
-def _top_tokens(bundle: Bundle, pairs: Sequence[Pair]) -> Ids:
+def _top_tokens(bundle: Bundle, pairs: Sequence[TokenPair]) -> Ids:
     engine = open_engine(bundle, Backend(), usable_cores())
     found = []
     for pair in pairs:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from toolkit.export.graphs.candidates import GROUP, SKETCH
+from toolkit.export.graphs.candidates import SKETCH, TOKEN_GROUP
 from toolkit.export.quantize.rounding import floored, pack_nibbles, round_columns, round_group
 from toolkit.export.quantize.tables import blocks
 from toolkit.export.storage.weights import Weights, WeightWriter, weight_file
@@ -40,7 +40,10 @@ class Sketch:
     def write(
         self, file: WeightWriter, unseen: Floats, best: Ids, shortlists: Mapping[str, Ids]
     ) -> None:
-        """Sketch each shortlist, and the whole vocabulary if that finds `unseen`'s `best`."""
+        """Sketch each shortlist, and the whole vocabulary if that seldom misses the best token.
+
+        `unseen` is held-out decoder output, [tokens, width], and `best` its top tokens.
+        """
         width = self._table.shape[1]
         rank = max(width * 3 // 64, 1) * 8  # three eighths, in whole steps of 4-bit weights
         whole = (
@@ -60,14 +63,14 @@ class Sketch:
             self._write_output(file, SKETCH, self._tokens, rank, step)
         for language, tokens in shortlists.items():
             self._write_output(file, f"{SKETCH}.{language}", tokens, rank, step)
-            with weight_file(file.path.with_name(shortlist_file(language))) as own:
+            with weight_file(file.path.with_name(shortlist_file(language))) as shortlist:
                 name = f"{SKETCH}.{language}.tokens"
-                file.weights[name] = own.add(name, tokens.astype("<i8"))
+                file.weights[name] = shortlist.add(name, tokens.astype("<i8"))
 
     def _write_output(
         self, file: WeightWriter, module: str, tokens: Ids, rank: int, step: float
     ) -> None:
-        columns = -(-len(tokens) // GROUP) * GROUP
+        columns = -(-len(tokens) // TOKEN_GROUP) * TOKEN_GROUP
         rounded, scales = np.zeros((rank, columns), np.int8), np.ones(columns, np.float32)
         bias = np.full(columns, -1e30, np.float32)  # the padding is never chosen
         for block in blocks(len(tokens)):
@@ -81,9 +84,9 @@ class Sketch:
     def _missed(self, rank: int, hidden: Floats, best: Ids) -> float:
         projected = (hidden - self._mean) * self._gain @ self._project[:, :rank]
         levels, scales, bias = self._output(best, rank)
-        own = (projected * levels.T).sum(axis=1) * scales + bias
+        wanted = (projected * levels.T).sum(axis=1) * scales + bias
         outputs = (self._output(self._tokens[block], rank) for block in blocks(len(self._tokens)))
-        ahead = sum((projected @ m * s + b > own[:, None]).sum(axis=1) for m, s, b in outputs)
+        ahead = sum((projected @ m * s + b > wanted[:, None]).sum(axis=1) for m, s, b in outputs)
         return float(np.mean(ahead >= CANDIDATES))
 
     def _output(self, tokens: Ids, rank: int) -> tuple[Array, Floats, Floats]:

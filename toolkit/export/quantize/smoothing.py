@@ -42,9 +42,9 @@ def plan_smoothing(shape: Architecture, weights: Weights, statistics: Statistics
     _even_out(plan, shape, weights, statistics.sizes)
     for block, low in statistics.lows.items() if shape.bias else ():
         # Softmax ignores a shift of all keys, and passes one of all values on unchanged.
-        middle, maker = (low + statistics.highs[block]) / 2, _maker(block)
-        plan.shifts[maker] = np.zeros(weights[f"{maker}.bias"].shape, np.float32)
-        plan.shifts[maker][-middle.size :] = -middle.ravel()
+        middle, projection = (low + statistics.highs[block]) / 2, _projection_of(block)
+        plan.shifts[projection] = np.zeros(weights[f"{projection}.bias"].shape, np.float32)
+        plan.shifts[projection][-middle.size :] = -middle.ravel()
         output = weights[f"{block}.output.weight"].load()
         plan.shifts[f"{block}.output"] = middle[1].ravel() @ output
     return plan
@@ -73,11 +73,11 @@ def _even_out(
             feed_forward = block.endswith("feed_forward")
             if feed_forward and not side.gated and side.activation != "relu":
                 continue  # a factor does not pass through this activation
-            maker = _maker(block)
+            projection = _projection_of(block)
             # Sparse channels may be idle in the sample, so their sizes are trusted less.
             last = factors([module], 0.25 if feed_forward else 0.5)
-            plan.outputs[maker] = np.ones(weights[f"{maker}.weight"].shape[1], np.float32)
-            plan.outputs[maker][-len(last) :] = last  # the values come last
+            plan.outputs[projection] = np.ones(weights[f"{projection}.weight"].shape[1], np.float32)
+            plan.outputs[projection][-len(last) :] = last  # the values come last
 
     memories = [module for module in sizes if module.endswith("memory")]
     if shape.final_norm:
@@ -87,6 +87,6 @@ def _even_out(
         plan.outputs[last_norm] = factors(memories)
 
 
-def _maker(block: str) -> str:
-    """The matrix whose last columns are what a block mixes."""
+def _projection_of(block: str) -> str:
+    """The matrix whose last columns give a block's values: what its `output` is fed."""
     return f"{block}.{'memory' if block.endswith('cross') else 'input'}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from toolkit.export.calibration import Pair
+from toolkit.export.calibration import TokenPair
 from toolkit.export.probe import Probe, Tapped
 from toolkit.export.quantize.rounding import SPAN, spans
 from toolkit.export.storage.weights import Weights
@@ -39,7 +39,7 @@ class Observer:
         self._probe = Probe(bundle, Tapped)
         self._layers = bundle.manifest.architecture.decoder_layers
 
-    def statistics(self, pairs: Sequence[Pair]) -> Statistics:
+    def statistics(self, pairs: Sequence[TokenPair]) -> Statistics:
         found, hidden = Statistics(np.empty(0, np.float32)), []
         powers: dict[str, list[Floats]] = {}
         for start in progress(range(0, len(pairs), _PAIRS_AT_ONCE), "measuring", "batch"):
@@ -47,7 +47,7 @@ class Observer:
             for pair in pairs[start : start + _PAIRS_AT_ONCE]:
                 outputs = self._probe.run(pair.source, pair.target)
                 hidden.append(outputs["hidden"])
-                self._widen(found, outputs)
+                self._track_extremes(found, outputs)
                 for name in outputs:
                     if ".layers." in name:
                         inputs.setdefault(name, []).append(outputs[name])
@@ -61,13 +61,13 @@ class Observer:
         found.sizes = {name: np.mean(parts, axis=0) ** 0.25 for name, parts in powers.items()}
         return found
 
-    def predictions(self, pairs: Sequence[Pair]) -> tuple[Floats, Ids]:
+    def predictions(self, pairs: Sequence[TokenPair]) -> tuple[Floats, Ids]:
         """The decoder's [tokens, width] output, and the token that each position ranks first."""
         runs = (self._probe.run(pair.source, pair.target) for pair in pairs)
         hidden, best = zip(*((run["hidden"], run["logits"].argmax(1)) for run in runs), strict=True)
         return np.vstack(hidden), np.concatenate(best)
 
-    def _widen(self, found: Statistics, outputs: dict[str, Floats]) -> None:
+    def _track_extremes(self, found: Statistics, outputs: dict[str, Floats]) -> None:
         for layer in range(self._layers):
             for kind, cache in ("attention", "present"), ("cross", "cross"):
                 both = [outputs[f"{cache}.{layer}.{part}"] for part in ("key", "value")]

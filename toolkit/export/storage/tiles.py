@@ -23,9 +23,9 @@ def write_tiled(weights: Weights, folder: Path, prefix: str = "") -> Weights:
     ):
         for name, stored in weights.items():
             module, _, kind = name.rpartition(".")
-            if kind == "tokens":  # a shortlist is a file of its own, which the runtime reads too
-                with weight_file(folder / stored.path.name) as own:
-                    rest.weights[name] = own.add(name, stored.load())
+            if kind == "tokens":  # a shortlist is a separate file, which the runtime reads too
+                with weight_file(folder / stored.path.name) as shortlist:
+                    rest.weights[name] = shortlist.add(name, stored.load())
                 continue
             quantized = kind == "weight" and f"{module}.scale" in weights
             if not quantized or module.endswith("embedding"):

@@ -13,6 +13,7 @@ from onnx import helper
 
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import PORTABLE
 from toolkit.runtime.errors import BundleError
 
 WEIGHTS = "weights.bin"
@@ -25,7 +26,7 @@ _BLOCK_BYTES = 2**26
 
 @dataclass(frozen=True)
 class Stored:
-    """Where one tensor lies. `shape` is its own, also if it lies in tiles."""
+    """Where one tensor lies. `shape` is the plain one, even if it is tiled."""
 
     path: Path
     offset: int
@@ -123,19 +124,19 @@ def weight_file(path: Path) -> Iterator[WeightWriter]:
         yield WeightWriter(path, file)
 
 
-def read_weights(bundle: Bundle, target: str = "portable") -> Weights:
+def read_weights(bundle: Bundle, target: str = PORTABLE) -> Weights:
     """The model's tensors, as a target's graphs name them."""
     if target not in bundle.manifest.targets:
         raise BundleError(
             f"{bundle.path} has no {target} graphs. Use the bundle that it was packed from."
         )
-    form = bundle.manifest.targets[target]
-    bundle.check(form.files)
+    entry = bundle.manifest.targets[target]
+    bundle.check(entry.files)
     weights = {}
-    for graph in form.graphs.values():
+    for graph in entry.graphs.values():
         for tensor in onnx.load_model_from_string(bundle.read(graph)).graph.initializer:
-            if place := {entry.key: entry.value for entry in tensor.external_data}:
-                if place["location"] not in form.weights:
+            if place := {item.key: item.value for item in tensor.external_data}:
+                if place["location"] not in entry.weights:
                     raise BundleError(f"{graph} refers to a file outside {bundle.path}")
                 dtype, shape = helper.tensor_dtype_to_np_dtype(tensor.data_type), (*tensor.dims,)
                 if tensor.data_type == onnx.TensorProto.UINT4:

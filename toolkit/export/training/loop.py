@@ -43,7 +43,7 @@ class Loop:
         self._origin = started - progress.seconds
         self._saved = reported = time.monotonic()
         batches = self.training.shuffled(settings.seed, progress.step)
-        losses, closing = [], 0.0
+        losses, validating = [], 0.0  # seconds that the last validation took
         with _deferred_interrupt() as interrupted:
             while not progress.finished:
                 before, began = progress.spent, time.monotonic()
@@ -53,7 +53,7 @@ class Loop:
                 now = time.monotonic()
                 if settings.minutes:
                     # What is left of the schedule is spread over what is left of the time.
-                    end = self._origin + 60 * settings.minutes - _EXIT_SECONDS - 2 * closing
+                    end = self._origin + 60 * settings.minutes - _EXIT_SECONDS - 2 * validating
                     took = now - began
                     last = now + 2 * took >= end
                     progress.spent = 1.0 if last else before + (1 - before) * took / (end - began)
@@ -65,7 +65,7 @@ class Loop:
                     losses, reported = [], now
                 if due:
                     self._validate()
-                    closing = time.monotonic() - now
+                    validating = time.monotonic() - now
                 elif now - self._saved > _SAVE_SECONDS:
                     self._save()
                 if interrupted.is_set() and not progress.finished:
@@ -95,11 +95,8 @@ class Loop:
         if best:
             if not (self.out / folder.STATE).exists():  # a model alone would not be resumed
                 folder.save_state(self.out, {}, Progress())
-            progress.best_step, progress.best_accuracy, progress.best_loss = (
-                progress.step,
-                accuracy,
-                loss,
-            )
+            progress.best_step = progress.step
+            progress.best_accuracy, progress.best_loss = accuracy, loss
             folder.save_best(self.out, self.learner.model.state_dict())
         self._save()
 

@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from toolkit.runtime.errors import InputError, LineError
-from toolkit.runtime.languages import codes
+from toolkit.runtime.languages import naming
 from toolkit.runtime.lines import read_lines
 
 _HEADER_ROWS = 10  # a title may stand above the header
 _HEADINGS = {"source", "src", "input"}, {"target", "tgt", "translation", "output"}
-# Quoted text with both a tab and a line break is more likely two rows with a stray mark each.
+# Quoted text with both a tab and a line break is more likely two rows with a stray quote each.
 _TSV_CELL = r'(?>"(?:[^"\t]++|"")*+"|"(?:[^"\n]++|"")*+"|[^"\t\n]*+)'
 _QUOTED_TSV = re.compile(rf"{_TSV_CELL}(?:[\t\n]{_TSV_CELL})*+")
 
@@ -134,7 +134,7 @@ def _delimiter(sample: str, path: Path) -> str:
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[_Row]:
     """The rows that hold something."""
-    # A spreadsheet quotes every cell that holds a quotation mark. In other TSVs the marks are text.
+    # A spreadsheet quotes every cell that holds a quotation mark. In other TSVs quotes are text.
     literal = delimiter == "\t" and not _QUOTED_TSV.fullmatch(text)
     reader = csv.reader(
         io.StringIO(text),
@@ -169,5 +169,5 @@ def _is_heading(cell: str, words: set[str], language: str) -> bool:
     name = re.sub(r"[ _](text|sentence)$", "", cell.lower())
     if name in words or name == language.lower():
         return True
-    code = codes.short_code(language)
-    return code is not None and codes.short_code(name) == code
+    code = naming.short_code(language)
+    return code is not None and naming.short_code(name) == code

@@ -54,14 +54,13 @@ def train(
         _log.info("%s has already finished training.", out)
         return progress
     weights = sum(p.numel() for p in learner.model.parameters() if p.requires_grad)
+    resuming = f" Resuming after step {progress.step:,}." if progress.step else ""
     _log.info(
         "%s",
         f"{len(batches.examples):,} pairs, such as {training[0].source[:60]} -> "
         f"{training[0].target[:60]}, and {len(held.examples):,} for validation.\n"
         f"{weights / 1e6:.1f}M weights and {len(pieces):,} pieces, on {learner.device} in "
-        f"{'bfloat16' if learner.bfloat16 else 'float32'}."
-        + f" Resuming after step {progress.step:,}."
-        * bool(progress.step),
+        f"{'bfloat16' if learner.bfloat16 else 'float32'}.{resuming}",
     )
     Loop(out, settings, learner, pieces, batches, held, progress).run(started)
     return progress

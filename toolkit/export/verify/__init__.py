@@ -14,7 +14,7 @@ from toolkit.export.verify.report import Difference, Report
 from toolkit.runtime.arrays import Floats
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding.scheduler import Job
-from toolkit.runtime.engines import Backend
+from toolkit.runtime.engines.backend import Backend
 from toolkit.runtime.errors import EngineError, InputError, needs_extra
 from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.model import Model
@@ -48,7 +48,7 @@ def verify(
             from toolkit.export.verify.scores import compare_scores
 
     with ExitStack() as stack:
-        # What can be wrong with the request shows here, before an export is waited for.
+        # Wrong arguments are found here, before the slow export.
         model = stack.enter_context(Model(bundle, backend, threads))
         direction = model.direction(source, target, beam)
         jobs = _jobs(model, direction, lines, source_file)
@@ -106,7 +106,7 @@ def _jobs(model: Model, direction: Direction, lines: dict[int, str], file: Path)
 
 
 def _translate(model: Model, jobs: Sequence[Job], name: str) -> list[tuple[int, ...]]:
-    with model.running(jobs):
+    with model.scheduler.running(jobs):
         longest_first = sorted(jobs, key=lambda job: -len(job.source))  # as they will finish
         for job in progress(longest_first, name, "line"):
             job.future.result()
@@ -116,7 +116,7 @@ def _translate(model: Model, jobs: Sequence[Job], name: str) -> list[tuple[int, 
 def _force(model: Model, job: Job, output: Sequence[int]) -> Floats:
     """[tokens, vocabulary] log-probabilities at each place where `output` was chosen."""
     fed = np.array([[*job.prompt, *output][: job.limit - 1]], np.int64)
-    scores = model.engine.encode([job.source]).advance(fed)
+    scores = model.scheduler.engine.encode([job.source]).advance(fed)
     return np.maximum(scores[0, len(job.prompt) - 1 :], _LEAST_SCORE)
 
 

@@ -65,16 +65,11 @@ def _is_checkpoint(against: str | Path) -> bool:
 
 def _checked(original: Bundle, name: str | Path, bundle: Bundle) -> Bundle:
     theirs, ours = original.manifest, bundle.manifest
+    remedy = f"Give --against the checkpoint or float bundle of {ours.origin.name}."
     if difference := _difference(theirs, ours):
-        raise BundleError(
-            f"{bundle.path} and {name} are different models: {difference}. "
-            f"Give --against the checkpoint or float bundle of {ours.origin.name}."
-        )
+        raise BundleError(f"{bundle.path} and {name} are different models: {difference}. {remedy}")
     if theirs.precision != "float32":
-        raise BundleError(
-            f"{name} is {theirs.precision}. "
-            f"Give --against the checkpoint or float bundle of {ours.origin.name}."
-        )
+        raise BundleError(f"{name} is {theirs.precision}. {remedy}")
     if theirs.origin != ours.origin:  # a renamed copy, or the same model trained further
         _log.warning("comparing a bundle of %s with %s", _origin(ours), _origin(theirs))
     return original

@@ -26,7 +26,7 @@ def compare_scores(
 def _compare(
     metric: Metric, original: Sequence[str], bundle: Sequence[str], references: Sequence[str]
 ) -> Score:
-    # sacrebleu's own paired test gives an interval for each system, but none for the difference.
+    # sacrebleu's paired test gives an interval for each system, but none for the difference.
     statistics = np.array(  # [2, sentences, counts]
         [metric._extract_corpus_statistics(system, [references]) for system in (original, bundle)]
     )

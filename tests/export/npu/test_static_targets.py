@@ -1,4 +1,4 @@
-"""The static forms, run on the CPU. tests/runtime/test_parity.py checks the float one's values."""
+"""The static targets, run on the CPU. tests/runtime/test_parity.py checks the float values."""
 
 import shutil
 
@@ -18,11 +18,12 @@ from toolkit.export.export import export
 from toolkit.export.npu import lower
 from toolkit.export.npu.operators import OPERATORS, lint
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.engines import Backend, open_engine
+from toolkit.runtime.engines import open_engine
+from toolkit.runtime.engines.backend import Backend
 
 STATIC = Backend(static=True)
-FORMS = [STATIC, Backend(provider="qnn"), Backend(provider="coreml")]
-every_form = pytest.mark.parametrize("form", FORMS, ids=lambda form: form.target)
+BACKENDS = [STATIC, Backend(provider="qnn"), Backend(provider="coreml")]
+every_target = pytest.mark.parametrize("backend", BACKENDS, ids=lambda backend: backend.target)
 
 
 def scores(bundle, backend, source_length=12, target_length=10):
@@ -41,14 +42,14 @@ def graphs_of(bundle, backend):
     return [onnx.load_model_from_string(bundle.read(name)) for name in names]
 
 
-@every_form
-def test_no_dynamic_dimension_and_no_unlisted_op(int8_bundle, form):
-    bundle = compiled(int8_bundle, form)
+@every_target
+def test_no_dynamic_dimension_and_no_unlisted_op(int8_bundle, backend):
+    bundle = compiled(int8_bundle, backend)
     limit = bundle.manifest.architecture.max_positions
-    assert bundle.manifest.targets[form.target].buckets == [32, 64, 128, limit]
-    for model in graphs_of(bundle, form):
+    assert bundle.manifest.targets[backend.target].buckets == [32, 64, 128, limit]
+    for model in graphs_of(bundle, backend):
         graph = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph
-        assert {node.op_type for node in graph.node} <= OPERATORS[form.target]
+        assert {node.op_type for node in graph.node} <= OPERATORS[backend.target]
         values = {value.name: value for value in (*graph.input, *graph.value_info, *graph.output)}
         assert {name for node in graph.node for name in node.output} <= values.keys()
         dimensions = [d for value in values.values() for d in value.type.tensor_type.shape.dim]
@@ -65,12 +66,12 @@ def test_lint_refuses(op, length, cause):
         lint(helper.make_model(graph), "qnn")
 
 
-@every_form
+@every_target
 @pytest.mark.parametrize("family", ["t5", "flan-t5", "marian", "mbart-50"])
-def test_each_form_stays_close_to_float(family, form, float_bundle_of, int8_bundle_of):
+def test_each_target_stays_close_to_float(family, backend, float_bundle_of, int8_bundle_of):
     expected = scores(Bundle(float_bundle_of(family)), Backend())
     assert divergence(expected, expected[::-1]) > 0.5
-    assert divergence(expected, scores(compiled(int8_bundle_of(family), form), form)) < 0.02
+    assert divergence(expected, scores(compiled(int8_bundle_of(family), backend), backend)) < 0.02
 
 
 @pytest.mark.parametrize(("source", "target"), [(34, 70), (130, 5), (6, 512)])
@@ -81,8 +82,8 @@ def test_moving_between_buckets_changes_nothing(float_bundle, source, target):
 
 
 def test_qnn_weights_have_8_bits_and_activations_16(int8_bundle):
-    form = Backend(provider="qnn")
-    graph = graphs_of(compiled(int8_bundle, form), form)[1].graph
+    backend = Backend(provider="qnn")
+    graph = graphs_of(compiled(int8_bundle, backend), backend)[1].graph
     types = {tensor.name: tensor.data_type for tensor in graph.initializer}
     makers = {name: node for node in graph.node for name in node.output}
     products = [node for node in graph.node if node.op_type == "MatMul"]
@@ -98,8 +99,8 @@ def test_qnn_weights_have_8_bits_and_activations_16(int8_bundle):
 
 
 def test_coreml_holds_no_float32(int8_bundle):
-    form = Backend(provider="coreml")
-    for model in graphs_of(compiled(int8_bundle, form), form):
+    backend = Backend(provider="coreml")
+    for model in graphs_of(compiled(int8_bundle, backend), backend):
         graph = onnx.shape_inference.infer_shapes(model).graph
         types = {value.type.tensor_type.elem_type for value in graph.value_info}
         assert types == {TensorProto.FLOAT16}
@@ -126,16 +127,16 @@ def test_large_activations_survive_fp16(checkpoint_of, tmp_path, monkeypatch):
 
 def test_compiling_again_replaces_the_target(int8_bundle, tmp_path):
     bundle = Bundle(shutil.copytree(int8_bundle, tmp_path / "bundle"))
-    form = Backend(provider="coreml")
-    first = compile_bundle(bundle, form)
-    expected = scores(first, form)
-    second = compile_bundle(first, form, ENGLISH, rows=2)
+    backend = Backend(provider="coreml")
+    first = compile_bundle(bundle, backend)
+    expected = scores(first, backend)
+    second = compile_bundle(first, backend, ENGLISH, rows=2)
     assert contents(bundle.path).keys() == {*second.manifest.files, "manifest.json"}
     assert len(second.manifest.files) == len(first.manifest.files)
-    np.testing.assert_allclose(scores(second, form), expected, atol=0.05)
+    np.testing.assert_allclose(scores(second, backend), expected, atol=0.05)
 
 
-def test_static_runs_a_providers_form_when_it_is_the_only_one(int8_bundle):
+def test_static_runs_a_providers_target_when_it_is_the_only_one(int8_bundle):
     path = compiled(int8_bundle, Backend(provider="qnn")).path
     with Translator(path, static=True) as a, Translator(path, provider="qnn", device="cpu") as b:
         first, second = (t.details([ENGLISH[0]], target="de", raw=True) for t in (a, b))
