@@ -12,6 +12,17 @@ from toolkit.export.quantize import quantize
 from toolkit.runtime.bundle import Bundle
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI, only a test that is "only" for another kind of machine may skip."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if not reason.startswith("only "):
+            report.outcome, report.longrepr = "failed", f"CI may not skip a test: {reason}"
+    return report
+
+
 def _isolate(patch, folder):
     patch.setenv("EDGEMT_HOME", str(folder / "home"))
     patch.setenv("EDGEMT_CACHE", str(folder / "cache"))
@@ -104,7 +115,7 @@ def int4_bundle(wide_bundle, built):
 
 @pytest.fixture(scope="session")
 def t5_small_checkpoint():
-    from toolkit.export.checkpoint.hub import find_checkpoint
+    from toolkit.export.hub import find_checkpoint
 
     return find_checkpoint("google-t5/t5-small").folder
 

@@ -83,7 +83,7 @@ def test_a_full_disk_while_translating(translate, tmp_path):
     assert contents(tmp_path) == {"out.txt": b"earlier work"}
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="only with /dev/full")
 def test_a_full_standard_output(translate):
     with Path("/dev/full").open("w") as full:
         assert_fails(edgemt(*translate, stdin="\n", stdout=full), "No space left")

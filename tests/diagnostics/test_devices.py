@@ -6,14 +6,14 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pytest
-from numpy._core import _multiarray_umath
 
 from toolkit.diagnostics.devices import int8_features, survey
 from toolkit.runtime.engines.onnxruntime import providers
 
 linux_x86 = pytest.mark.skipif(
-    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs Linux on x86"
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="only on x86 Linux"
 )
 
 
@@ -60,7 +60,9 @@ def test_a_provider_s_devices_come_with_their_flags(monkeypatch):
 
 
 def test_features_of_an_arm_processor(monkeypatch):
-    monkeypatch.setattr(_multiarray_umath, "__cpu_features__", {"ASIMD": True, "ASIMDDP": True})
+    simd = {"baseline": ["NEON", "ASIMD"], "found": ["ASIMDDP"], "not found": ["SVE"]}
+    monkeypatch.setattr(np, "show_config", lambda mode: {"SIMD Extensions": simd})
+    monkeypatch.setattr("toolkit.runtime.engines.fused.library.is_present", lambda: False)
     assert int8_features(["avx_vnni"]) == ["NEON", "DotProd"]
     assert int8_features(["i8mm"]) == ["NEON", "DotProd", "I8MM"]
 

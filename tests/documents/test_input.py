@@ -13,6 +13,9 @@ from hypothesis import strategies as st
 from tests.support.documents import SAMPLE_NAMES, SHOUT, Ruled, W, field, run, sample, word_document
 from toolkit import DeadlineError, InputError, StoppedError, Translator
 from toolkit.documents import format_of, limits, translate_document
+from toolkit.documents.document import extract
+from toolkit.documents.extraction import Context
+from toolkit.documents.formats import format_named
 
 TEXTS = [name for name in SAMPLE_NAMES if not name.endswith("docx")]
 
@@ -155,3 +158,18 @@ def test_a_document_can_be_stopped(int8_bundle):
             translate_document(translator, b"Hello", "html", target="de", cancel=cancel)
         with pytest.raises(DeadlineError):
             translate_document(translator, b"Hello", "html", target="de", timeout=0)
+
+
+@pytest.mark.parametrize("opening", ["<!--", "<script>", "<a title='", '<a title="'])
+def test_what_never_ends_hides_the_tags_after_it(opening):
+    page = (opening + "<div>" * 2 * limits.MAX_DEPTH).encode()
+    assert shouted(page, "html") == page
+
+
+@pytest.mark.parametrize("name", SAMPLE_NAMES)
+def test_segments_are_extracted_and_applied_with_no_translator(name):
+    format = format_named(format_of(name))
+    extraction = extract(sample(name), format, "utf-8", Context(lambda: "de"))
+    same = extraction.apply({segment: segment.parts for segment in extraction.segments})
+    assert len(extraction.segments) > 2
+    assert same == translate_document(Ruled(), sample(name), format.name, target="de").data

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import polib
 import pytest
@@ -15,13 +14,35 @@ from tests.support.documents import SAMPLE_NAMES, SHOUT, TAG, Ruled, reading, sa
 from toolkit import Translator
 from toolkit.documents import format_of, translate_document
 
-_PUBLIC = Path(os.environ.get("EDGEMT_DATA", "absent"), "formats")
-NAMES = SAMPLE_NAMES + sorted(p.name for p in _PUBLIC.glob("*") if p.suffix != ".jsonl")
+PUBLIC = [
+    "astisub-example-in-carriage-return.srt",
+    "astisub-example-in-styled.srt",
+    "astisub-example-in.srt",
+    "astisub-example-in.vtt",
+    "astisub-missing-sequence-in.srt",
+    "humanize-de_DE.po",
+    "humanize-ru_RU.po",
+    "mammoth-footnotes.docx",
+    "mammoth-tables.docx",
+    "mammoth-text-box.docx",
+    "polib-test_msgctxt.po",
+    "pymarkdown-basics.html",
+    "pymarkdown-basics.md",
+    "pymarkdown-footnote.md",
+    "pythondocx-hdr-header-footer.docx",
+    "videojs-index.html",
+    "webvttpy-comments.vtt",
+    "webvttpy-cue_tags.vtt",
+]
+NAMES = SAMPLE_NAMES + PUBLIC
 every_file = pytest.mark.parametrize("name", NAMES)
 
 
-def content(name):
-    return sample(name) if name in SAMPLE_NAMES else (_PUBLIC / name).read_bytes()
+@pytest.fixture
+def content(name, request):
+    if name in SAMPLE_NAMES:
+        return sample(name)
+    return (request.getfixturevalue("data") / "formats" / name).read_bytes()
 
 
 def blanked(data):
@@ -51,8 +72,8 @@ def t5(t5_small_int8):
 
 
 @every_file
-def test_a_translator_that_changes_nothing_changes_nothing(name):
-    data, format = content(name), format_of(name)
+def test_a_translator_that_changes_nothing_changes_nothing(name, content):
+    data, format = content, format_of(name)
     result = translated(Ruled(), data, name)
     if format in ("markdown", "srt", "vtt", "json"):
         assert result == data
@@ -65,11 +86,11 @@ def test_a_translator_that_changes_nothing_changes_nothing(name):
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if format_of(name) != "po"])
-def test_text_that_is_written_back_loses_nothing(name):
+def test_text_that_is_written_back_loses_nothing(name, content):
     def letters(texts):
         return re.sub(r"\s", "", "".join(texts)).upper().replace("’", "'")
 
-    data, format = content(name), format_of(name)
+    data, format = content, format_of(name)
     shape, texts = reading(data, format)
     new_shape, new_texts = reading(translated(Ruled(SHOUT), data, name), format)
     assert new_shape == shape
@@ -78,8 +99,8 @@ def test_text_that_is_written_back_loses_nothing(name):
 
 
 @every_file
-def test_a_real_model_keeps_the_structure(t5, name):
-    data, format = content(name), format_of(name)
+def test_a_real_model_keeps_the_structure(t5, name, content):
+    data, format = content, format_of(name)
     data = blanked(data) if format == "po" else data
     result = translated(t5, data, name)
     (shape, texts), (new_shape, new_texts) = reading(data, format), reading(result, format)
@@ -102,7 +123,7 @@ NOISE = st.lists(st.sampled_from(SIGNS), min_size=1, max_size=6).map("".join)
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(before=NOISE, after=NOISE)
 def test_whatever_a_model_writes_stays_text(name, before, after):
-    data, format = content(name), format_of(name)
+    data, format = sample(name), format_of(name)
     rule = wordwise(lambda text: f"{before}a {text} b{after}")
     result = translated(Ruled(rule), data, name)
     assert reading(result, format)[0] == reading(data, format)[0]
@@ -121,7 +142,7 @@ def test_whatever_a_model_writes_stays_text(name, before, after):
     ids=["lost", "reversed", "doubled"],
 )
 def test_a_translator_that_spoils_tags_cannot_spoil_the_document(name, spoil):
-    data, format = content(name), format_of(name)
+    data, format = sample(name), format_of(name)
     assert reading(translated(Ruled(spoil), data, name), format)[0] == reading(data, format)[0]
 
 

@@ -12,7 +12,7 @@ import pytest
 from tests.support.backends import compiled
 from tests.support.sentences import ENGLISH
 from toolkit import Translator
-from toolkit.runtime.engines import ENGINES, Backend
+from toolkit.runtime.engines.backend import ENGINES, Backend
 
 APP = """
 import sys
@@ -64,7 +64,7 @@ def test_translating_opens_no_network_connection(float_bundle, engine, tmp_path)
     assert len(sockets) == 1 and "SOCK_RAW" in sockets[0], sockets
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="only with fork")
 def test_a_forked_child_is_told_to_make_its_own_translator(int8_bundle):
     script = """
 import os, signal, sys

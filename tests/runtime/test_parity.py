@@ -42,7 +42,9 @@ def sources(reference):
 
 def decode(model, sources, direction):
     """The best hypotheses, and their tokens with the forced ones in front."""
-    best = [found[0] for found in model.decode([model.job(ids, direction) for ids in sources])]
+    best = [
+        found[0] for found in model.scheduler.decode([model.job(ids, direction) for ids in sources])
+    ]
     return best, [(*direction.tag.forced, *hypothesis.tokens) for hypothesis in best]
 
 
@@ -73,7 +75,7 @@ def test_cached_scores(model, reference, sources):
     targets[1] = targets[0]
     expected = np.array([reference.scores(*pair) for pair in zip(sources, targets, strict=True)])
     assert relative_error(expected[0], expected[1]) > 1e-2, "the model ignores its source"
-    state = model.engine.encode(sources)
+    state = model.scheduler.engine.encode(sources)
     stepped = np.hstack([state.advance(column[:, None]).copy() for column in targets.T])
     assert relative_error(stepped, expected) < 1e-4
 
@@ -106,7 +108,9 @@ def test_int8_is_close_to_float(family, default_model, int8_bundle_of, reference
         agreed = []
         for source, output in zip(sources, outputs, strict=True):
             fed = np.array([[start, *output[:30]]])
-            ours, theirs = (m.engine.encode([source]).advance(fed) for m in (int8, default_model))
+            ours, theirs = (
+                m.scheduler.engine.encode([source]).advance(fed) for m in (int8, default_model)
+            )
             agreed += (ours.argmax(2) == theirs.argmax(2))[0].tolist()
     # Random weights leave near ties everywhere, so a trained model agrees far more often.
     assert np.mean(agreed) > 0.8

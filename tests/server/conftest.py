@@ -54,7 +54,7 @@ def serve_store(int8_bundle, serve):
                 task = manifest["tasks"][0] | {"sources": sources, "targets": targets}
                 task["generation"] |= {"max_length": 6, "beams": 1}
                 manifest["tasks"] = [task]
-        return serve(translator, pivots=True)
+        return serve(translator)
 
     with Translator() as translator:
         yield start

@@ -83,7 +83,7 @@ def test_an_open_server_with_no_key_gets_a_warning(serve, t5, caplog):
         assert ("no --api-key" in caplog.text) == warned
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.skipif(sys.platform == "win32", reason="only with POSIX signals")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_the_command_serves_logs_no_text_and_ends_cleanly(t5_small_int8, stop):
     prelude = "import sys; sys.modules.update(torch=None, onnx=None)"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from toolkit.export.compile import compile_bundle
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.engines import ENGINES, Backend
+from toolkit.runtime.engines.backend import ENGINES, Backend
 
 FLOAT_BACKENDS = [Backend(engine, static=static) for static in (False, True) for engine in ENGINES]
 

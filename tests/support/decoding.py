@@ -11,7 +11,9 @@ def decode(path, beam=1, languages=("en", "de"), **options):
     with Model(Bundle(path), **options) as model:
         direction = model.direction(*languages, beam)
         sources = [model.tokenizer.encode(line, direction.tag) for line in ENGLISH]
-        return [found[0] for found in model.decode([model.job(s, direction) for s in sources])]
+        return [
+            found[0] for found in model.scheduler.decode([model.job(s, direction) for s in sources])
+        ]
 
 
 def scores_along(path, hypotheses, languages=("en", "de"), **options):
@@ -21,7 +23,7 @@ def scores_along(path, hypotheses, languages=("en", "de"), **options):
         for line, hypothesis in zip(ENGLISH, hypotheses, strict=True):
             job = model.job(model.tokenizer.encode(line, direction.tag), direction)
             fed = np.array([[*job.prompt, *hypothesis.tokens]])
-            scores.append(model.engine.encode([job.source]).advance(fed)[0].copy())
+            scores.append(model.scheduler.engine.encode([job.source]).advance(fed)[0].copy())
         return np.vstack(scores)
 
 

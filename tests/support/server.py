@@ -36,9 +36,9 @@ class Client:
 
 
 @contextmanager
-def serving(translator, pivots=False, **choices):
+def serving(translator, **choices):
     settings = Settings(port=0, **choices)
-    server = Server(Service(translator, pivots, settings.beam), settings)
+    server = Server(Service(translator, settings.beam), settings)
     with listen(settings) as listener:
         client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
         client.server = server

@@ -3,21 +3,36 @@
 import io
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+import msgspec
+import typer
+
 from toolkit.runtime.errors import EdgemtError
 
 _log = logging.getLogger("toolkit")
+
+_FLAGS = {"source": "--from", "target": "--to"}  # the others have their arguments' names
+_ARGUMENT = re.compile(r"`(source|target|model|encoding|format)(=[\w-]+)?`")
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         if sys.stderr is not None:  # or print would use standard output
-            print(f"{label}{record.getMessage()}", file=sys.stderr)
+            print(f"{label}{with_flags(record.getMessage())}", file=sys.stderr)
+
+
+def with_flags(message: str, **flags: str) -> str:
+    """A library's message names arguments."""
+    named = _FLAGS | flags
+    return _ARGUMENT.sub(
+        lambda m: named.get(m[1], f"--{m[1]}") + (m[2] or "").replace("=", " "), message
+    )
 
 
 def run(command: Callable[[], object]) -> None:
@@ -42,6 +57,12 @@ def run(command: Callable[[], object]) -> None:
         _report("there is not enough memory" if isinstance(error, MemoryError) else error, error)
         _drop_output()
         sys.exit(1)
+
+
+def show(report: object, as_json: bool, passed: bool = True) -> None:
+    print(msgspec.json.encode(report).decode() if as_json else report)
+    if not passed:
+        raise typer.Exit(1)
 
 
 def _report(message: object, error: BaseException | None) -> None:

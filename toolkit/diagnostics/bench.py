@@ -7,17 +7,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
 
 import msgspec
 
-from toolkit.diagnostics.devices import Machine, Processor, survey
-from toolkit.diagnostics.timing import Request, Timing
+from toolkit.diagnostics.devices import Processor, survey
+from toolkit.diagnostics.timing import Timing, Trial
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.manifest import FUSED
-from toolkit.runtime.engines import PROVIDERS, Backend, target_for
+from toolkit.runtime.bundle.manifest import FUSED, STOCK
+from toolkit.runtime.engines import target_for
+from toolkit.runtime.engines.backend import ENGINES, PROVIDERS, Backend
 from toolkit.runtime.errors import EngineError, InputError
 from toolkit.runtime.languages.directions import Direction, choose_direction, direction_of
 from toolkit.runtime.lines import read_lines
@@ -98,10 +99,11 @@ def bench(
     direction = _direction(bundle, source, target)
     lines = _lines(bundle, direction, source_file, sentences)
     machine, compiled = survey(), bundle.manifest.targets
-    backends = _backends(machine)
+    backends = [device.backend for device in machine.devices]
+    backends += [replace(backend, static=True) for backend in backends if not backend.static]
     results, failed, commands = [], {}, dict[str, str]()
     if machine.kernels and bundle.manifest.lacks_fused and not bundle.packed:
-        commands["onnxruntime"] = f"edgemt compile {shlex.quote(str(bundle.path))}"
+        commands[STOCK] = f"edgemt compile {shlex.quote(str(bundle.path))}"
     for backend in backends:
         if backend.target not in compiled:
             command = f"edgemt compile {shlex.quote(str(bundle.path))} {backend.flags}"
@@ -111,7 +113,7 @@ def bench(
         languages = direction.source, direction.target
         try:
             results.append(
-                _time(Request(str(bundle.path), backend, *languages, beam, threads, lines))
+                _time(Trial(str(bundle.path), backend, *languages, beam, threads, lines))
             )
         except EngineError as error:
             failed[backend.flags] = str(error)
@@ -128,15 +130,10 @@ def bench(
         not_compiled=list(commands.values()),
         not_runnable={
             name: machine.missing[name]
-            for name in ("openvino", *PROVIDERS)
+            for name in (*ENGINES, *PROVIDERS)
             if name in compiled and name in machine.missing
         },
     )
-
-
-def _backends(machine: Machine) -> list[Backend]:
-    present = [device.backend for device in machine.devices]
-    return present + [replace(backend, static=True) for backend in present if not backend.static]
 
 
 def _direction(bundle: Bundle, source: str | None, target: str | None) -> Direction:
@@ -169,28 +166,20 @@ def _lines(bundle: Bundle, direction: Direction, file: Path | None, count: int) 
     return list(lines.values())
 
 
-def _time(request: Request) -> Result:
+def _time(trial: Trial) -> Result:
     """The first process fills the caches that make later starts quicker."""
-    first_start, _ = _in_new_process(replace(request, lines=request.lines[:1]))
-    start, timing = _in_new_process(request)
-    return Result(
-        request.backend.flags,
-        first_start,
-        start,
-        timing.sentence_ms,
-        timing.sentences_per_second,
-        timing.tokens_per_second,
-        timing.peak_bytes,
-    )
+    first_start, _ = _in_new_process(replace(trial, lines=trial.lines[:1]))
+    start, timing = _in_new_process(trial)
+    return Result(trial.backend.flags, first_start, start, *astuple(timing)[1:])
 
 
-def _in_new_process(request: Request) -> tuple[float, Timing]:
+def _in_new_process(trial: Trial) -> tuple[float, Timing]:
     """The seconds until the first translation, and the other figures."""
     with tempfile.TemporaryDirectory(prefix="edgemt-") as folder:
         file, started = Path(folder, "timing.json"), time.time()
         process = subprocess.run(
             [sys.executable, "-P", "-m", "toolkit.diagnostics.timing", file],
-            input=msgspec.json.encode(request),
+            input=msgspec.json.encode(trial),
             capture_output=True,
         )
         if process.returncode:

@@ -6,30 +6,29 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
+import numpy as np
 
-from toolkit.runtime.engines import PROVIDERS, Backend
-from toolkit.runtime.engines.fused.library import NoKernelsError, instruction_set
+from toolkit.runtime.engines.backend import COREML, ONNXRUNTIME, OPENVINO, PROVIDERS, QNN, Backend
+from toolkit.runtime.engines.fused import library
 from toolkit.runtime.model import usable_cores
 
-# name, NumPy's flag, the system's flag. NumPy asks the processor itself, so it is right under an
-# emulator, where the system describes the host. Where NumPy has no flag for a feature, the system
-# is believed only if NumPy sees another that always comes with it.
+# A name, what NumPy or the kernels call it, and the system's flag if that is needed too. Those two
+# ask the processor itself, so they are right under an emulator, where the system names the host.
 _INT8_FEATURES = [
-    ("AVX2", "AVX2", None),
-    ("AVX-VNNI", "GFNI", "avx_vnni"),
-    ("AVX-512", "AVX512BW", None),
-    ("AVX-512 VNNI", "AVX512VNNI", None),
-    ("AMX", "AVX512FP16", "amx_int8"),
-    ("NEON", "ASIMD", None),
-    ("DotProd", "ASIMDDP", None),
-    ("I8MM", "ASIMDDP", "i8mm"),
-    ("SVE", "SVE", None),
+    ("AVX2", {"AVX2", "X86_V3"}, None),
+    ("AVX-VNNI", {"avxvnni"}, None),
+    ("AVX-512", {"AVX512_SKX", "X86_V4"}, None),
+    ("AVX-512 VNNI", {"AVX512_CLX", "AVX512_ICL", "avx512vnni"}, None),
+    ("AMX", {"AVX512_SPR"}, "amx_int8"),
+    ("NEON", {"ASIMD"}, None),
+    ("DotProd", {"ASIMDDP"}, None),
+    ("I8MM", {"ASIMDDP"}, "i8mm"),
+    ("SVE", {"SVE"}, None),
 ]
 _HOW_TO_GET = {
-    "openvino": 'Intel CPUs, GPUs and NPUs. Run: pip install "edgemt[openvino]"',
-    "qnn": "Qualcomm NPUs. On a Snapdragon, run: pip install onnxruntime-qnn",
-    "coreml": "Apple GPUs and Neural Engines. It is part of ONNX Runtime's package for macOS.",
+    OPENVINO: 'Intel CPUs, GPUs and NPUs. Run: pip install "edgemt[openvino]"',
+    QNN: "Qualcomm NPUs. On a Snapdragon, run: pip install onnxruntime-qnn",
+    COREML: "Apple GPUs and Neural Engines. It is part of ONNX Runtime's package for macOS.",
 }
 
 
@@ -81,28 +80,28 @@ def survey() -> Machine:
     from toolkit.runtime.engines.onnxruntime.providers import present_providers
 
     cpu, providers = _processor(), present_providers()
-    engines, names, missing = {"onnxruntime": onnxruntime.__version__}, {Backend(): cpu.name}, {}
+    engines, names, missing = {ONNXRUNTIME: onnxruntime.__version__}, {Backend(): cpu.name}, {}
     try:
-        kernels = instruction_set()
-    except NoKernelsError as error:
+        kernels = library.instruction_set()
+    except library.NoKernelsError as error:
         kernels, missing["fused kernels"] = None, str(error)
     for provider in PROVIDERS:
         devices = [device for device in providers.get(provider, ()) if device != "cpu"]
         for device in devices:
-            if (provider, device) != ("qnn", "gpu"):  # our graphs for QNN are for its NPU
+            if (provider, device) != (QNN, "gpu"):  # our graphs for QNN are for its NPU
                 names[Backend(device=device, provider=provider)] = (
                     f"{device.upper()}, by {provider}"
                 )
         if not devices:
             missing[provider] = _HOW_TO_GET[provider]
-    if find_spec("openvino") is None:
-        missing["openvino"] = _HOW_TO_GET["openvino"]
+    if find_spec(OPENVINO) is None:
+        missing[OPENVINO] = _HOW_TO_GET[OPENVINO]
     else:
         from toolkit.runtime.engines.openvino.compiler import present_devices
 
         present = present_devices()
-        engines["openvino"] = sys.modules["openvino"].__version__.partition("-")[0]
-        names |= {Backend("openvino", device): name for device, name in present.items()}
+        engines[OPENVINO] = sys.modules[OPENVINO].__version__.partition("-")[0]
+        names |= {Backend(OPENVINO, device): name for device, name in present.items()}
         for device in ("npu", "gpu"):
             if device not in present:
                 missing[f"openvino {device}"] = (
@@ -113,11 +112,13 @@ def survey() -> Machine:
 
 
 def int8_features(system_flags: Collection[str]) -> list[str]:
-    seen = _multiarray_umath.__cpu_features__
+    simd = np.show_config("dicts")["SIMD Extensions"]
+    kernels = library.instruction_sets(library.LIBRARY) if library.is_present() else ()
+    seen = {*simd.get("baseline", ()), *simd.get("found", ()), *kernels}
     return [
         name
-        for name, numpy_flag, system_flag in _INT8_FEATURES
-        if seen.get(numpy_flag) and (system_flag is None or system_flag in system_flags)
+        for name, signs, system_flag in _INT8_FEATURES
+        if seen & signs and (system_flag is None or system_flag in system_flags)
     ]
 
 

@@ -18,7 +18,7 @@ _SINGLE_SENTENCES = 15
 
 
 @dataclass(frozen=True)
-class Request:
+class Trial:
     bundle: str
     backend: Backend
     source: str | None
@@ -37,9 +37,9 @@ class Timing:
     peak_bytes: int
 
 
-def measure(request: Request) -> Timing:
-    with Model(Bundle(Path(request.bundle)), request.backend, request.threads) as model:
-        direction = model.direction(request.source, request.target, request.beam)
+def measure(trial: Trial) -> Timing:
+    with Model(Bundle(Path(trial.bundle)), trial.backend, trial.threads) as model:
+        direction = model.direction(trial.source, trial.target, trial.beam)
 
         def timed(lines: list[str]) -> tuple[float, int]:
             start = time.perf_counter()
@@ -47,7 +47,7 @@ def measure(request: Request) -> Timing:
             tokens = sum(len(result.sentences[0].tokens) for result in results)
             return time.perf_counter() - start, tokens
 
-        lines = request.lines
+        lines = trial.lines
         timed(lines[:1])  # engines load their graphs on first use
         ready_at = time.time()
         single = statistics.median(timed([line])[0] for line in lines[:_SINGLE_SENTENCES])
@@ -77,7 +77,7 @@ if __name__ == "__main__":
     # The answer goes to a file, because drivers print on both output streams.
     answer: Timing | str
     try:
-        answer = measure(msgspec.json.decode(sys.stdin.buffer.read(), type=Request))
+        answer = measure(msgspec.json.decode(sys.stdin.buffer.read(), type=Trial))
     except EdgemtError as error:
         answer = str(error)
     Path(sys.argv[1]).write_bytes(msgspec.json.encode(answer))

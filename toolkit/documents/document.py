@@ -1,23 +1,18 @@
-"""A document's bytes in, its translation's bytes out."""
+"""A document's bytes in, its translation's bytes out: extract, translate, apply."""
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from threading import Event
-from typing import TYPE_CHECKING
+from typing import Unpack
 
-from toolkit.documents.formats import format_named
-from toolkit.documents.limits import check_size, max_bytes
-from toolkit.runtime.errors import InputError, LineError, needs_extra
+from toolkit.documents.extraction import Context, Extraction, Translations
+from toolkit.documents.formats import Format, format_named
+from toolkit.documents.limits import check_size
+from toolkit.documents.translating import SegmentTranslator
+from toolkit.runtime.calls.options import DocumentOptions, check_keywords
+from toolkit.runtime.errors import check_type, needs_extra
+from toolkit.runtime.lines import LINE_END, decoded
 from toolkit.runtime.results import Notice
-
-if TYPE_CHECKING:
-    from toolkit.documents.translating import Job
-    from toolkit.runtime.text.glossary import Terms
-    from toolkit.runtime.translator import Options, Translator
-
-_LINE_END = re.compile(r"\r\n|\r|\n")
+from toolkit.runtime.translator import Translator
 
 
 @dataclass(frozen=True)
@@ -27,68 +22,48 @@ class TranslatedDocument:
 
 
 def translate_document(
-    translator: "Translator",
+    translator: Translator,
     data: bytes,
     format: str,
     *,
-    source: str | None = None,
-    target: str | None = None,
-    beam: int | None = None,
-    glossary: "Terms | None" = None,
     encoding: str = "utf-8",
-    timeout: float | None = None,
-    cancel: Event | None = None,
+    **options: Unpack[DocumentOptions],
 ) -> TranslatedDocument:
     """`format` is a key of `FORMATS`. Text is read as `encoding`, and written as UTF-8.
 
     The other keywords are those of `Translator.translate`; `timeout` is for the whole document.
     """
-    from toolkit.documents.translating import Job
+    check_keywords(options, DocumentOptions.__optional_keys__)
+    check_type("data", data, bytes | bytearray, "bytes")
+    return translate_as(
+        format_named(format), data, encoding, SegmentTranslator(translator, options)
+    )
 
-    options: Options = {"source": source, "target": target, "beam": beam, "glossary": glossary}
-    options |= {"timeout": timeout, "cancel": cancel}
-    return run(Job(translator, options), data, format, encoding)
+
+def translate_as(
+    format: Format, data: bytes, encoding: str, done: SegmentTranslator
+) -> TranslatedDocument:
+    extraction = extract(data, format, encoding, done.context)
+    done.add(extraction.segments)
+    return TranslatedDocument(extraction.apply(done), (*done.context.warnings,))
 
 
-def run(job: "Job", data: bytes, format: str, encoding: str) -> TranslatedDocument:
-    format = format_named(format)
-    check_size(len(data), max_bytes(format))
+def extract(data: bytes, format: Format, encoding: str, context: Context) -> Extraction[bytes]:
+    """A text format sees LF endings and no BOM. The result has the file's own again."""
+    check_size(len(data), format.max_bytes)
     with needs_extra("documents"):
-        rewrite = import_module(f"toolkit.documents.{format}").rewrite
-    job.check_languages()
-    output = rewrite(data, job) if format == "docx" else _as_text(rewrite, data, encoding, job)
-    return TranslatedDocument(output, tuple(job.warnings))
+        module = import_module(f"toolkit.documents.formats.{format.module}")
+    if format.binary:
+        return module.extract(data, context)
+    text = decoded(data, encoding)
+    context.bom, text = text.startswith("\ufeff"), text.lstrip("\ufeff")
+    plain, first_end = LINE_END.sub("\n", text), LINE_END.search(text)
+    extraction: Extraction[str] = module.extract(plain, context)
 
+    def apply(translations: Translations) -> bytes:
+        result = extraction.apply(translations)
+        ending = first_end[0] if first_end else "\n"  # where they are mixed, the first one wins
+        result = text if result == plain else result.replace("\n", ending)
+        return ("\ufeff" * context.bom + result).encode()
 
-def _as_text(rewrite: Callable[[str, "Job"], str], data: bytes, encoding: str, job: "Job") -> bytes:
-    """A format sees LF endings and no BOM. The result has the file's own again."""
-    text = _decode(data, encoding)
-    first_end = _LINE_END.search(text)
-    job.bom = text.startswith("\ufeff")
-    text = text.lstrip("\ufeff")
-    plain = _LINE_END.sub("\n", text)
-    if (result := rewrite(plain, job)) != plain:  # where endings are mixed, the first one wins
-        text = result.replace("\n", first_end[0] if first_end else "\n")
-    return ("\ufeff" * job.bom + text).encode()
-
-
-def _decode(data: bytes, encoding: str) -> str:
-    def refuse(before: str, example: str, fault: str = "") -> LineError:
-        return LineError(
-            len(_LINE_END.findall(before)) + 1,
-            f"{fault}the file is not {encoding.upper()} text. "
-            f"Save it as UTF-8, or name its encoding, as in --encoding {example}.",
-        )
-
-    try:
-        text = data.decode(encoding)
-    except LookupError as error:
-        raise InputError(f"{encoding!r} is not a text encoding. Try cp1252 or utf-16.") from error
-    except UnicodeError as error:
-        before = data[: getattr(error, "start", 0)].decode("latin-1")
-        raise refuse(before, "utf-16" if b"\0" in data else "cp1252") from error
-    if wrong := re.search("[\0\ud800-\udfff]", text):
-        raise refuse(
-            text[: wrong.start()], "utf-16", "it holds a NUL byte, so " * (wrong[0] == "\0")
-        )
-    return text
+    return Extraction(extraction.segments, apply)

@@ -6,16 +6,14 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from toolkit.documents.document import run
-from toolkit.documents.formats import EXTENSIONS, format_named, format_of
-from toolkit.documents.limits import max_bytes
+from toolkit.documents.document import translate_as
+from toolkit.documents.formats import EXTENSIONS, PLAIN, format_named, format_of
+from toolkit.documents.translating import SegmentTranslator
 from toolkit.runtime.bundle.staging import staged_file
+from toolkit.runtime.calls.options import DocumentOptions
 from toolkit.runtime.errors import InputError, LanguageError, OutputError
-
-if TYPE_CHECKING:
-    from toolkit.runtime.translator import Options, Translator
+from toolkit.runtime.translator import Translator
 
 _log = logging.getLogger(__name__)
 
@@ -32,19 +30,19 @@ def is_document(path: Path | None, format: str | None) -> bool:
     if path and path.is_dir():
         return True
     if format:
-        return format_named(format) != "text"
+        return format_named(format) != PLAIN
     if path and path.suffix.lower() in _UNSUPPORTED:
         raise InputError(
             f"{path}: {path.suffix.lower()} files cannot be translated. Save it as one of "
             f"{', '.join(EXTENSIONS)}, or give --format text to translate each line as it is."
         )
-    return path is not None and EXTENSIONS.get(path.suffix.lower(), "text") != "text"
+    return path is not None and EXTENSIONS.get(path.suffix.lower(), PLAIN) != PLAIN
 
 
 @dataclass(frozen=True)
 class DocumentFiles:
-    translator: "Translator"
-    options: "Options"
+    translator: Translator
+    options: DocumentOptions
     format: str | None
     encoding: str
 
@@ -58,7 +56,8 @@ class DocumentFiles:
         wanted = {format_named(self.format)} if self.format else set(EXTENSIONS.values())
         chosen = [file for file in found if EXTENSIONS.get(file.suffix.lower()) in wanted]
         if not chosen:
-            raise InputError(f"{path} holds no file that ends in {_endings(wanted)}")
+            endings = ", ".join(ending for ending in EXTENSIONS if EXTENSIONS[ending] in wanted)
+            raise InputError(f"{path} holds no file that ends in {endings}")
         if clash := {file.resolve() for file in chosen} & {
             (out / file.relative_to(path)).resolve() for file in chosen
         }:
@@ -80,22 +79,22 @@ class DocumentFiles:
         _log.info("%s", summary)
 
     def _file(self, text: str | None, path: Path | None, out: Path | None) -> None:
-        from toolkit.documents.translating import Job
-
         name = str(path or ("standard input" if text is None else "TEXT"))
-        format = format_named(self.format) if self.format else format_of(name)
-        if out is None and (sys.stdout is None or (format == "docx" and sys.stdout.isatty())):
+        format = format_named(self.format or format_of(name))
+        if out is None and (sys.stdout is None or (format.binary and sys.stdout.isatty())):
             raise OutputError("give --output, to name the file to write.")
-        if out and EXTENSIONS.get(out.suffix.lower(), format) not in (format, "text"):
-            raise OutputError(f"{name} is {format}, and cannot be converted to {out.suffix}.")
+        if out and EXTENSIONS.get(out.suffix.lower(), format) not in (format, PLAIN):
+            raise OutputError(f"{name} is {format.name}, and cannot be converted to {out.suffix}.")
 
-        def translated() -> bytes:
+        def output() -> bytes:
             try:
                 if text is None:
-                    data, encoding = _read(path, max_bytes(format)), self.encoding
+                    data, encoding = _read(path, format.max_bytes), self.encoding
                 else:
                     data, encoding = os.fsencode(text.removesuffix("\n") + "\n"), "utf-8"
-                result = run(Job(self.translator, self.options, name), data, format, encoding)
+                result = translate_as(
+                    format, data, encoding, SegmentTranslator(self.translator, self.options, name)
+                )
             except LanguageError:
                 raise
             except InputError as error:
@@ -105,10 +104,10 @@ class DocumentFiles:
             return result.data
 
         if out is None:
-            sys.stdout.buffer.write(translated())
+            sys.stdout.buffer.write(output())
             return
         with staged_file(out) as staged:  # first, to learn early that it cannot be written
-            staged.write_bytes(translated())
+            staged.write_bytes(output())
 
 
 def _read(path: Path | None, limit: int) -> bytes:
@@ -133,7 +132,3 @@ def _walk(folder: Path, out: Path) -> Iterator[Path]:
         )
         files = (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
         yield from (file for file in files if file.is_file() or not file.exists())
-
-
-def _endings(formats: set[str]) -> str:
-    return ", ".join(ending for ending, format in EXTENSIONS.items() if format in formats)

@@ -11,10 +11,6 @@ MAX_DEPTH = 200
 MAX_NESTED_CODE = 20  # plurals in a message, and fields in a Word paragraph
 
 
-def max_bytes(format: str) -> int:
-    return MAX_ARCHIVE_BYTES if format == "docx" else MAX_TEXT_BYTES
-
-
 def check_size(size: int, limit: int, what: str = "the file") -> None:
     if size > limit:
         raise InputError(f"{what} is over the limit of {limit // 1_000_000} MB. Split it.")

@@ -31,10 +31,11 @@ class Mark:
 Part = str | Mark
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Segment:
     parts: list[Part]
     place: str  # for messages, as in "line 3"
+    plain: bool = False  # one line with no markup, which the translator gets as it is
 
 
 def is_kind(part: Part, *kinds: Kind) -> bool:

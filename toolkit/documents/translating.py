@@ -1,63 +1,62 @@
-"""What a format is given: a way to translate its segments, and to warn."""
+"""Translate the segments of one document."""
 
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 
+from toolkit.documents.extraction import Context
 from toolkit.documents.segments import Kind, Part, Segment, is_kind, merged, text_of
-from toolkit.documents.tagged import Tagged, one_line
+from toolkit.runtime.calls.options import DocumentOptions
 from toolkit.runtime.errors import DeadlineError, InputError, LanguageError
-from toolkit.runtime.languages import codes
+from toolkit.runtime.languages import naming
 from toolkit.runtime.lines import MAX_LINE_CHARACTERS
 from toolkit.runtime.progress import progress
-from toolkit.runtime.results import Notice, Translation
+from toolkit.runtime.results import Translation
 from toolkit.runtime.stop import Stop
-from toolkit.runtime.translator import Options, Translator
+from toolkit.runtime.translator import Translator
 
-_WINDOW = 256  # segments in one call: enough for full batches
+_AT_ONCE = 256  # segments in one call: enough for full batches
 _EDGES = re.compile(r"[\s,;:.]*")
 
 
-class Job:
-    """One document's translation. `label` names a progress bar."""
+class SegmentTranslator(dict[Segment, list[Part]]):
+    """A document's `Translations`. `label` names a progress bar."""
 
-    def __init__(self, translator: Translator, options: Options, label: str | None = None) -> None:
+    def __init__(self, translator: Translator, options: DocumentOptions, label: str = "") -> None:
         self._translator, self._options, self._label = translator, options, label
         self._stop, self._started = Stop(options.get("timeout")), time.monotonic()
-        self.warnings: dict[Notice, None] = {}
-        self.bom = False  # whether the result starts with one
+        self.context = Context(self._language)
+        self._details([""])  # so that wrong languages fail before the file is read
 
-    @cached_property
-    def language(self) -> str:
-        """The target's BCP 47 code."""
-        source, target = self._options.get("source"), self._options.get("target")
-        target = target or self._translator._router.route(source, None)[-1].direction.target
-        if target is None:
-            raise LanguageError("the target language is not known. Give --to.")
-        return codes.standard_code(target)
+    def add(self, segments: Sequence[Segment]) -> None:
+        from toolkit.documents.tagged import Tagged  # it would slow the start of every command
 
-    def check_languages(self) -> None:
-        self._details([""])
-
-    def warn(self, place: str, kind: str, message: str) -> None:
-        self.warnings[Notice(kind, f"{place}: {message}")] = None
-
-    def translate(self, segments: Sequence[Segment]) -> list[list[Part]]:
-        """A segment that needs no change comes back as its own parts."""
-        results = [segment.parts for segment in segments]
+        self.update((segment, segment.parts) for segment in segments)
+        plain = [segment for segment in segments if segment.plain]
+        texts = self._texts([(text_of(segment.parts), segment.place) for segment in plain])
+        self.update((segment, [text]) for segment, text in zip(plain, texts, strict=True))
         lines = {
-            index: Tagged(segment.parts)
-            for index, segment in enumerate(segments)
-            if any(map(str.isalpha, text_of(segment.parts)))
+            segment: Tagged(segment.parts)
+            for segment in segments
+            if not segment.plain and any(map(str.isalpha, text_of(segment.parts)))
         }
-        texts = self.texts([(line.text, segments[index].place) for index, line in lines.items()])
-        for (index, line), text in zip(lines.items(), texts, strict=True):
+        texts = self._texts([(line.text, segment.place) for segment, line in lines.items()])
+        for (segment, line), text in zip(lines.items(), texts, strict=True):
             if text != line.text and text.strip():
-                results[index] = line.restore(text) or self._in_pieces(segments[index])
-        return results
+                self[segment] = line.restore(text) or self._in_pieces(segment)
 
-    def texts(self, texts: Sequence[tuple[str, str]]) -> list[str]:
+    def __missing__(self, segment: Segment) -> list[Part]:
+        self.add([segment])
+        return self[segment]
+
+    def _language(self) -> str:
+        source, target = self._options.get("source"), self._options.get("target")
+        target = target or self._translator.catalog.route(source, None)[-1].direction.target
+        if target is None:
+            raise LanguageError("the target language is not known. Give `target`.")
+        return naming.standard_code(target)
+
+    def _texts(self, texts: Sequence[tuple[str, str]]) -> list[str]:
         """Translate plain lines, each given with its place. One that recurs warns once."""
         places = dict(reversed(texts))
         for text, place in places.items():
@@ -66,14 +65,14 @@ class Job:
                     f"{place}: a paragraph is over the limit of {MAX_LINE_CHARACTERS:,} characters"
                 )
         distinct = list(dict.fromkeys(text for text, _ in texts))
-        results: Iterable[Translation] = self._in_windows(distinct)
-        if self._label:
+        results: Iterable[Translation] = self._in_calls(distinct)
+        if self._label and distinct:
             results = progress(results, self._label, "segment", len(distinct))
         done = {}
         for result, text in zip(results, distinct, strict=True):
             done[text] = result.translation
             for notice in (notice for each in result.sentences for notice in each.warnings):
-                self.warn(places[text], notice.kind, notice.message)
+                self.context.warn(places[text], notice.kind, notice.message)
         return [done[text] for text, _ in texts]
 
     def _details(self, texts: list[str]) -> list[Translation]:
@@ -86,22 +85,25 @@ class Job:
             self._stop.check()  # to name the whole document's time, and not what was left of it
             raise
 
-    def _in_windows(self, texts: list[str]) -> Iterator[Translation]:
-        for start in range(0, len(texts), _WINDOW):
-            yield from self._details(texts[start : start + _WINDOW])
+    def _in_calls(self, texts: list[str]) -> Iterator[Translation]:
+        for start in range(0, len(texts), _AT_ONCE):
+            yield from self._details(texts[start : start + _AT_ONCE])
 
     def _in_pieces(self, segment: Segment) -> list[Part]:
         """The last resort, which cannot harm markup since the translator sees none."""
-        self.warn(segment.place, "pieces", "the text was translated in pieces, around its markup")
+        from toolkit.documents.tagged import one_line
+
+        self.context.warn(
+            segment.place, "pieces", "the text was translated in pieces, around its markup"
+        )
         parts = merged(" " if is_kind(part, Kind.WRAP) else part for part in segment.parts)
         cores = {
             index: one_line(_EDGES.sub("", part, count=1).rstrip())
             for index, part in enumerate(parts)
             if isinstance(part, str) and any(map(str.isalpha, part))
         }
-        texts = self.texts([(core, segment.place) for core in cores.values()])
+        texts = self._texts([(core, segment.place) for core in cores.values()])
         for (index, core), text in zip(cores.items(), texts, strict=True):
-            parts[index] = one_line(str(parts[index])).replace(
-                core, one_line(text).strip() or core, 1
-            )
+            translation = one_line(text).strip() or core
+            parts[index] = one_line(str(parts[index])).replace(core, translation, 1)
         return parts

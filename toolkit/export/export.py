@@ -8,10 +8,10 @@ import numpy as np
 import onnx
 import torch
 
-from toolkit.export.checkpoint.hub import find_checkpoint
 from toolkit.export.families import family_of, read_source
 from toolkit.export.graphs.writer import write_bundle
 from toolkit.export.heads import with_padded_heads
+from toolkit.export.hub import find_checkpoint
 from toolkit.export.probe import Probe
 from toolkit.export.resources import require_room
 from toolkit.export.source import Source

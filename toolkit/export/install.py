@@ -70,7 +70,7 @@ def language_pair(text: str) -> tuple[str, str] | None:
 
 
 def _opus_model(source: str, target: str, name: str | None) -> str:
-    from toolkit.export.checkpoint.hub import first_available
+    from toolkit.export.hub import first_available
 
     pair = "-".join(_OPUS_CODES.get(code, code) for code in (source, target))
     ids = [f"Helsinki-NLP/{kind}-{pair}" for kind in _OPUS_NAMES]

@@ -1,8 +1,13 @@
-"""Expected failures. Each message names the cause and, where there is one, the remedy."""
+"""Expected failures. Each message names the cause and, where there is one, the remedy.
+
+A message names an argument in backticks, as in `target` or `encoding=cp1252`. The command line
+shows its own flag in that place.
+"""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import UnionType
 
 
 class EdgemtError(Exception):
@@ -23,6 +28,10 @@ class EngineError(EdgemtError):
 
 class InputError(EdgemtError, ValueError):
     """Text, a file or a setting cannot be used as given."""
+
+
+class ArgumentTypeError(InputError, TypeError):
+    """An argument is of the wrong type."""
 
 
 class LineError(InputError):
@@ -59,6 +68,11 @@ class ResourceError(EdgemtError):
 
 class MissingExtraError(EdgemtError):
     """An optional part of edgemt is not installed."""
+
+
+def check_type(name: str, value: object, kinds: type | UnionType, wanted: str) -> None:
+    if not isinstance(value, kinds):
+        raise ArgumentTypeError(f"{name} must be {wanted}, not {type(value).__name__}")
 
 
 @contextmanager

@@ -1,24 +1,20 @@
-"""A loaded model: one line of text in, hypotheses out, with nothing added or repaired."""
+"""A model in memory: its tokenizer, its scheduler, and the job that decodes a source."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager
-from queue import SimpleQueue
-from typing import TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding.scheduler import Job, Scheduler
-from toolkit.runtime.decoding.search import Hypothesis, Search
-from toolkit.runtime.decoding.state import Engine
+from toolkit.runtime.decoding.search import Search
 from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages.directions import Direction, choose_direction
-from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.tokenizer import Tokenizer
 
-MAX_BEAMS = 64
 _LARGEST_GROUP = 64
+_REMEMBERED_SENTENCES = 1024
 
 Item = TypeVar("Item")
 
@@ -46,30 +42,21 @@ class Model:
         threads: int | None = None,
         batch_size: int | None = None,
     ) -> None:
-        for name, value in (("threads", threads), ("batch_size", batch_size)):
-            if value is not None and value < 1:
-                raise InputError(f"{name} must be at least 1, not {value}")
         threads = threads or usable_cores()
         self.manifest = bundle.manifest
         self.max_tokens = bundle.manifest.architecture.max_positions
         self.tokenizer = Tokenizer(bundle)
         engine = open_engine(bundle, backend or Backend(), threads)
         self._shortlists = {name for t in bundle.manifest.targets.values() for name in t.shortlists}
-        self._scheduler = Scheduler(engine, threads, batch_size)
-
-    @property
-    def engine(self) -> Engine:
-        return self._scheduler.engine
+        self.scheduler = Scheduler(engine, threads, batch_size)
+        # For a sentence and its settings, a list that holds their translation once it is known.
+        self.remembered: Callable[..., list[Any]] = lru_cache(_REMEMBERED_SENTENCES)(lambda *_: [])
 
     def direction(
         self, source: str | None, target: str | None, beam: int | None = None
     ) -> Direction:
         direction = choose_direction(self.manifest.tasks, source, target)
-        if beam is None:
-            return direction
-        if not 1 <= beam <= MAX_BEAMS:
-            raise InputError(f"beam must be between 1 and {MAX_BEAMS}, not {beam}")
-        return direction.with_settings(beams=beam)
+        return direction if beam is None else direction.with_settings(beams=beam)
 
     def job(
         self,
@@ -93,27 +80,8 @@ class Model:
         language = direction.target if tagged and direction.target in self._shortlists else None
         return Job(source, prompt, limit, Search(settings, spec.eos), on_token, language)
 
-    @contextmanager
-    def running(self, jobs: Sequence[Job]) -> Iterator[None]:
-        """Start the jobs, and cancel those that are unfinished on the way out."""
-        try:
-            self._scheduler.submit(jobs)
-            yield
-        finally:
-            for job in jobs:
-                job.future.cancel()
-
-    def decode(self, jobs: Sequence[Job], stop: Stop = NEVER) -> list[list[Hypothesis]]:
-        finished: SimpleQueue[Future[list[Hypothesis]]] = SimpleQueue()
-        for job in jobs:
-            job.future.add_done_callback(finished.put)
-        with self.running(jobs):
-            for _ in jobs:
-                stop.take(finished).result()
-            return [job.future.result() for job in jobs]
-
     def close(self) -> None:
-        self._scheduler.close()
+        self.scheduler.close()
 
     def __enter__(self) -> "Model":
         return self

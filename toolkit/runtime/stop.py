@@ -9,9 +9,9 @@ from queue import Empty, SimpleQueue
 from threading import Event, main_thread
 from typing import TypeVar
 
-from toolkit.runtime.errors import DeadlineError, InputError, StoppedError
+from toolkit.runtime.errors import DeadlineError, InputError, StoppedError, check_type
 
-# An Event cannot wake a thread that waits for something else, so waiting threads look up.
+# An Event cannot wake a thread that waits for something else, so waiting threads poll.
 POLL_SECONDS = 0.05
 
 Item = TypeVar("Item")
@@ -21,10 +21,11 @@ class Stop:
     def __init__(
         self, timeout: float | None = None, cancel: Event | None = None, closed: Event | None = None
     ) -> None:
-        if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+        check_type("timeout", timeout, int | float | None, "a number of seconds")
+        if timeout is not None and not timeout >= 0:
             raise InputError(f"timeout must be a number of seconds, 0 or more, not {timeout!r}")
-        if cancel is not None and not hasattr(cancel, "is_set"):
-            raise InputError(f"cancel must be a threading.Event, not {type(cancel).__name__}")
+        if not hasattr(cancel, "is_set"):
+            check_type("cancel", cancel, Event | None, "a threading.Event")
         self._timeout, self._cancel, self._closed = timeout, cancel, closed
         self._deadline = math.inf if timeout is None else time.monotonic() + timeout
         self._abandoned = False

@@ -3,40 +3,27 @@
 import logging
 import os
 from collections.abc import AsyncGenerator, Generator, Iterable
-from dataclasses import replace
+from numbers import Integral, Real
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Self, TypedDict, Unpack, overload
+from types import UnionType
+from typing import Self, Unpack, overload
 
 from toolkit.runtime import store
 from toolkit.runtime.calls.background import Background
 from toolkit.runtime.calls.call import Call
-from toolkit.runtime.calls.model_pool import LoadedModels
-from toolkit.runtime.engines import Backend
-from toolkit.runtime.errors import EdgemtError
+from toolkit.runtime.calls.model_pool import ModelPool
+from toolkit.runtime.calls.options import Options
+from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
+from toolkit.runtime.errors import EdgemtError, InputError, check_type
 from toolkit.runtime.model import Model
 from toolkit.runtime.results import Translation
-from toolkit.runtime.stop import Stop
-from toolkit.runtime.store.catalog import Router
-
-if TYPE_CHECKING:
-    from toolkit.runtime.text.glossary import Terms
+from toolkit.runtime.stop import NEVER
+from toolkit.runtime.store.catalog import Catalog
 
 logging.getLogger("toolkit").addHandler(logging.NullHandler())
 
 Texts = list[str] | tuple[str, ...]
-
-
-class Options(TypedDict, total=False):
-    """The keywords that every call takes."""
-
-    source: str | None
-    target: str | None
-    beam: int | None  # default: the model's, or 1 in a stream
-    raw: bool  # hand each line to the model as it is
-    glossary: "Terms | None"
-    timeout: float | None  # seconds, after which the call raises DeadlineError
-    cancel: Event | None  # once it is set, the call raises StoppedError
 
 
 class Translator:
@@ -55,7 +42,7 @@ class Translator:
         self,
         model: str | os.PathLike[str] | None = None,
         *,
-        engine: str = "onnxruntime",
+        engine: str = ONNXRUNTIME,
         device: str | None = None,
         static: bool = False,
         provider: str | None = None,
@@ -63,12 +50,19 @@ class Translator:
         batch_size: int | None = None,
         max_models: int = 4,
     ) -> None:
+        check_type("model", model, str | os.PathLike | None, "a path or a name")
+        _check_count("threads", threads, Integral | None)
+        _check_count("batch_size", batch_size, Real | None)
+        _check_count("max_models", max_models, Real)
         bundle = None
         if model is not None:
             bundle = store.open_bundle(model if isinstance(model, str) else Path(model))
         backend = Backend.of(engine, device, static, provider)
-        models = LoadedModels(lambda found: Model(found, backend, threads, batch_size), max_models)
-        self._router = Router(bundle, models)
+        self.catalog = Catalog(bundle)  # for the documents, the server and the command line
+        self._pool = ModelPool(lambda found: Model(found, backend, threads, batch_size), max_models)
+        if bundle is not None:
+            with self._pool.using(bundle, NEVER):
+                pass  # so that a model that cannot be loaded fails here, and not in a call
         self._background = Background()
         self._closed = Event()
         self._process = os.getpid()
@@ -91,7 +85,7 @@ class Translator:
 
     def stream(self, text: str, **options: Unpack[Options]) -> Generator[str, None, None]:
         """Sentences, or tokens with `raw`, that join to the translation. Greedy by default."""
-        call = _greedy_by_default(self._call(options))
+        call = self._call(_greedy_by_default(options))
         return self._background.stream(call.stream(text), call.stop)
 
     @overload
@@ -116,14 +110,15 @@ class Translator:
 
     def stream_async(self, text: str, **options: Unpack[Options]) -> AsyncGenerator[str, None]:
         """`stream` for `async for`."""
-        call = _greedy_by_default(self._call(options))
+        call = self._call(_greedy_by_default(options))
         return self._background.stream_async(call.stream(text), call.stop)
 
     def close(self) -> None:
         """Stop the calls in progress, and free the models' memory and threads."""
         if os.getpid() == self._process:  # a forked child has none of the threads to wait for
             self._closed.set()
-            self._router.close()
+            self._pool.close()
+            self.catalog.close()
             self._background.close()
 
     def __enter__(self) -> Self:
@@ -138,18 +133,14 @@ class Translator:
                 "this translator was made before a fork, which its threads do not survive. "
                 "Make a new Translator in the child process."
             )
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        return Call(
-            self._router,
-            Stop(options.get("timeout"), options.get("cancel"), self._closed),
-            options.get("source"),
-            options.get("target"),
-            options.get("beam"),
-            options.get("raw", False),
-            options.get("glossary"),
-        )
+        return Call(self.catalog, self._pool, self._closed, options)
 
 
-def _greedy_by_default(call: Call) -> Call:
-    return replace(call, beam=1) if call.beam is None else call
+def _greedy_by_default(options: Options) -> Options:
+    return {**options, "beam": 1} if options.get("beam") is None else options
+
+
+def _check_count(name: str, count: int | None, kinds: type | UnionType) -> None:
+    check_type(name, count, kinds, "a whole number")
+    if count is not None and count < 1:
+        raise InputError(f"{name} must be at least 1, not {count}")

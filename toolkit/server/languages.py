@@ -6,22 +6,22 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from toolkit.runtime.languages import codes
+from toolkit.runtime.languages import naming
 from toolkit.runtime.languages.detection import detect, doubt_language
+from toolkit.runtime.store.catalog import Catalog
 from toolkit.runtime.store.routes import PIVOT
-from toolkit.runtime.translator import Translator
 from toolkit.server.messages import Detection, Language
 
 _SAMPLED_SENTENCES = 32
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 _REGION = re.compile(r"-[A-Z]{2}$")
 # Only models' tags come here, so these stay small.
-_code, _name = cache(codes.standard_code), cache(codes.language_name)
+_code, _name = cache(naming.standard_code), cache(naming.language_name)
 
 
-def offered(translator: Translator, pivots: bool) -> list[Language]:
+def offered(catalog: Catalog) -> list[Language]:
     """By name. A language that is only written has no targets."""
-    pairs = translator._router.pairs()
+    pairs = catalog.pairs()
     code_of = _client_codes({tag for pair in pairs for tag in pair if tag})
     targets: dict[str | None, set[str]] = defaultdict(set)
     for source, target in pairs:
@@ -29,7 +29,7 @@ def offered(translator: Translator, pivots: bool) -> list[Language]:
     direct = {code: targets[code] | targets[None] for code in code_of.values()}
     languages = []
     for code, ends in direct.items():
-        onward = direct[PIVOT] if pivots and PIVOT in ends else set()
+        onward = direct[PIVOT] if catalog.uses_store and PIVOT in ends else set()
         languages.append(Language(code, _name(code), sorted((ends | onward) - {code})))
     return sorted(languages, key=lambda language: language.name)
 
@@ -37,8 +37,8 @@ def offered(translator: Translator, pivots: bool) -> list[Language]:
 def are_same(source: str, target: str, languages: Sequence[Language]) -> bool:
     """Whether both name one offered language, so that there is nothing to translate."""
     known = [language.code for language in languages]
-    found = codes.matching(target, known, written=True)
-    return bool(found) and codes.matching(source, known) == found
+    found = naming.matching(target, known, written=True)
+    return bool(found) and naming.matching(source, known) == found
 
 
 def likeliest(text: str) -> Detection:
@@ -52,9 +52,9 @@ def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language])
     A few words are often misjudged. So unless the detector is sure, the choice is among the
     languages that lead to the target, and the other texts have a say.
     """
-    ends = {*codes.matching(target, [language.code for language in languages], written=True)}
+    ends = {*naming.matching(target, [language.code for language in languages], written=True)}
     usable = [each.code for each in languages if ends & {*each.targets}] + sorted(ends)
-    labels = {code: codes.short_code(code) or code for code in usable}
+    labels = {code: naming.short_code(code) or code for code in usable}
     overall = _chances("\n".join(texts))
 
     def source_of(text: str) -> Detection:
@@ -72,9 +72,8 @@ def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language])
 
 def _chances(text: str) -> dict[str, float]:
     """The mean over sentences, by length. Given all at once, one foreign sentence can win."""
-    sentences = [each for each in _SENTENCE_END.split(text) if any(map(str.isalpha, each))] or [
-        text
-    ]
+    worded = [each for each in _SENTENCE_END.split(text) if any(map(str.isalpha, each))]
+    sentences = worded or [text]
     sample = sentences[:: math.ceil(len(sentences) / _SAMPLED_SENTENCES)]
     weights = [len(sentence) + 1 for sentence in sample]
     chances: dict[str, float] = defaultdict(float)

@@ -21,13 +21,13 @@ _GRACE_SECONDS = 5
 _log = logging.getLogger(__name__)
 
 
-def serve(translator: Translator, settings: Settings, pivots: bool) -> None:
+def serve(translator: Translator, settings: Settings) -> None:
     with translator:
-        service = Service(translator, pivots, settings.beam)
+        service = Service(translator, settings.beam)
         if not service.languages():
             raise BundleError(
                 "no model that translates is installed. Try: edgemt install en-de"
-                if pivots
+                if translator.catalog.uses_store
                 else "the model has no languages: it is plain text to text, and cannot be served"
             )
         server = Server(service, settings)

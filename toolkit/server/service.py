@@ -5,29 +5,24 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from threading import Event
-from typing import Any, TypedDict
+from typing import Any
 
 from toolkit.documents import TranslatedDocument, format_of, translate_document
-from toolkit.runtime.errors import InputError, LanguageError
-from toolkit.runtime.languages import codes
+from toolkit.documents.document import extract
+from toolkit.documents.extraction import Context
+from toolkit.documents.formats import format_named
+from toolkit.documents.segments import text_of
+from toolkit.runtime.calls.options import DocumentOptions
+from toolkit.runtime.errors import LanguageError
+from toolkit.runtime.languages import naming
 from toolkit.runtime.results import Notice, Translation
 from toolkit.runtime.translator import Translator
 from toolkit.server import languages
 from toolkit.server.messages import FileParameters, Language, Translated, TranslateParameters
-from toolkit.server.sample import prose_of
 
 AUTO = "auto"
 # A plug-in sends a page as many fragments. Side by side, they share batches.
 _FRAGMENTS_AT_ONCE = 8
-
-
-class _Options(TypedDict):
-    """The keywords that texts and documents share."""
-
-    source: str
-    target: str
-    beam: int | None
-    cancel: Event
 
 
 @dataclass(frozen=True)
@@ -40,11 +35,10 @@ class _Answer:
 @dataclass(frozen=True)
 class Service:
     translator: Translator
-    pivots: bool  # whether it serves the store, and so can go through English
     beam: int | None = None
 
     def languages(self) -> list[Language]:
-        return languages.offered(self.translator, self.pivots)
+        return languages.offered(self.translator.catalog)
 
     def translate(self, asked: TranslateParameters, cancel: Event) -> Translated:
         texts, target, offered = asked.texts, asked.target, self.languages()
@@ -52,16 +46,15 @@ class Service:
         if asked.source.lower() == AUTO:
             prose = texts
             if asked.format == "html":
-                prose = [prose_of(text.encode(), "html", target, cancel) for text in texts]
+                prose = [_prose(text.encode(), "html", "utf-8", target) for text in texts]
             detected = languages.sources_of(prose, target, offered)
             sources = [detection.language for detection in detected]
+        options = DocumentOptions(target=target, beam=self.beam, cancel=cancel)
         answers = [_Answer(text) for text in texts]
         for source in dict.fromkeys(sources):
             if not languages.are_same(source, target, offered):
                 group = {n: text for n, text in enumerate(texts) if sources[n] == source}
-                done = self._answers(
-                    [*group.values()], asked, self._options(source, target, cancel)
-                )
+                done = self._answers([*group.values()], asked, options | {"source": source})
                 for n, answer in zip(group, done, strict=True):
                     answers[n] = answer
 
@@ -78,22 +71,16 @@ class Service:
     def translate_file(self, asked: FileParameters, cancel: Event) -> TranslatedDocument:
         data, format, encoding = asked.file.data, format_of(asked.file.name), asked.encoding
         source, target, offered = asked.source, asked.target, self.languages()
-        try:
-            if source.lower() == AUTO:
-                prose = prose_of(data, format, target, cancel, encoding)
-                source = languages.sources_of([prose], target, offered)[0].language
-            if languages.are_same(source, target, offered):
-                raise LanguageError(f"the file is already in {codes.language_name(source)}")
-            options = self._options(source, target, cancel)
-            return translate_document(self.translator, data, format, encoding=encoding, **options)
-        except InputError as error:
-            raise InputError(str(error).replace("--encoding ", "encoding=")) from error
-
-    def _options(self, source: str, target: str, cancel: Event) -> _Options:
-        return {"source": source, "target": target, "beam": self.beam, "cancel": cancel}
+        if source.lower() == AUTO:
+            prose = _prose(data, format, encoding, target)
+            source = languages.sources_of([prose], target, offered)[0].language
+        if languages.are_same(source, target, offered):
+            raise LanguageError(f"the file is already in {naming.language_name(source)}")
+        options = DocumentOptions(source=source, target=target, beam=self.beam, cancel=cancel)
+        return translate_document(self.translator, data, format, encoding=encoding, **options)
 
     def _answers(
-        self, texts: list[str], asked: TranslateParameters, options: _Options
+        self, texts: list[str], asked: TranslateParameters, options: DocumentOptions
     ) -> list[_Answer]:
         if asked.format == "text":
             results = self.translator.details(texts, alternatives=asked.alternatives, **options)
@@ -102,6 +89,13 @@ class Service:
         with ThreadPoolExecutor(_FRAGMENTS_AT_ONCE, "edgemt-fragment") as pool:
             documents = pool.map(translate, map(str.encode, texts))
             return [_Answer(document.data.decode(), document.warnings) for document in documents]
+
+
+def _prose(data: bytes, format: str, encoding: str, target: str) -> str:
+    """A document's text without its markup, to tell its language from."""
+    context = Context(lambda: naming.standard_code(target))
+    segments = extract(data, format_named(format), encoding, context).segments
+    return "\n".join(text_of(segment.parts) for segment in segments)
 
 
 def _warnings(result: Translation) -> list[Notice]:

@@ -161,9 +161,9 @@ def test_waiting_tasks_leave_the_loop_free_and_share_batches(translator, echo):
         tasks = [start(HELD)]
         assert await asyncio.to_thread(echo.waiting.wait, PATIENCE)
         tasks += map(start, texts)
-        [slot] = translator._router.models._slots.values()
+        [slot] = translator._pool._slots.values()
         async with asyncio.timeout(PATIENCE):
-            while len(slot.model._scheduler._calls) < len(texts):
+            while len(slot.model.scheduler._calls) < len(texts):
                 await asyncio.sleep(0.01)
         echo.go.set()
         return await asyncio.gather(*tasks)

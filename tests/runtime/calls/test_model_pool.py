@@ -8,7 +8,7 @@ import pytest
 from tests.support.damage import editing
 from toolkit import BundleError, DeadlineError, Translator
 from toolkit.runtime import store
-from toolkit.runtime.calls.model_pool import LoadedModels
+from toolkit.runtime.calls.model_pool import ModelPool
 from toolkit.runtime.stop import NEVER, Stop
 
 
@@ -30,7 +30,7 @@ def using(models, name, stop=NEVER):
 
 
 def test_the_model_used_longest_ago_makes_room():
-    models = LoadedModels(loader := Loader(), 2)
+    models = ModelPool(loader := Loader(), 2)
     for name in "abacab":
         with using(models, name):
             pass
@@ -40,7 +40,7 @@ def test_the_model_used_longest_ago_makes_room():
 
 
 def test_a_model_in_use_is_waited_for_and_a_failure_leaves_room():
-    models = LoadedModels(loader := Loader(), 1)
+    models = ModelPool(loader := Loader(), 1)
     with using(models, "a"), pytest.raises(DeadlineError), using(models, "b", Stop(0.1)):
         pass
     assert loader.open == {"a"}
@@ -51,7 +51,7 @@ def test_a_model_in_use_is_waited_for_and_a_failure_leaves_room():
 
 
 def test_many_threads_never_pass_the_bound_or_use_a_closed_model():
-    models = LoadedModels(loader := Loader(), 2)
+    models = ModelPool(loader := Loader(), 2)
 
     def use(name):
         with using(models, name, Stop(60)):

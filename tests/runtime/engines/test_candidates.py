@@ -9,7 +9,7 @@ from tests.support.backends import compiled
 from tests.support.decoding import decode
 from tests.support.sentences import ENGLISH, GERMAN
 from toolkit.runtime.decoding.state import NO_TOKEN
-from toolkit.runtime.engines import ENGINES, Backend
+from toolkit.runtime.engines.backend import ENGINES, Backend
 from toolkit.runtime.engines.candidates import rank
 from toolkit.runtime.model import Model
 
@@ -42,10 +42,10 @@ def test_t5_small_finds_what_the_whole_head_finds(t5_small_int8, backend):
         for english, german in zip(ENGLISH, GERMAN, strict=True):
             sources = [model.tokenizer.encode(english, tag)]
             fed = np.array([[0, *model.tokenizer.pieces(german)]])
-            whole = model.engine.encode(sources).advance(fed)
+            whole = model.scheduler.engine.encode(sources).advance(fed)
             ranked = np.argsort(-whole, axis=2)
             rare = ranked[..., 5000:5001]
-            step = model.engine.encode(sources).step(fed, 1, ranked[..., :1], rare)
+            step = model.scheduler.engine.encode(sources).step(fed, 1, ranked[..., :1], rare)
             assert (step.tokens != ranked[..., :1]).all()
             same += (step.tokens == ranked[..., 1:2]).ravel().tolist()
             gaps += (step.asked - np.take_along_axis(whole, rare, 2)).ravel().tolist()

@@ -56,7 +56,9 @@ def test_so_do_4_bits_and_t5_small(int4_bundle, t5_small_int8, monkeypatch):
     assert_the_same_everywhere(monkeypatch, t5_small_int8, 1)
 
 
-@pytest.mark.skipif((platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="x86")
+@pytest.mark.skipif(
+    (platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="only on x86 Linux"
+)
 def test_the_instruction_sets_are_those_that_linux_lists():
     flags = Path("/proc/cpuinfo").read_text().split()
     names = {"avx512vnni": "avx512_vnni", "avxvnni": "avx_vnni", "avx2": "avx2", "plain": "sse2"}

@@ -1,5 +1,7 @@
 """As near to an NPU as a machine without one gets, and the test for a machine that has one."""
 
+import platform
+
 import pytest
 
 from tests.support.backends import compiled
@@ -27,7 +29,7 @@ def npus():
 )
 def test_a_missing_device_lists_those_present(int8_bundle, flags):
     if npus():
-        pytest.skip("this machine has an NPU")
+        pytest.skip("only where there is no NPU")
     result = edgemt("translate", "-m", int8_bundle, *flags.split(), "--to", "de", "Hi")
     assert_fails(result, "finds no npu", "It finds: cpu")
 
@@ -42,7 +44,8 @@ def test_openvinos_npu_plugin_translates_on_its_cpu_stand_in(t5_small_int8, monk
 
 
 def test_qualcomms_compiler_takes_the_whole_graph(int8_bundle, tmp_path):
-    pytest.importorskip("onnxruntime_qnn")
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        pytest.skip("only on x86 Linux, which has QNN's offline compiler")
 
     def compile_for_htp(bundle, name):
         options = qnn_options(qnn_devices())

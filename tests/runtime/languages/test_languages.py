@@ -2,8 +2,8 @@ import pytest
 
 from toolkit.runtime.bundle.manifest import Tag, Task
 from toolkit.runtime.errors import LanguageError
-from toolkit.runtime.languages.codes import language_name, matching, standard_code
 from toolkit.runtime.languages.directions import choose_direction
+from toolkit.runtime.languages.naming import language_name, matching, standard_code
 
 NLLB = """eng_Latn deu_Latn fra_Latn zho_Hans zho_Hant yue_Hant arb_Arab ary_Arab pes_Arab prs_Arab
 nob_Latn nno_Latn srp_Cyrl hrv_Latn por_Latn swh_Latn tgl_Latn pbt_Arab aka_Latn twi_Latn""".split()  # noqa: SIM905
@@ -79,7 +79,7 @@ def test_what_needs_no_flag():
     for source in (None, "Japanese"):
         direction = choose_direction([task([], ["de", "fr"])], source, "French")
         assert (direction.source, direction.target) == (None, "fr")
-    with pytest.raises(LanguageError, match="Leave out --from and --to"):
+    with pytest.raises(LanguageError, match="Give no `source` or `target`"):
         choose_direction([Task()], None, "de")
 
 
@@ -87,8 +87,8 @@ def test_what_needs_no_flag():
     ("source", "target", "cause"),
     [
         ("en", "Chinese", r"zho_Hans for Chinese \(Simplified\) or zho_Hant"),
-        (None, "de", "with --from: "),
-        (None, None, "with --from and --to"),
+        (None, "de", "with `source`: "),
+        (None, None, "with `source` and `target`"),
         ("en", "ja", "lacks Japanese as a target"),
         ("Germn", "en", "'Germn' is not a language"),
     ],

@@ -27,7 +27,7 @@ def install(int8_bundle):
 
 
 def names(source, target):
-    return [leg.name for leg in find_route(store.bundles(), source, target)]
+    return [leg.name for leg in find_route(store.bundles(print, {}), source, target)]
 
 
 def test_the_most_specialized_model_wins(install):
@@ -46,7 +46,7 @@ def test_a_language_left_out_is_not_guessed(install):
     install("en-de", "en", "de")
     install("fr-de", "fr", "de")
     assert names("fr", None) == ["fr-de"]
-    with pytest.raises(LanguageError, match="give --from too"):
+    with pytest.raises(LanguageError, match="give `source` too"):
         names(None, "de")
 
 
@@ -55,7 +55,7 @@ def test_a_language_left_out_is_not_guessed(install):
     [
         ("English", "French", "Run: edgemt install en-fr$"),
         ("Chinese", "de", r"install zh-de \(or, to go through English: edgemt install zh-en\)"),
-        ("de", "German", "Check --from and --to"),
+        ("de", "German", "Check `source` and `target`"),
         ("en", "Germn", "not a language"),
     ],
 )
@@ -100,7 +100,7 @@ def test_a_raw_line_may_bring_its_own_target(t5_small_int8, tmp_path):
     with Translator(path) as translator:
         assert translator.translate(f">>fr<< {text}\n{text}", target="de", raw=True) == both
         assert translator.translate(f">>fr<< {text}\n>>de<<{text}", raw=True) == both
-        with pytest.raises(LineError, match="line 2: give --to, or start the line with"):
+        with pytest.raises(LineError, match="line 2: give `target`, or start the line with"):
             translator.translate(f">>fr<< {text}\n{text}", raw=True)
-        with pytest.raises(LanguageError, match="with --to"):
+        with pytest.raises(LanguageError, match="with `target`"):
             translator.translate(f">>fr<< {text}")

@@ -42,7 +42,7 @@ def test_a_term_that_cannot_be_used(terms):
 
 
 def test_a_list_is_no_glossary():
-    with pytest.raises(InputError, match="maps each term"):
+    with pytest.raises(InputError, match="a mapping of each term"):
         Glossary.of(["Acme"])
 
 
@@ -87,7 +87,7 @@ def test_a_first_row_that_is_a_term(tmp_path, name, content, terms):
 
 def test_another_encoding_must_be_named(tmp_path):
     (path := tmp_path / "terms.csv").write_text(ROWS, "cp1252")
-    with pytest.raises(InputError, match=r"line 2.*--glossary-encoding"):
+    with pytest.raises(InputError, match=r"line 2.*`encoding="):
         Glossary.read(path)
     assert Glossary.read(path, "cp1252").terms == TERMS
 

@@ -1,39 +1,57 @@
-"""The formats, and which one a file's name stands for."""
+"""The table of formats. A format's module has `extract(source, context) -> Extraction`."""
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import PurePath
 from types import MappingProxyType
 
-from toolkit.runtime.errors import InputError
+from toolkit.documents.limits import MAX_ARCHIVE_BYTES, MAX_TEXT_BYTES
+from toolkit.runtime.errors import InputError, check_type
 
-FORMATS: Mapping[str, tuple[str, ...]] = MappingProxyType(
-    {
-        "text": (".txt",),
-        "srt": (".srt",),
-        "vtt": (".vtt",),
-        "markdown": (".md", ".markdown"),
-        "html": (".html", ".htm", ".xhtml"),
-        "po": (".po", ".pot"),
-        "json": (".json",),
-        "docx": (".docx",),
-    }
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    extensions: tuple[str, ...]
+    module: str  # below this package; imported on first use
+    binary: bool = False  # its source is bytes, and not text with LF endings
+
+    @property
+    def max_bytes(self) -> int:
+        return MAX_ARCHIVE_BYTES if self.binary else MAX_TEXT_BYTES
+
+
+PLAIN = Format("text", (".txt",), "text")
+TABLE = (
+    PLAIN,
+    Format("srt", (".srt",), "subtitles.srt"),
+    Format("vtt", (".vtt",), "subtitles.vtt"),
+    Format("markdown", (".md", ".markdown"), "markup.markdown"),
+    Format("html", (".html", ".htm", ".xhtml"), "markup.html"),
+    Format("po", (".po", ".pot"), "messages.po"),
+    Format("json", (".json",), "messages.json"),
+    Format("docx", (".docx",), "office.docx", binary=True),
 )
-EXTENSIONS = {extension: name for name, its in FORMATS.items() for extension in its}
+FORMATS: Mapping[str, tuple[str, ...]] = MappingProxyType({f.name: f.extensions for f in TABLE})
+EXTENSIONS = {extension: format for format in TABLE for extension in format.extensions}
 
 
 def format_of(name: str | os.PathLike[str]) -> str:
     """The key in `FORMATS` for a file's name. An unknown extension is an `InputError`."""
+    check_type("name", name, str | os.PathLike, "a file's name")
     extension = PurePath(name).suffix.lower()
     if extension not in EXTENSIONS:
         kind = f"{extension} files" if extension else "files with no extension"
         raise InputError(f"{kind} cannot be translated. These can: {', '.join(EXTENSIONS)}")
-    return EXTENSIONS[extension]
+    return EXTENSIONS[extension].name
 
 
-def format_named(name: str) -> str:
-    """A format's name or one of its extensions, in any case."""
+def format_named(name: str) -> Format:
+    """By its name or one of its extensions, in any case."""
+    check_type("format", name, str, "a format's name")
     plain = name.lower().removeprefix(".")
-    if plain not in FORMATS and f".{plain}" not in EXTENSIONS:
-        raise InputError(f"{name!r} is not a format. Choose from: {', '.join(FORMATS)}")
-    return EXTENSIONS.get(f".{plain}", plain)
+    for format in TABLE:
+        if plain == format.name or f".{plain}" in format.extensions:
+            return format
+    raise InputError(f"{name!r} is not a format. Choose from: {', '.join(FORMATS)}")

@@ -1,8 +1,9 @@
 """Plain text: a line for each line."""
 
-from toolkit.documents.translating import Job
+from toolkit.documents.extraction import Context, Extraction
+from toolkit.documents.segments import Segment, text_of
 
 
-def rewrite(text: str, job: Job) -> str:
-    lines = text.split("\n")
-    return "\n".join(job.texts([(line, f"line {n}") for n, line in enumerate(lines, 1)]))
+def extract(text: str, context: Context) -> Extraction[str]:
+    lines = [Segment([line], f"line {n}", plain=True) for n, line in enumerate(text.split("\n"), 1)]
+    return Extraction(lines, lambda done: "\n".join(text_of(done[line]) for line in lines))

@@ -16,7 +16,7 @@ from typing import BinaryIO
 import msgspec
 
 from toolkit.documents.plain.read_ahead import Line, map_windows
-from toolkit.runtime.bundle.staging import staged_file
+from toolkit.runtime.bundle.staging import staged_file, writing_to
 from toolkit.runtime.errors import InputError, LineError, OutputError
 from toolkit.runtime.lines import MARK_WRONG_BYTES, check_line, whole_lines
 from toolkit.runtime.progress import progress
@@ -72,7 +72,7 @@ class FileTranslator:
         from toolkit.documents.plain.resume import PartialOutput
 
         flags = {"--json": self.as_json, "--unwrap": self.unwrap}
-        with _naming(out), PartialOutput(out, {**settings, **flags}) as partial:
+        with writing_to(out), PartialOutput(out, {**settings, **flags}) as partial:
             if _is_input(partial.path, path):
                 raise OutputError(f"{out} is written by way of {partial.path}. Rename the input.")
             if partial.has_work():
@@ -177,14 +177,6 @@ def _input_status(path: Path | None) -> os.stat_result | None:
 def _is_input(file: Path, path: Path | None) -> bool:
     status = _input_status(path)
     return status is not None and file.exists() and os.path.samestat(status, file.stat())
-
-
-@contextmanager
-def _naming(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OutputError(f"cannot write {out}: {error.strerror or error}") from error
 
 
 @contextmanager

@@ -3,15 +3,15 @@
 import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import TypeVar
+
+from toolkit.runtime.stop import NEVER
 
 WINDOW_LINES = 1024  # enough to sort into batches of like length
 WINDOW_CHARACTERS = 150_000
 _IN_FLIGHT = 2  # so that the workers have the next window while one ends
-_PATIENCE = 0.01  # seconds that a line from a pipe waits for company
-_WAKE = 0.2  # on Windows, only a wait with a time-out lets Ctrl-C in
+_PIPE_WAIT = 0.01  # seconds that a line from a pipe waits for company
 
 Line = tuple[int, str]  # its number, and its text with its ending
 Result = TypeVar("Result")
@@ -77,7 +77,7 @@ def map_windows(
 
     def start_windows() -> None:
         try:
-            while room.acquire() and (window := reader.take(_PATIENCE if may_pause else None)):
+            while room.acquire() and (window := reader.take(_PIPE_WAIT if may_pause else None)):
                 started.put(pool.submit(work, window))
             started.put(None)
         except BaseException as error:
@@ -85,20 +85,14 @@ def map_windows(
 
     threading.Thread(target=start_windows, daemon=True).start()
     try:
-        while (next_up := _get(started)) is not None:
+        while (next_up := NEVER.take(started)) is not None:
             if isinstance(next_up, BaseException):
                 raise next_up
             while not next_up.done():
-                wait([next_up], _WAKE)
+                wait([next_up], NEVER.patience())  # on Windows, Ctrl-C needs a time-out
             room.release()
             yield next_up.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         reader.end()
         room.release()
-
-
-def _get(queue: SimpleQueue[Result]) -> Result:
-    while True:
-        with suppress(Empty):
-            return queue.get(timeout=_WAKE)

@@ -9,7 +9,6 @@ import hashlib
 import logging
 import os
 import shutil
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 import msgspec
+import portalocker
 
 from toolkit.documents.plain.read_ahead import Line
 from toolkit.runtime.bundle.staging import scratch_folder
@@ -124,13 +124,10 @@ class PartialOutput:
     def _open(self) -> BinaryIO:
         flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
         self._file = os.fdopen(os.open(self.path, flags, 0o666), "r+b")
-        if sys.platform != "win32":  # where a file that another job has open cannot be renamed
-            import fcntl
-
-            try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError as error:
-                raise OutputError(f"another job is writing {self.path}.") from error
+        try:
+            portalocker.lock(self._file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+        except portalocker.AlreadyLocked as error:
+            raise OutputError(f"another job is writing {self.path}.") from error
         return self._file
 
     def _saved_record(self) -> _Record:

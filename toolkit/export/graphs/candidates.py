@@ -10,10 +10,9 @@ import onnx
 
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.forward import Forward
-from toolkit.export.storage.weights import Weights
+from toolkit.export.storage.weights import SKETCH, Weights
 from toolkit.runtime.bundle.manifest import Architecture
 
-SKETCH = "sketch"
 TOKEN_GROUP = 16  # tokens that are skipped together unless their best is a candidate
 
 

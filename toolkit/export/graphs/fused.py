@@ -11,9 +11,8 @@ import numpy as np
 import onnx
 
 from toolkit.export.graphs.builder import EDGEMT, Value
-from toolkit.export.graphs.candidates import SKETCH
 from toolkit.export.graphs.forward import Forward
-from toolkit.export.storage.weights import FINE_STEPS, Weights
+from toolkit.export.storage.weights import FINE_STEPS, SKETCH, Weights
 from toolkit.runtime.bundle.manifest import Architecture
 
 # With half as many, t5-small misses its best token six times as often.

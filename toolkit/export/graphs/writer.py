@@ -6,13 +6,13 @@ from pathlib import Path
 import onnx
 from msgspec.structs import replace
 
-from toolkit.export.graphs.candidates import SKETCH, TwoPass
+from toolkit.export.graphs.candidates import TwoPass
 from toolkit.export.graphs.forward import Forward
 from toolkit.export.graphs.fused import Fused
 from toolkit.export.graphs.onnxruntime import OnnxRuntime, OnnxRuntimeTwoPass
 from toolkit.export.graphs.openvino import OpenVino, OpenVinoTwoPass
 from toolkit.export.graphs.portable import Portable
-from toolkit.export.storage.weights import Weights
+from toolkit.export.storage.weights import SKETCH, Weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
 from toolkit.runtime.bundle.manifest import FUSED, PORTABLE, STOCK, Architecture, Manifest, Target
 from toolkit.runtime.engines.backend import ONNXRUNTIME, OPENVINO

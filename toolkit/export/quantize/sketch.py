@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from toolkit.export.graphs.candidates import SKETCH, TOKEN_GROUP
+from toolkit.export.graphs.candidates import TOKEN_GROUP
 from toolkit.export.quantize.rounding import floored, pack_nibbles, round_columns, round_group
 from toolkit.export.quantize.tables import blocks
-from toolkit.export.storage.weights import Weights, WeightWriter, weight_file
+from toolkit.export.storage.weights import SKETCH, Weights, WeightWriter, weight_file
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.engines.candidates import CANDIDATES, shortlist_file
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from toolkit.export.graphs.candidates import SKETCH
-from toolkit.export.storage.weights import BLOCK, WEIGHTS, Weights, weight_file
+from toolkit.export.storage.weights import BLOCK, SKETCH, WEIGHTS, Weights, weight_file
 from toolkit.runtime.arrays import Array, Floats
 
 _TILES = "tiles.bin"

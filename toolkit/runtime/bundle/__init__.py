@@ -28,6 +28,10 @@ def checksum(path: Path) -> Checksum:
         return Checksum(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
 
 
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
+
+
 class Bundle:
     """A folder, or a packed file. Its files are reached through `read` and `view`."""
 
@@ -35,6 +39,7 @@ class Bundle:
         self.path = path
         self.packed: Mapping[str, memoryview] | None = None
         self._checked: set[tuple[str, str]] = set()
+        self._opened_as = self._manifest_stamp()
         try:
             if path.is_file():
                 from toolkit.runtime.bundle.archive import map_archive
@@ -43,6 +48,10 @@ class Bundle:
             self.manifest = self._parse(self._read_manifest())
         except OSError as error:
             raise BundleError(f"cannot read {error.filename or path}: {error.strerror}") from error
+
+    def is_current(self) -> bool:
+        """Whether the path still holds the manifest that was read."""
+        return self._manifest_stamp() == self._opened_as
 
     def read(self, name: str) -> bytes:
         self.check([name])
@@ -99,6 +108,12 @@ class Bundle:
             with suppress(OSError):
                 record.parent.mkdir(parents=True, exist_ok=True)
                 record.write_bytes(stamp.encode())
+        return None
+
+    def _manifest_stamp(self) -> tuple[int, ...] | None:
+        with suppress(OSError):
+            status = (self.path if self.path.is_file() else self.path / MANIFEST).stat()
+            return status.st_ino, status.st_size, status.st_mtime_ns
         return None
 
     def _read_manifest(self) -> bytes:

@@ -1,12 +1,17 @@
 """The schema of a bundle's manifest.json. Families differ only by the data held here."""
 
+import re
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 FORMAT_VERSION = 1
-FUSED = "fused"  # the target of our own operators, which stands in for "onnxruntime" where it can
+# The names of targets. One for another engine, or for a provider, has that one's name.
+PORTABLE = "portable"  # standard operators, for other programs and for compiling
+STOCK = "onnxruntime"  # ONNX Runtime's own CPU operators
+FUSED = "fused"  # our operators, which run in place of those where they can
+STATIC = "static"  # fixed shapes
 
 # A bundle is flat, so a name with no separator cannot lead out of it on any system.
 FileName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,127}\Z")]
@@ -105,6 +110,11 @@ class Origin(Struct, frozen=True, kw_only=True):
     revision: str | None = None
     licence: str | None = None
 
+    @property
+    def terms_of_use(self) -> str:
+        restricted = re.search(r"(?i)\bnc\b|non-?commercial", self.licence or "")
+        return (self.licence or "not stated") + " (non-commercial use only)" * bool(restricted)
+
 
 class Target(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One runnable form of the model."""
@@ -174,7 +184,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     @property
     def lacks_fused(self) -> bool:
         """Whether compiling would add that target."""
-        has_weights = not self.targets.keys().isdisjoint({"portable", "onnxruntime"})
+        has_weights = not self.targets.keys().isdisjoint({PORTABLE, STOCK})
         return self.precision != "float32" and FUSED not in self.targets and has_weights
 
     def to_json(self) -> bytes:

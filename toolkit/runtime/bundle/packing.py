@@ -6,9 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from toolkit.runtime import store
-from toolkit.runtime.bundle import MANIFEST, Bundle
-from toolkit.runtime.bundle.manifest import FUSED, Checksum, Manifest
+from toolkit.runtime.bundle import MANIFEST, Bundle, megabytes
+from toolkit.runtime.bundle.manifest import FUSED, PORTABLE, STOCK, Checksum, Manifest
 from toolkit.runtime.bundle.staging import refuse_existing, staged_file
 from toolkit.runtime.errors import BundleError
 from toolkit.runtime.folders import cache_folder
@@ -27,7 +26,7 @@ def pack(bundle: Bundle, out: Path, target: str, flags: str) -> str:
         raise missing_target(bundle, target, flags)
     of_targets = {name for each in old.targets.values() for name in each.files}
     # The fused graphs share their weights with those that stand in where the kernels are absent.
-    wanted = {target, FUSED} if target == "onnxruntime" else {target}
+    wanted = {target, FUSED} if target == STOCK else {target}
     kept = {name: each for name, each in old.targets.items() if name in wanted}
     names = {name for each in kept.values() for name in each.files}
     names |= old.tokenizer_files | (old.files.keys() - of_targets)
@@ -39,8 +38,8 @@ def pack(bundle: Bundle, out: Path, target: str, flags: str) -> str:
     with staged_file(out) as staged:
         write_archive(staged, [(MANIFEST, manifest.to_json()), *sorted(members.items())])
     return (
-        f"Wrote {out}, {store.megabytes(out.stat().st_size)}. Translate with: {flags}\n"
-        f"Licence: {store.licence(old.origin)}."
+        f"Wrote {out}, {megabytes(out.stat().st_size)}. Translate with: {flags}\n"
+        f"Licence: {old.origin.terms_of_use}."
     )
 
 
@@ -67,7 +66,7 @@ def as_folder(bundle: Bundle) -> Path:
 
 def missing_target(bundle: Bundle, target: str, flags: str) -> BundleError:
     lack, present = f"{bundle.path} is not compiled for {target}", bundle.manifest.targets
-    if "portable" in present:
+    if PORTABLE in present:
         return BundleError(f"{lack}. Run: edgemt compile {shlex.quote(str(bundle.path))} {flags}")
     return BundleError(
         f"{lack}: it was packed with only {' and '.join(present)}. Choose that, or go back to the "
@@ -80,6 +79,6 @@ def _notice(manifest: Manifest) -> bytes:
     return (
         f"Model: {origin.name}\n"
         f"Revision: {origin.revision or 'not stated'}\n"
-        f"Licence: {store.licence(origin)}\n"
+        f"Licence: {origin.terms_of_use}\n"
         f"Changes: converted to ONNX with {manifest.precision} weights by edgemt.\n"
     ).encode()

@@ -15,7 +15,8 @@ def refuse_existing(destination: Path) -> None:
 
 
 @contextmanager
-def _naming(destination: Path) -> Iterator[None]:
+def writing_to(destination: Path) -> Iterator[None]:
+    """Name the destination in an error, and not the scratch file that failed."""
     try:
         yield
     except OSError as error:
@@ -28,7 +29,7 @@ def scratch_folder(destination: Path) -> Iterator[Path]:
     scratch = destination.parent / f".{destination.name[:50]}.{os.urandom(4).hex()}.partial"
     new_parents = [parent for parent in scratch.parents if not os.path.lexists(parent)]
     try:
-        with _naming(destination):
+        with writing_to(destination):
             scratch.mkdir(parents=True)
             yield scratch
     finally:
@@ -54,7 +55,7 @@ def staged_file(destination: Path) -> Iterator[Path]:
     if destination.is_dir():
         raise OutputError(f"cannot write {destination}: it is a folder")
     if destination.exists() and not destination.is_file():
-        with _naming(destination):
+        with writing_to(destination):
             yield destination  # a pipe or device must be written to, not replaced
         return
     destination = destination.resolve() if destination.is_symlink() else destination

@@ -8,12 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from toolkit.runtime.stop import Stop, start
-
-if TYPE_CHECKING:
-    import asyncio
 
 # These threads mostly wait, and must be enough to fill a batch; asyncio's own are too few.
 _MOST_CALLS = 64
@@ -58,10 +55,17 @@ class Background:
         def put(piece: str) -> None:
             loop.call_soon_threadsafe(queue.put_nowait, piece)
 
+        async def take() -> str | None:
+            while True:
+                patience = stop.patience()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(patience):
+                        return await queue.get()
+
         future = asyncio.wrap_future(start(self._pool, partial(_pour, pieces, put)))
         future.add_done_callback(lambda _: queue.put_nowait(None))
         try:
-            while (piece := await _take(queue, stop)) is not None:
+            while (piece := await take()) is not None:
                 yield piece
             future.result()
         finally:
@@ -76,13 +80,3 @@ def _pour(pieces: Pieces, put: Callable[[str], object]) -> None:
     with closing(pieces):
         for piece in filter(None, pieces):
             put(piece)
-
-
-async def _take(queue: "asyncio.Queue[Result]", stop: Stop) -> Result:
-    import asyncio
-
-    while True:
-        patience = stop.patience()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
-                return await queue.get()

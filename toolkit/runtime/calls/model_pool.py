@@ -12,7 +12,6 @@ from pathlib import Path
 from weakref import WeakSet
 
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.errors import InputError
 from toolkit.runtime.model import Model
 from toolkit.runtime.stop import Stop
 
@@ -24,21 +23,14 @@ class _Slot:
     users: int = 0
 
 
-class LoadedModels:
+class ModelPool:
     def __init__(self, load: Callable[[Bundle], Model], most: int) -> None:
-        if most < 1:
-            raise InputError(f"max_models must be at least 1, not {most}")
         self._load, self._most = load, most
         self._slots: OrderedDict[Path, _Slot] = OrderedDict()  # the latest used comes last
         self._leaving: _Slot | None = None  # takes no new users, or it might never be free
         self._changed = threading.Condition()
         self._loading = threading.Lock()
         _ALIVE.add(self)
-
-    def current(self, bundle: Bundle) -> Bundle:
-        """The bundle as it was when it was loaded, if it is."""
-        slot = self._slots.get(bundle.path)
-        return slot.bundle if slot else bundle
 
     @contextmanager
     def using(self, bundle: Bundle, stop: Stop) -> Iterator[Model]:
@@ -62,7 +54,7 @@ class LoadedModels:
     def _enter(self, bundle: Bundle) -> _Slot | None:
         with self._changed:
             slot = self._slots.get(bundle.path)
-            if slot is None or slot is self._leaving:
+            if slot is None or slot is self._leaving or slot.bundle != bundle:
                 return None
             self._slots.move_to_end(bundle.path)
             slot.users += 1
@@ -75,8 +67,9 @@ class LoadedModels:
             stop.check()
             if slot := self._enter(bundle):
                 return slot
-            if len(self._slots) >= self._most:
-                self._vacate(stop).close()
+            outdated = self._slots.get(bundle.path)  # its files were replaced
+            if outdated or len(self._slots) >= self._most:
+                self._vacate(outdated, stop).close()
                 _return_free_memory()
             slot = _Slot(bundle, self._load(bundle), users=1)
             with self._changed:
@@ -85,9 +78,9 @@ class LoadedModels:
         finally:
             self._loading.release()
 
-    def _vacate(self, stop: Stop) -> Model:
+    def _vacate(self, slot: _Slot | None, stop: Stop) -> Model:
         with self._changed:
-            slot = self._leaving = min(self._slots.values(), key=lambda slot: slot.users > 0)
+            slot = self._leaving = slot or min(self._slots.values(), key=lambda s: s.users > 0)
             try:
                 while slot.users:
                     self._changed.wait(stop.patience())
@@ -108,6 +101,6 @@ def _never_free() -> None:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(models))
 
 
-_ALIVE: WeakSet[LoadedModels] = WeakSet()
+_ALIVE: WeakSet[ModelPool] = WeakSet()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_never_free)

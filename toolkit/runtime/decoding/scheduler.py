@@ -3,17 +3,18 @@
 import math
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain
+from queue import SimpleQueue
 
 from toolkit.runtime.arrays import Ids
-from toolkit.runtime.decoding.search import Hypothesis, Scoring, Search
+from toolkit.runtime.decoding.search import Hypothesis, Search
 from toolkit.runtime.decoding.state import Engine
 from toolkit.runtime.errors import EngineError, StoppedError
-from toolkit.runtime.stop import start
+from toolkit.runtime.stop import NEVER, Stop, start
 
 # Past these, the caches outgrow the processor's and a batch gets slower for each sentence.
 BATCH_ROWS = 64
@@ -37,8 +38,7 @@ class Job:
     @property
     def kind(self) -> Hashable:
         """Only jobs of one kind can share a batch."""
-        forced = None if isinstance(self.search, Scoring) else len(self.prompt)
-        return self.search, forced, self.language
+        return self.search.batch_key(self.prompt), self.language
 
 
 def _in_batch_order(jobs: Sequence[Job]) -> deque[Job]:
@@ -78,6 +78,25 @@ class Scheduler:
                 start(self._pool, self._work)
                 self._workers += 1
 
+    @contextmanager
+    def running(self, jobs: Sequence[Job]) -> Iterator[None]:
+        """Start the jobs, and cancel those that are unfinished on the way out."""
+        try:
+            self.submit(jobs)
+            yield
+        finally:
+            for job in jobs:
+                job.future.cancel()
+
+    def decode(self, jobs: Sequence[Job], stop: Stop = NEVER) -> list[list[Hypothesis]]:
+        finished: SimpleQueue[Future[list[Hypothesis]]] = SimpleQueue()
+        for job in jobs:
+            job.future.add_done_callback(finished.put)
+        with self.running(jobs):
+            for _ in jobs:
+                stop.take(finished).result()
+            return [job.future.result() for job in jobs]
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
@@ -98,7 +117,7 @@ class Scheduler:
                 alone = not self._running and not self._calls
                 self._running += 1
             try:
-                results: list[list[Hypothesis]] | BaseException = self._decode(batch, alone)
+                results: list[list[Hypothesis]] | BaseException = self._search(batch, alone)
             except BaseException as error:
                 results = error
             with self._lock:
@@ -135,7 +154,7 @@ class Scheduler:
         self._calls = deque(call for call in unserved + served if call)
         return batch
 
-    def _decode(self, batch: list[Job], alone: bool) -> list[list[Hypothesis]]:
+    def _search(self, batch: list[Job], alone: bool) -> list[list[Hypothesis]]:
         listened = any(job.on_token for job in batch)
 
         def watch(sentences: Ids, tokens: Ids) -> None:

@@ -1,6 +1,6 @@
 """Greedy and beam search over a decoding state, with the same results as transformers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +13,7 @@ from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, pad
 # Called after each step with the unfinished sentences and their newest tokens. It may raise.
 Watcher = Callable[[Ids, Ids], None]
 Prompts = Sequence[Sequence[int]] | Ids
+MAX_BEAMS = 64
 _SCORED_AT_ONCE = 4  # tokens of a row, each of which takes as much memory as a beam
 
 
@@ -28,6 +29,10 @@ class Hypothesis:
 class Search:
     settings: Generation
     eos: int
+
+    def batch_key(self, prompt: Sequence[int]) -> Hashable:
+        """Sentences can share a batch only if this is the same for all."""
+        return self, len(prompt)
 
     def run(
         self,
@@ -174,6 +179,9 @@ class Scoring(Search):
 
     settings: Generation = field(default_factory=Generation)
     eos: int = NO_TOKEN
+
+    def batch_key(self, prompt: Sequence[int]) -> Hashable:
+        return self
 
     def run(
         self,

@@ -22,6 +22,11 @@ class Step:
     scores: Floats  # [rows, new, count]
     asked: Floats  # [rows, new, asked]; -inf for NO_TOKEN
 
+    @classmethod
+    def shaped(cls, shape: tuple[int, ...], *flat: Array) -> "Step":
+        """From the three arrays as [rows * new, n]."""
+        return cls(*(array.reshape(*shape, array.shape[1]) for array in flat))
+
 
 class DecodingState(ABC):
     """Every sentence has the same number of rows, side by side; it starts with one."""
@@ -59,12 +64,7 @@ class DecodingState(ABC):
             banned = by_position(banned, shape)
             listed = banned != NO_TOKEN
             scores[listed.nonzero()[0], banned[listed]] = -np.inf
-        best, best_scores = _take_best(scores, count)
-        return Step(
-            best.reshape(*shape, count),
-            best_scores.reshape(*shape, count),
-            asked_scores.reshape(*shape, asked_scores.shape[1]),
-        )
+        return Step.shaped(shape, *_take_best(scores, count), asked_scores)
 
 
 class Engine(ABC):

@@ -87,11 +87,7 @@ class CandidateState(ShortlistState):
         asked_count, extra = asked.shape[1], self._with_unlisted(asked)
         found, logits, _ = self._candidates(tokens, CANDIDATES + count + banned.shape[1], extra)
         best, scores, extra_scores = rank(found, logits, extra, banned, count)
-        return Step(
-            best.reshape(*shape, count),
-            scores.reshape(*shape, count),
-            extra_scores[:, :asked_count].reshape(*shape, asked_count),
-        )
+        return Step.shaped(shape, best, scores, extra_scores[:, :asked_count])
 
     def _candidates(self, tokens: Ids, count: int, extra: Ids) -> list[Array]:
         feeds = {"count": np.array([count], np.int64), "extra": np.maximum(extra, 0)}

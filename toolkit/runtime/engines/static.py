@@ -6,10 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from toolkit.runtime.arrays import Array, Floats, Ids
-from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import Architecture, Target
 from toolkit.runtime.decoding.state import DecodingState, Engine, Run, cache_names, pad
-from toolkit.runtime.engines import Backend
 from toolkit.runtime.errors import InputError
 
 MASKED = -1e4  # finite in fp16
@@ -27,14 +25,6 @@ class StaticEngine(Engine):
         self._open_graph = open_graph
         self._opened: dict[str, Run] = {}
         self._lock = threading.Lock()
-
-    @classmethod
-    def open(cls, bundle: Bundle, target: Target, backend: Backend, threads: int) -> "StaticEngine":
-        if backend.engine == "openvino":
-            from toolkit.runtime.engines.openvino.compiler import static_opener
-        else:
-            from toolkit.runtime.engines.onnxruntime.providers import static_opener
-        return cls(bundle.manifest.architecture, target, static_opener(bundle, backend, threads))
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
         names = cache_names("cross", self.shape.decoder_layers)
@@ -82,7 +72,7 @@ class _State(DecodingState):
         self._lengths = np.array([memory.shape[2] for memory in memories])
         self._sentences = np.arange(len(memories))  # of each row
         self._length = 0
-        self._own = self._cross = self._cache(0)
+        self._past = self._cross = self._cache(0)
         self._lay_out(engine.bucket(self._lengths.max()), self._sentences)
 
     def advance(self, tokens: Ids) -> Floats:
@@ -98,7 +88,7 @@ class _State(DecodingState):
             self._lay_out(self._cross.shape[3], parents)
             return
         moved = (parents != np.arange(len(parents))).nonzero()[0]
-        self._own[:, moved, :, : self._length] = self._own[:, parents[moved], :, : self._length]
+        self._past[:, moved, :, : self._length] = self._past[:, parents[moved], :, : self._length]
         changed = (self._sentences != before[: len(parents)]).nonzero()[0]
         self._cross[:, changed] = self._cross[:, parents[changed]]
 
@@ -121,7 +111,7 @@ class _State(DecodingState):
             lengths = np.resize(self._lengths[self._sentences[rows]], (engine.rows, 1))
             outputs = engine.graph("decoder", size)(
                 shared
-                | dict(zip(cache_names("past", layers), self._own[:, rows], strict=True))
+                | dict(zip(cache_names("past", layers), self._past[:, rows], strict=True))
                 | dict(zip(cache_names("cross", layers), self._cross[:, rows], strict=True))
                 | {"tokens": np.resize(tokens[rows], (engine.rows, 1)).astype(np.int32)}
                 | {"source_mask": engine.mask(slots < lengths)}
@@ -129,16 +119,16 @@ class _State(DecodingState):
             logits.append(outputs["logits"][:, 0])
             if position < size - 1:
                 fresh = [outputs[name][:, :, 0] for name in cache_names("new", layers)]
-                self._own[:, rows, :, position] = fresh
+                self._past[:, rows, :, position] = fresh
         self._length += 1
         return np.concatenate(logits)[: len(tokens)]
 
     def _lay_out(self, size: int, parents: Ids) -> None:
         """Move to caches of a bucket's size, in which each row continues its parent."""
-        past, kept = self._own, min(self._length, self._own.shape[3])
-        self._own, self._cross = self._cache(size - 1), self._cache(size)
+        past, kept = self._past, min(self._length, self._past.shape[3])
+        self._past, self._cross = self._cache(size - 1), self._cache(size)
         if kept:
-            self._own[:, : len(parents), :, :kept] = past[:, parents, :, :kept]
+            self._past[:, : len(parents), :, :kept] = past[:, parents, :, :kept]
         for row, sentence in enumerate(self._sentences):
             self._cross[:, row, :, : self._lengths[sentence]] = self._memories[sentence]
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from toolkit.runtime.languages import codes
+from toolkit.runtime.languages import naming
 from toolkit.runtime.results import Notice
 
 _SAMPLE = 2000  # characters
@@ -24,9 +24,9 @@ def doubt_language(text: str, source: str | None) -> Notice | None:
     if source is None or sum(map(str.isalpha, text[:_SAMPLE])) < _FEWEST_LETTERS:
         return None
     found, chance = next(iter(detect(text).items()))
-    if found == source or chance < _SURE or codes.short_code(source) in (found, None):
+    if found == source or chance < _SURE or naming.short_code(source) in (found, None):
         return None
-    ours, theirs = codes.language_name(source), codes.language_name(found)
+    ours, theirs = naming.language_name(source), naming.language_name(found)
     return Notice("language", f"the text seems to be {theirs}, not {ours}")
 
 

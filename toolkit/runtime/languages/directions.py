@@ -7,7 +7,7 @@ from msgspec import structs
 
 from toolkit.runtime.bundle.manifest import Generation, Tag, Task
 from toolkit.runtime.errors import LanguageError
-from toolkit.runtime.languages import codes
+from toolkit.runtime.languages import naming
 
 _MOST_LISTED = 12
 
@@ -32,7 +32,7 @@ class Direction:
                 return line.removeprefix(start), tag
         if self.inline and self.target is None:
             starts = _some([start for start, _ in self.inline], ", ")
-            raise LanguageError(f"give --to, or start the line with one of {starts}")
+            raise LanguageError(f"give `target`, or start the line with one of {starts}")
         return line, self.tag
 
 
@@ -68,9 +68,9 @@ def fitting(tasks: Sequence[Task], source: str | None, target: str | None) -> di
     """The tasks that have these languages, by index, each cut down to the tags that fit."""
     sources, targets = _sources(tasks), _targets(tasks)
     if source is not None:
-        sources = codes.matching(source, sources)
+        sources = naming.matching(source, sources)
     if target is not None:
-        targets = codes.matching(target, targets, written=True)
+        targets = naming.matching(target, targets, written=True)
     found = {}
     for index, task in enumerate(tasks):
         cut = structs.replace(
@@ -106,9 +106,9 @@ def choose_direction(
     for wanted, tags in ((source, sources), (target, targets)):
         if wanted is not None and len(tags) > 1:
             raise LanguageError(f"{wanted} could be {_named(tags)}. Give one of these.")
-    flags = [flag for flag, tags in (("--from", sources), ("--to", targets)) if len(tags) > 1]
+    open_ = [name for name, tags in (("`source`", sources), ("`target`", targets)) if tags[1:]]
     raise LanguageError(
-        f"choose the languages with {' and '.join(flags) or '--from'}: {describe(choices)}"
+        f"choose the languages with {' and '.join(open_) or '`source`'}: {describe(choices)}"
     )
 
 
@@ -124,20 +124,20 @@ def choose_target(tasks: Sequence[Task], target: str) -> str:
 
 def _refusal(tasks: Sequence[Task], source: str | None, target: str | None) -> str:
     if not _targets(tasks):
-        return "the model has no languages: it is plain text to text. Leave out --from and --to."
+        return "the model has no languages: it is plain text to text. Give no `source` or `target`."
     hint = ""
     for wanted, tags, written in (
         (source, _sources(tasks), False),
         (target, _targets(tasks), True),
     ):
-        if wanted is None or not tags or codes.matching(wanted, tags, written):
+        if wanted is None or not tags or naming.matching(wanted, tags, written):
             continue
-        if (code := codes.short_code(wanted)) is None:
+        if (code := naming.short_code(wanted)) is None:
             hint += f" {wanted!r} is not a language's code or name."
-        elif others := codes.matching(code, tags):
+        elif others := naming.matching(code, tags):
             hint += f" In place of {wanted}, it has {_named(others)}."
         else:
-            hint += f" It lacks {codes.language_name(wanted)} as a "
+            hint += f" It lacks {naming.language_name(wanted)} as a "
             hint += "target." if written else "source."
     return (
         f"the model does not translate {source or 'any'} to {target or 'any'}.{hint} "
@@ -154,7 +154,7 @@ def _targets(tasks: Sequence[Task]) -> list[str]:
 
 
 def _named(tags: Sequence[str]) -> str:
-    return _some([f"{tag} for {codes.language_name(tag)}" for tag in tags], " or ")
+    return _some([f"{tag} for {naming.language_name(tag)}" for tag in tags], " or ")
 
 
 def _some(items: Collection[str], separator: str = "/") -> str:

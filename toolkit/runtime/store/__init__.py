@@ -2,11 +2,10 @@
 
 import logging
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.manifest import Origin
+from toolkit.runtime.bundle import Bundle, megabytes
 from toolkit.runtime.bundle.staging import scratch_folder
 from toolkit.runtime.errors import BundleError, InputError, OutputError
 from toolkit.runtime.folders import store_folder
@@ -14,7 +13,6 @@ from toolkit.runtime.languages.directions import describe
 
 # A name is a word or a hub id. "--" stands for the slash on disk; hub ids cannot hold it.
 _NAME = re.compile(r"(?!.*-[-/])\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")
-_NON_COMMERCIAL = re.compile(r"\bnc\b|non-?commercial", re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
 
@@ -57,13 +55,14 @@ def installed() -> dict[str, Path]:
     return {name: path_for(name) for name in names if is_name(name) and path_for(name).is_dir()}
 
 
-def bundles(warn: Callable[[str], object] = _log.warning) -> dict[str, Bundle]:
-    """The installed models that open. A damaged one hides no other."""
+def bundles(warn: Callable[[str], object], known: Mapping[str, Bundle]) -> dict[str, Bundle]:
+    """The installed models that open; those `known` are read again only if they have changed."""
     opened = {}
     for name, path in installed().items():
         try:
-            opened[name] = Bundle(path)
-        except BundleError as error:
+            unchanged = name in known and known[name].path == path and known[name].is_current()
+            opened[name] = known[name] if unchanged else Bundle(path)
+        except BundleError as error:  # a damaged one hides no other
             warn(str(error))
     return opened
 
@@ -78,27 +77,22 @@ def only_model(names: Collection[str], how: str) -> str:
 def listing(has_kernels: bool = False) -> list[str]:
     """A line for each installed model."""
     lines = []
-    for name, bundle in bundles().items():
+    for name, bundle in bundles(_log.warning, {}).items():
         manifest = bundle.manifest
         size = megabytes(sum(file.size for file in manifest.files.values()))
-        fields = name, manifest.precision, size, licence(manifest.origin), describe(manifest.tasks)
+        fields = (
+            name,
+            manifest.precision,
+            size,
+            manifest.origin.terms_of_use,
+            describe(manifest.tasks),
+        )
         gains = has_kernels and manifest.lacks_fused
         gain = [f"(faster after: edgemt compile {name})"] if gains else []
         lines.append("  ".join([*fields, *gain]))
     if not installed():
         _log.info("No model is installed. Try: edgemt install en-de")
     return lines
-
-
-def licence(origin: Origin) -> str:
-    if origin.licence is None:
-        return "not stated"
-    restricted = _NON_COMMERCIAL.search(origin.licence)
-    return origin.licence + (" (non-commercial use only)" if restricted else "")
-
-
-def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB"
 
 
 def find(name: str) -> Path | None:

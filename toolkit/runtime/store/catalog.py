@@ -1,23 +1,24 @@
-"""The models behind a translator: the one it was given, or the store's, loaded as needed."""
+"""The models that a translator chooses among: the one that it was given, or the store's."""
 
 import logging
+import threading
+from functools import cache, partial
 
 from toolkit.runtime import store
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.calls.model_pool import LoadedModels
-from toolkit.runtime.stop import NEVER
 from toolkit.runtime.store.routes import Route, find_route, leg_of
 
 _log = logging.getLogger(__name__)
 
 
-class Router:
-    def __init__(self, bundle: Bundle | None, models: LoadedModels) -> None:
-        self._given, self.models = bundle, models
-        self._said: set[str] = set()
-        if bundle is not None:
-            with models.using(bundle, NEVER):
-                pass  # so that a model that cannot be loaded fails here, and not in a call
+class Catalog:
+    """It reads manifests, and loads no model."""
+
+    def __init__(self, given: Bundle | None) -> None:
+        self._given, self.uses_store = given, given is None
+        self._opened: dict[str, Bundle] = {}
+        self._lock = threading.Lock()
+        self._say_once = cache(_log.log)
 
     def route(self, source: str | None, target: str | None, raw: bool = False) -> Route:
         if self._given is not None:
@@ -44,15 +45,9 @@ class Router:
         }
 
     def close(self) -> None:
-        self.models.close()
         self._given = None  # a packed bundle keeps its file mapped
 
     def _installed(self) -> dict[str, Bundle]:
-        bundles = store.bundles(lambda fault: self._say_once(logging.WARNING, fault))
-        # A model's tags must be those of the weights in memory.
-        return {name: self.models.current(bundle) for name, bundle in bundles.items()}
-
-    def _say_once(self, level: int, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            _log.log(level, "%s", message)
+        with self._lock:  # so that all calls get the same `Bundle` for a model, and share its load
+            self._opened = store.bundles(partial(self._say_once, logging.WARNING), self._opened)
+            return self._opened

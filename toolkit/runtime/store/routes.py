@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import LanguageError
-from toolkit.runtime.languages import codes
+from toolkit.runtime.languages import naming
 from toolkit.runtime.languages.directions import Direction, choose_direction, count_pairs, fitting
 from toolkit.runtime.results import Sentence, Translation
 from toolkit.runtime.store import only_model
@@ -35,18 +35,20 @@ def find_route(
 ) -> Route:
     """The same models and languages always give the same route."""
     if source is None and target is None:
-        only = only_model(models, "with --model, or languages with --from and --to")
+        only = only_model(models, "with `model`, or languages with `source` and `target`")
         return (leg_of(only, models[only], None, None, raw),)
     if name := _best(models, source, target):
         return (leg_of(name, models[name], source, target, raw),)
     for wanted in (source, target):
-        if wanted is not None and codes.parse(wanted) is None:
+        if wanted is not None and naming.parse(wanted) is None:
             raise LanguageError(f"{wanted!r} is not a language's code or name")
-    start, end = (codes.short_code(wanted or PIVOT) for wanted in (source, target))
+    start, end = (naming.short_code(wanted or PIVOT) for wanted in (source, target))
     named = [source or "", f"to {target}" if target else ""]
     refusal = f"no installed model translates {' '.join(named).strip()}"
     if start == end:
-        advice = "Check --from and --to." if source and target else "See: edgemt install --help"
+        advice = (
+            "Check `source` and `target`." if source and target else "See: edgemt install --help"
+        )
         raise LanguageError(f"{refusal}. {advice}")
     advice = f"Run: edgemt install {start}-{end}"
     if PIVOT not in (start, end):
@@ -113,8 +115,8 @@ def _best_for_one_side(
         for task in fitting(models[name].manifest.tasks, source, target).values():
             if source is None and not task.sources:
                 return name  # it takes any language
-            others |= {*map(codes.standard_code, task.sources if source is None else task.targets)}
+            others |= {*map(naming.standard_code, task.sources if source is None else task.targets)}
     if len(others) > 1:
-        flag = "--from" if source is None else "--to"
-        raise LanguageError(f"give {flag} too, or choose with --model: {', '.join(names)}")
+        missing = "source" if source is None else "target"
+        raise LanguageError(f"give `{missing}` too, or choose with `model`: {', '.join(names)}")
     return names[0]

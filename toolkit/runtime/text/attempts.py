@@ -14,13 +14,13 @@ import regex
 
 from toolkit.runtime.arrays import Floats
 from toolkit.runtime.decoding.scheduler import Job
-from toolkit.runtime.decoding.search import Scoring
+from toolkit.runtime.decoding.search import MAX_BEAMS, Scoring
 from toolkit.runtime.languages.directions import Direction
-from toolkit.runtime.model import MAX_BEAMS, Model
+from toolkit.runtime.model import Model
 from toolkit.runtime.results import Notice
 from toolkit.runtime.text import guard
 from toolkit.runtime.text.alignment import Aligner
-from toolkit.runtime.text.draft import Draft, Terms
+from toolkit.runtime.text.draft import Draft, TermView
 from toolkit.runtime.text.raw import CUT_SHORT
 from toolkit.runtime.text.sentences import split_in_two
 from toolkit.runtime.text.template import MARKER, WORD, Span, Template
@@ -28,7 +28,7 @@ from toolkit.runtime.text.template import MARKER, WORD, Span, Template
 Result = TypeVar("Result")
 Work = Generator[list[Job], None, Result]
 
-_DRAFTS: tuple[tuple[Terms, int], ...] = (
+_DRAFTS: tuple[tuple[TermView, int], ...] = (
     ("source", 0),
     ("output", 0),
     ("hidden", 0),
@@ -55,11 +55,11 @@ class Attempts:
     def __init__(self, model: Model, direction: Direction) -> None:
         self._model, self._tokenizer = model, model.tokenizer
         self._unknown = model.manifest.tokenizer.unknown
-        self._own_bans = direction.generation.banned
+        self._model_bans = direction.generation.banned
         # Banned at once, since retries with other settings run in small, slow batches.
         # A vocabulary that has no unknown token gives EOS for it.
-        bans = {self._unknown} - {*self._own_bans, model.manifest.tokenizer.eos}
-        self._direction = direction.with_settings(banned=(*self._own_bans, *bans))
+        bans = {self._unknown} - {*self._model_bans, model.manifest.tokenizer.eos}
+        self._direction = direction.with_settings(banned=(*self._model_bans, *bans))
         self._room = model.max_tokens - len(model.tokenizer.frame([], direction.tag))
         longest_output = min(direction.generation.max_length or self._room, self._room)
         self._longest = max(1, min(_LONGEST_SENTENCE, longest_output // 2))
@@ -131,7 +131,7 @@ class Attempts:
         if best.draft is None or kinds <= {guard.NUMBERS}:
             return None
         # The ban on the unknown token may be what led the model astray.
-        changes: dict[str, object] = {"banned": self._own_bans}
+        changes: dict[str, object] = {"banned": self._model_bans}
         if kinds & {guard.LOOP.kind, guard.LONG.kind, CUT_SHORT.kind}:
             changes["no_repeat_ngram"] = 3
         if kinds & {guard.EMPTY.kind, guard.SHORT.kind}:
@@ -192,7 +192,7 @@ class Attempts:
     def _restored(
         self, draft: Draft, output: str, prompt: tuple[int, ...], tokens: tuple[int, ...]
     ) -> Work[str | None]:
-        """Aligning is rehearsed with blank scores, to learn which real ones it needs."""
+        """Placing markup needs scores. A run on zeros shows which, and the next run has them."""
         tokenizer, jobs = self._tokenizer, dict[str, Job]()
 
         def score(text: str) -> Floats:

@@ -7,12 +7,12 @@ from typing import Literal
 import regex
 
 from toolkit.runtime.text.alignment import Aligner, Range
-from toolkit.runtime.text.markup import Mark, place_marks
+from toolkit.runtime.text.markup import SourceMarkup, place_marks
 from toolkit.runtime.text.scripts import UNSPACED
 from toolkit.runtime.text.template import POINT, WORD, Span, Template
 
 # What the model sees for a glossary's term: the term, its translation, or a stand-in.
-Terms = Literal["source", "output", "hidden"]
+TermView = Literal["source", "output", "hidden"]
 
 _PREFIXES = ("X", "ZX", "XQ", "QZ", "ZQX", "XZQ")  # models copy "X1" as they would a name
 _FIRST_SLOT = 0xF0000  # private use: a character for each span, which upper() leaves alone
@@ -26,9 +26,9 @@ _LETTER = rf"[\w--[{UNSPACED}]]"
 class Draft:
     """`style` picks among the stand-ins that the sentence does not already hold."""
 
-    def __init__(self, template: Template, terms: Terms = "source", style: int = 0) -> None:
+    def __init__(self, template: Template, terms: TermView = "source", style: int = 0) -> None:
         self._template = template
-        self._marks: list[Mark] = []
+        self._marks: list[SourceMarkup] = []
         self._expected: dict[str, list[int]] = defaultdict(list)  # text -> the spans that it is
         self._prefix = ""
         self._capitals = template.text.isupper() and sum(map(str.isalpha, template.text)) > 3
@@ -80,7 +80,7 @@ class Draft:
                 self._shouted.append((start + run.start(), start + run.end()))
         self.text += text
 
-    def _add_word(self, span: Span, index: int, terms: Terms, style: int) -> None:
+    def _add_word(self, span: Span, index: int, terms: TermView, style: int) -> None:
         if span.term and terms != "hidden":
             shown = span.source if terms == "source" else span.output
             self.text += shown.lower() if self._capitals and terms == "source" else shown
@@ -103,9 +103,8 @@ class Draft:
         patterns = [rf"(?P<stand_in>{self._prefix} ?[0-9]+)"] if self._prefix else []
         patterns += (_term_pattern(firsts[t]) for t in sorted(terms, key=len, reverse=True))
         edits = []
-        for found in regex.compile("|".join(patterns), regex.V1, cache_pattern=False).finditer(
-            output
-        ):
+        pattern = regex.compile("|".join(patterns), regex.V1, cache_pattern=False)
+        for found in pattern.finditer(output):
             stand_in = found.lastgroup == "stand_in"
             spans = waiting.get(found[0].replace(" ", "") if stand_in else found[0].lower())
             if spans:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from toolkit.runtime.text.alignment import UNIT, Aligner, Range
 from toolkit.runtime.text.template import CLOSE, OPEN
 
-Mark = tuple[int, str, str]  # its place in the source, its marker, and what to write for it
+SourceMarkup = tuple[int, str, str]  # its place in the source, its marker, and what to write for it
 Placed = list[tuple[int, str]]
 
 
@@ -21,12 +21,12 @@ class _Node:
     children: list["_Node"] = field(default_factory=list)
 
 
-def place_marks(marks: Sequence[Mark], aligner: Aligner) -> Placed:
+def place_marks(marks: Sequence[SourceMarkup], aligner: Aligner) -> Placed:
     """Each mark's place in the translation, in the order in which to write them."""
     return _place(_tree(marks, len(aligner.source)), (0, len(aligner.target)), aligner)
 
 
-def _tree(marks: Sequence[Mark], length: int) -> _Node:
+def _tree(marks: Sequence[SourceMarkup], length: int) -> _Node:
     stack = [_Node(0, length)]
     for place, marker, text in marks:
         if marker == OPEN:

@@ -1,8 +1,8 @@
 """Real text in, real text out: the default path of a translation."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from queue import SimpleQueue
@@ -13,19 +13,17 @@ from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.errors import InputError, LineError
 from toolkit.runtime.languages.detection import doubt_language
 from toolkit.runtime.languages.directions import Direction
-from toolkit.runtime.lines import check_length
+from toolkit.runtime.lines import LINE_END, check_length
 from toolkit.runtime.model import Model, growing_groups
 from toolkit.runtime.results import Notice, Sentence, Translation
 from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.text.attempts import Attempts, Outcome, Work
 from toolkit.runtime.text.glossary import Glossary
-from toolkit.runtime.text.memory import memory_of
 from toolkit.runtime.text.scripts import UNSPACED
 from toolkit.runtime.text.sentences import split_line
 from toolkit.runtime.text.spans import protect
 from toolkit.runtime.text.template import Template
 
-_LINE_END = re.compile(r"(\r\n|\r|\n)")
 _UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
 
 
@@ -48,36 +46,36 @@ class Pipeline:
         alternatives: int = 0,
         stop: Stop = NEVER,
     ) -> None:
-        self._model, self._direction, self._memory = model, direction, memory_of(model)
+        self._model, self._direction = model, direction
         self._glossary, self._alternatives, self._stop = glossary, alternatives, stop
         self._attempts = Attempts(model, direction)
-        # A glossary's effect is in each sentence's template.
-        self._settings = (direction, alternatives)
+        # A glossary's effect is in each sentence's template, so it need not be in the key.
+        self._remembered = partial(model.remembered, direction, alternatives)
 
     def translate(self, texts: Sequence[str]) -> list[Translation]:
         split = [list(self._pieces(text)) for text in texts]
         outcomes = self._run([piece.sentence for pieces in split for piece in pieces])
-        return [
-            self._assemble(text, pieces, outcomes)
-            for text, pieces in zip(texts, split, strict=True)
-        ]
+        results = []
+        for text, pieces in zip(texts, split, strict=True):
+            parts, sentences = zip(
+                *self._assemble(pieces, [outcomes[p.sentence] for p in pieces]), strict=True
+            )
+            results.append(Translation(text, "".join(parts), sentences[:-1]))
+        return results
 
     def stream(self, text: str, warn: Callable[[int, Notice], None]) -> Iterator[str]:
         """Each sentence with the layout before it, and then the layout after the last."""
-        pieces, before = list(self._pieces(text)), ""
-        doubts = self._language_doubts(pieces[:-1])
-        for group in growing_groups(pieces):
-            outcomes = self._run([piece.sentence for piece in group])
-            for piece in group:
-                outcome = outcomes[piece.sentence]
-                for notice in filter(None, (doubts.pop(piece.line, None), *outcome.faults)):
-                    warn(piece.line, notice)
-                layout = _joint(before, piece.layout, outcome.text) if piece.joins else piece.layout
-                yield layout + (before := outcome.text)
+        pieces = list(self._pieces(text))
+        groups = growing_groups([piece.sentence for piece in pieces])
+        outcomes = (each for group in groups for each in map(self._run(group).__getitem__, group))
+        for part, sentence in self._assemble(pieces, outcomes):
+            for notice in sentence.warnings:
+                warn(sentence.line, notice)
+            yield part
 
     def _pieces(self, text: str) -> Iterator[_Piece]:
         language = re.split("[-_]", self._direction.source or "en")[0]
-        parts, layout = _LINE_END.split(text), ""
+        parts, layout = LINE_END.split(text), ""
         for number, (line, ending) in enumerate(
             zip(parts[::2], [*parts[1::2], ""], strict=True), 1
         ):
@@ -107,15 +105,12 @@ class Pipeline:
                 jobs = next(work)
             except StopIteration as stop:
                 outcomes[sentence] = stop.value
-                self._memory.put((self._settings, sentence), stop.value)
+                self._remembered(sentence)[:] = [replace(stop.value, draft=None)]
                 return []
             works.update(dict.fromkeys(jobs, (sentence, work, set(jobs))))
             for job in jobs:
-                job.future.add_done_callback(partial(report, job))
+                job.future.add_done_callback(partial(lambda job, _: finished.put(job), job))
             return jobs
-
-        def report(job: Job, _: object) -> None:
-            finished.put(job)
 
         def after(job: Job) -> list[Job]:
             sentence, work, awaited = works.pop(job)
@@ -125,41 +120,29 @@ class Pipeline:
         jobs = []
         for sentence in dict.fromkeys(sentences):
             self._stop.check()
-            if known := self._memory.get((self._settings, sentence)):
-                outcomes[sentence] = known
+            if known := self._remembered(sentence):
+                outcomes[sentence] = known[0]
             else:
                 work = self._attempts.translate(sentence, self._alternatives)
                 jobs += resume(sentence, work)
         while jobs:  # a round's retries wait for one another, to make fuller batches
-            with self._model.running(jobs):
+            with self._model.scheduler.running(jobs):
                 done = (self._stop.take(finished) for _ in jobs)
                 jobs = [new for job in done for new in after(job)]
         return outcomes
 
     def _assemble(
-        self, text: str, pieces: Sequence[_Piece], outcomes: dict[Template, Outcome]
-    ) -> Translation:
-        parts: list[str] = []
-        sentences = []
-        doubts = self._language_doubts(pieces[:-1])
-        for piece in pieces:
-            outcome = outcomes[piece.sentence]
-            layout = _joint(parts[-1], piece.layout, outcome.text) if piece.joins else piece.layout
-            parts += layout, outcome.text
-            if piece.sentence.text:
-                doubt = doubts.pop(piece.line, None)
-                sentences.append(
-                    Sentence(
-                        piece.line,
-                        piece.sentence.source,
-                        outcome.text,
-                        outcome.score,
-                        outcome.tokens,
-                        (doubt, *outcome.faults) if doubt else outcome.faults,
-                        outcome.alternatives,
-                    )
-                )
-        return Translation(text, "".join(parts), tuple(sentences))
+        self, pieces: Sequence[_Piece], outcomes: Iterable[Outcome]
+    ) -> Iterator[tuple[str, Sentence]]:
+        """Each piece's translation with the layout before it, and its details."""
+        doubts, before = self._language_doubts(pieces[:-1]), ""
+        for piece, outcome in zip(pieces, outcomes, strict=True):
+            line, source, text = piece.line, piece.sentence.source, outcome.text
+            layout = _joint(before, piece.layout, text) if piece.joins else piece.layout
+            warnings = (*filter(None, [doubts.pop(line, None)]), *outcome.faults)
+            details = outcome.score, outcome.tokens, warnings, outcome.alternatives
+            yield layout + text, Sentence(line, source, text, *details)
+            before = text
 
     def _language_doubts(self, pieces: Sequence[_Piece]) -> dict[int, Notice]:
         """By line. A run of lines in one wrong language is reported at its first."""

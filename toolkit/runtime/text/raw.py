@@ -33,7 +33,7 @@ class RawLines:
 
     def translate(self, texts: Sequence[str]) -> list[Translation]:
         split = [self._split(text) for text in texts]
-        self.model.decode([line.job for lines, _ in split for line in lines], self.stop)
+        self.model.scheduler.decode([line.job for lines, _ in split for line in lines], self.stop)
         results = []
         for text, (lines, ending) in zip(texts, split, strict=True):
             sentences = {line: self._sentence(line) for line in lines}
@@ -45,7 +45,7 @@ class RawLines:
         lines, ending = self._split(text)
         for group in growing_groups(lines):
             heard = dict(map(self._listened_to, group))
-            with self.model.running([line.job for line in heard]):
+            with self.model.scheduler.running([line.job for line in heard]):
                 for line, tokens in heard.items():
                     yield line.layout
                     sent = yield from self._settled_text(tokens)

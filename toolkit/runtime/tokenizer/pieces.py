@@ -1,7 +1,4 @@
-"""One module for each `Vocabulary.kind`, imported only by a bundle that needs it.
-
-A module has `load(bundle, vocabulary, size) -> Pieces`, where `size` is the model's number of ids.
-"""
+"""Each `Vocabulary.kind` is a module here with `load`, imported only by a bundle that needs it."""
 
 import importlib
 from collections.abc import Sequence
@@ -31,6 +28,7 @@ class Pieces(Protocol):
 
 
 def load_pieces(bundle: Bundle, vocabulary: Vocabulary, size: int) -> Pieces:
+    """`size` is the model's number of ids."""
     module = importlib.import_module(f"{__package__}.{vocabulary.kind}")
     try:
         return module.load(bundle, vocabulary, size)

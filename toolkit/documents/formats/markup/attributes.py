@@ -4,7 +4,8 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
-from toolkit.documents.formats.markup.elements import Tag
+from toolkit.documents.extraction import Extraction
+from toolkit.documents.formats.markup.elements import StartTag
 from toolkit.documents.formats.markup.passages import TEMPLATE_STATEMENT, TEMPLATE_VALUE
 from toolkit.documents.segments import (
     Edit,
@@ -17,7 +18,6 @@ from toolkit.documents.segments import (
     text_of,
     written,
 )
-from toolkit.documents.translating import Job
 
 _READ = ("title", "alt", "placeholder", "aria-label")
 _DESCRIPTIONS = re.compile(r"(?:(?:og|twitter):)?description|(?:og|twitter):title", re.IGNORECASE)
@@ -28,30 +28,28 @@ _CODE = re.compile(rf"{TEMPLATE_VALUE}|{TEMPLATE_STATEMENT}|<[?%][^<]{{0,500}}?[
 _CODE_START = re.compile(r"\{[{%]|<[?%]")
 
 
-def translate_attributes(source: str, tags: Iterable[Tag], job: Job) -> list[Edit]:
+def extract_attributes(source: str, tags: Iterable[StartTag]) -> Extraction[list[Edit]]:
     place = line_namer(source)
-    found = [
-        (span, Segment(parts, place(tag.start)))
+    spans = {
+        Segment(parts, place(tag.start)): span
         for tag in tags
         if not tag.kept
         for name in _readable(tag)
         if (span := _value(source, tag, name)) and (parts := _parts(source[slice(*span)]))
-    ]
-    results = job.translate([segment for _, segment in found])
-    return [
-        (*span, _quoted(parts))
-        for (span, segment), parts in zip(found, results, strict=True)
-        if parts is not segment.parts
-    ]
+    }
+    return Extraction(
+        [*spans],
+        lambda done: [(*spans[s], _quoted(done[s])) for s in spans if done[s] is not s.parts],
+    )
 
 
-def set_attribute(source: str, tag: Tag, name: str, value: str) -> list[Edit]:
+def set_attribute(source: str, tag: StartTag, name: str, value: str) -> list[Edit]:
     """Nothing, if the tag does not have it."""
     span = _value(source, tag, name)
     return [(*span, _quoted([value]))] if span else []
 
 
-def _value(source: str, tag: Tag, name: str) -> tuple[int, int] | None:
+def _value(source: str, tag: StartTag, name: str) -> tuple[int, int] | None:
     """Where it stands, with its quotation marks."""
     opening = _NAME.match(source, tag.start)
     for match in _ATTRIBUTE.finditer(source, opening.end() if opening else tag.start, tag.end):
@@ -76,7 +74,7 @@ def _quoted(parts: list[Part]) -> str:
     return f"'{value}'" if '"' in value else f'"{value}"'
 
 
-def _readable(tag: Tag) -> Iterator[str]:
+def _readable(tag: StartTag) -> Iterator[str]:
     given = tag.attributes
     names = list(_READ) if tag.name not in ("link", "style") else []  # there, a title is a key
     if tag.name == "meta" and _DESCRIPTIONS.fullmatch(given.get("name", given.get("property", ""))):

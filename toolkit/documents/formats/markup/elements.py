@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
-from toolkit.documents.formats.markup.nesting import INLINE, RAW_TEXT, VOID, Nesting, names
+from toolkit.documents.formats.markup.nesting import INLINE, VOID, Nesting, names
 from toolkit.documents.formats.markup.passages import (
     TEMPLATE_STATEMENT,
     TEMPLATE_VALUE,
@@ -25,7 +25,7 @@ _SPECIAL = re.compile(
 _SPACES = re.compile(r"[ \t\f]+")
 
 
-class Tag(NamedTuple):
+class StartTag(NamedTuple):
     start: int
     end: int
     name: str
@@ -37,12 +37,11 @@ class Elements:
     """Takes a page whole, or the stretches of HTML in a Markdown file in turn."""
 
     def __init__(self) -> None:
-        self.tags: list[Tag] = []
+        self.tags: list[StartTag] = []
         self.unfinished: list[int] = []  # where something starts that never ends
         self.nesting = Nesting()
 
     def read(self, text: str, offset: int = 0) -> Iterator[Token]:
-        self.nesting.check_ahead(text)
         for (begin, kind, name, attributes), (stop, *_) in pairwise(_events(text, offset)):
             if kind == "text" and not self.nesting.kept:
                 words = text[begin - offset : stop - offset]
@@ -62,7 +61,7 @@ class Elements:
         was_kept, stated = self.nesting.kept, given.get("translate", "?").lower()
         refused = stated == "no" or "notranslate" in given.get("class", "").split()
         free = not refused and (stated in ("yes", "") or not was_kept)
-        self.tags.append(Tag(start, end, name, given, not free))
+        self.tags.append(StartTag(start, end, name, given, not free))
         kept = not free or (name in _KEPT and stated != "yes")
         if name in VOID or empty:
             if was_kept or name == "br":
@@ -110,7 +109,7 @@ def _events(source: str, offset: int) -> Iterator[_Event]:
 
 
 class _Recorder(HTMLParser):
-    CDATA_CONTENT_ELEMENTS = RAW_TEXT  # type: ignore[misc]
+    CDATA_CONTENT_ELEMENTS = ("script", "style", "textarea", "xmp")  # type: ignore[misc]
 
     def __init__(self, text: str, start: int) -> None:
         super().__init__()
@@ -148,8 +147,4 @@ class _Recorder(HTMLParser):
     def handle_decl(self, decl: str) -> None:
         self._add("other")
 
-    def handle_pi(self, data: str) -> None:
-        self._add("other")
-
-    def unknown_decl(self, data: str) -> None:
-        self._add("other")
+    handle_pi = unknown_decl = handle_decl  # type: ignore[assignment]

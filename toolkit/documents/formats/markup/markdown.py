@@ -4,7 +4,8 @@ import re
 
 import pyromark
 
-from toolkit.documents.formats.markup.attributes import translate_attributes
+from toolkit.documents.extraction import Context, Extraction, Translations
+from toolkit.documents.formats.markup.attributes import extract_attributes
 from toolkit.documents.formats.markup.html import write_html
 from toolkit.documents.formats.markup.markdown_tokens import (
     CELL,
@@ -13,9 +14,8 @@ from toolkit.documents.formats.markup.markdown_tokens import (
     UNDERLINED,
     MarkdownTokens,
 )
-from toolkit.documents.formats.markup.passages import translate_passages
+from toolkit.documents.formats.markup.passages import Passages
 from toolkit.documents.segments import Kind, Mark, Part, is_kind, line_namer, partners, spliced
-from toolkit.documents.translating import Job
 
 _EMPHASIS = {"Emphasis": "em", "Strong": "strong", "Strikethrough": "del"}
 _SIGNS = re.compile(
@@ -28,21 +28,27 @@ _TAG = re.compile(r"<(?![\s\d=])")
 _BLOCK_START = re.compile(r"\A *(?:(?=[-+*=>#:|~])|\d{1,9}(?=[.)](?:\s|\Z)))")
 
 
-def rewrite(text: str, job: Job) -> str:
+def extract(text: str, context: Context) -> Extraction[str]:
     tokens = MarkdownTokens(text)
     if tokens.first_anchor is not None:
         message = (
             "links to headings keep their targets, which the translated headings may not match"
         )
-        job.warn(line_namer(text)(tokens.first_anchor), "anchor", message)
-    # Images and tags go first, since they then move with the words.
-    edits = translate_attributes(text, tokens.elements.tags, job)
-    edits += translate_passages(text, tokens.images, job, _write)
-    if edits:
-        text = spliced(text, edits)
-        tokens = MarkdownTokens(text)
-    edits = translate_passages(text, tokens.prose, job, _write)
-    return spliced(text, edits + translate_passages(text, tokens.html, job, write_html))
+        context.warn(line_namer(text)(tokens.first_anchor), "anchor", message)
+    attributes = extract_attributes(text, tokens.elements.tags)
+    layers = (  # the innermost first
+        Passages(text, tokens.images, _write),
+        Passages(text, tokens.prose, _write),
+        Passages(text, tokens.html, write_html),
+    )
+
+    def apply(translations: Translations) -> str:
+        edits = attributes.apply(translations)
+        for passages in layers:
+            edits = passages.edits(translations, edits)
+        return spliced(text, edits)
+
+    return Extraction([*attributes.segments, *(s for each in layers for s in each.segments)], apply)
 
 
 def _write(parts: list[Part]) -> str:

@@ -111,7 +111,7 @@ class MarkdownTokens:
                 lines += " " * (line_start - done), self._source[line_start:line_end]
                 done = line_end
             self.html += *self.elements.read("".join(lines), start), Token(end, end)
-            self._html_depth = self.elements.nesting.depth
+            self._html_depth = len(self.elements.nesting.stack)
 
     def _start(self, name: str, details: Any, start: int, end: int) -> None:
         if name not in _INLINE:
@@ -186,7 +186,7 @@ class MarkdownTokens:
     def _edge(self, context: str | None) -> None:
         self._flush()
         self.prose.append(Token(0, 0))
-        self.elements.nesting.close_to(self._html_depth)  # as in "a List<String>"
+        del self.elements.nesting.stack[self._html_depth :]  # as in "a List<String>"
         self._context, self._in_cell = context, context == CELL
 
 

@@ -1,12 +1,14 @@
 """Gather the tokens of HTML or Markdown into passages, and replace each where it stands."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from toolkit.documents.segments import Edit, Kind, Mark, Part, Segment, line_namer, merged
-from toolkit.documents.translating import Job
+from toolkit.documents.extraction import Translations
+from toolkit.documents.segments import Edit, Kind, Mark, Part, Segment, line_namer, merged, spliced
 
 # What the pages of site generators hold.
 TEMPLATE_VALUE = r"\{\{[^{}]{0,500}\}\}"
@@ -38,28 +40,47 @@ def text_tokens(
         done = end
 
 
-def translate_passages(
-    source: str, tokens: Iterable[Token], job: Job, write: Callable[[list[Part]], str]
-) -> list[Edit]:
-    groups = groupby(tokens, lambda token: bool(token.kind or token.text))
-    passages = [_joined(group) for inside, group in groups if inside]
-    passages = [passage for passage in passages if passage]
-    place = line_namer(source)
-    segments = [
-        Segment(merged(_part(token, source) for token in passage), place(passage[0].start))
-        for passage in passages
-    ]
-    return [
-        (passage[0].start, passage[-1].end, write(parts))
-        for passage, segment, parts in zip(passages, segments, job.translate(segments), strict=True)
-        if parts is not segment.parts
-    ]
+class Passages:
+    def __init__(
+        self, source: str, tokens: Iterable[Token], write: Callable[[list[Part]], str]
+    ) -> None:
+        self._source, self._write = source, write
+        self._copied: dict[Part, Token] = {}  # the marks whose value is their source
+        self.segments: dict[Segment, tuple[int, int]] = {}  # with their ranges
+        place = line_namer(source)
+        for inside, group in groupby(tokens, lambda token: bool(token.kind or token.text)):
+            if passage := _joined(group) if inside else []:
+                segment = Segment(merged(map(self._part, passage)), place(passage[0].start))
+                self.segments[segment] = passage[0].start, passage[-1].end
 
+    def edits(self, translations: Translations, earlier: Iterable[Edit]) -> list[Edit]:
+        """With the `earlier` ones. Those in a tag or an image move with it."""
+        inner = sorted(earlier)
 
-def _part(token: Token, source: str) -> Part:
-    if token.kind is None:
-        return token.text
-    return Mark(token.kind, token.value or source[token.start : token.end], token.name)
+        def within(start: int, end: int) -> list[Edit]:
+            return inner[bisect_left(inner, (start,)) : bisect_left(inner, (end,))]
+
+        def edited(part: Part) -> Part:
+            token = self._copied.get(part)
+            if isinstance(part, str) or not token or not (found := within(token.start, token.end)):
+                return part
+            shifted = ((start - token.start, end - token.start, new) for start, end, new in found)
+            return replace(part, value=spliced(part.value, shifted))
+
+        edits = set(inner)
+        for segment, (start, end) in self.segments.items():
+            if (parts := translations[segment]) is not segment.parts:
+                edits.difference_update(within(start, end))
+                edits.add((start, end, self._write([*map(edited, parts)])))
+        return list(edits)
+
+    def _part(self, token: Token) -> Part:
+        if token.kind is None:
+            return token.text
+        mark = Mark(token.kind, token.value or self._source[token.start : token.end], token.name)
+        if not token.value:
+            self._copied[mark] = token
+        return mark
 
 
 def _joined(tokens: Iterable[Token]) -> list[Token]:

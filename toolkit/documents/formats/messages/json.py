@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 
+from toolkit.documents.extraction import Context, Extraction, Translations
 from toolkit.documents.formats.messages import icu
 from toolkit.documents.limits import check_depth, too_deep
 from toolkit.documents.segments import Edit, Segment, line_namer, spliced
-from toolkit.documents.translating import Job
 from toolkit.runtime.errors import LineError
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -25,7 +25,7 @@ class _Object(list[tuple[str, object]]):
     """With every key, even one that recurs."""
 
 
-def rewrite(text: str, job: Job) -> str:
+def extract(text: str, context: Context) -> Extraction[str]:
     wanted = list(_wanted(_load(text), True))
     values = (match for match in _VALUE.finditer(text) if not match["key"])
     place = line_namer(text)
@@ -35,19 +35,23 @@ def rewrite(text: str, job: Job) -> str:
             found += [(match, icu.parse(value))] if value else []
         except icu.ChoiceError:
             message = "a plural or select is damaged, so the message is left as it was"
-            job.warn(place(match.start()), "damaged", message)
+            context.warn(place(match.start()), "damaged", message)
     segments = {
         branch: Segment(branch.parts, place(match.start()))
         for match, message in found
         for branch in message.with_branches()
     }
-    translated = dict(zip(segments, job.translate(list(segments.values())), strict=True))
-    edits: list[Edit] = []
-    for match, whole in found:
-        if any(translated[branch] is not branch.parts for branch in whole.with_branches()):
-            value = icu.write(whole, translated, "{" in match[0])
-            edits.append((*match.span(), json.dumps(value, ensure_ascii=False)))
-    return spliced(text, edits)
+
+    def apply(translations: Translations) -> str:
+        translated = {branch: translations[segment] for branch, segment in segments.items()}
+        edits: list[Edit] = []
+        for match, whole in found:
+            if any(translated[branch] is not branch.parts for branch in whole.with_branches()):
+                value = icu.write(whole, translated, "{" in match[0])
+                edits.append((*match.span(), json.dumps(value, ensure_ascii=False)))
+        return spliced(text, edits)
+
+    return Extraction([*segments.values()], apply)
 
 
 def _load(text: str) -> object:

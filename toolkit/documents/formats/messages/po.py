@@ -3,15 +3,16 @@
 import gettext
 import re
 from collections.abc import Callable
+from itertools import zip_longest
 
 from babel.messages.plurals import PLURALS, get_plural
 
+from toolkit.documents.extraction import Context, Extraction, Translations
 from toolkit.documents.formats.messages.catalogue import Entry, quoted, read_entries
 from toolkit.documents.formats.messages.placeholders import inert, message_parts
-from toolkit.documents.segments import Edit, Kind, Mark, Part, Segment, line_namer, spliced, written
-from toolkit.documents.translating import Job
+from toolkit.documents.segments import Kind, Mark, Part, Segment, line_namer, spliced, written
 from toolkit.runtime.errors import InputError
-from toolkit.runtime.languages import codes
+from toolkit.runtime.languages import naming
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _PRINTF_FLAG = re.compile(
@@ -23,38 +24,32 @@ _KEY = re.compile(
 )
 
 
-def rewrite(text: str, job: Job) -> str:
-    job.bom = False  # gettext refuses one
+def extract(text: str, context: Context) -> Extraction[str]:
+    context.bom = False  # gettext refuses one
     entries = list(read_entries(text))
     header = next((entry for entry in entries if entry.is_header), None)
     empty = [entry for entry in entries if entry.id and not all(entry.forms)]
     old = header.forms[0] if header else ""
-    new = _completed(old, job, any(entry.plural for entry in empty))
-    edits: list[Edit] = []
-    if header and new != old:
-        edits.append(header.filled([new]))
-
+    new = _completed(old, context, any(entry.plural for entry in empty))
     place, choose = line_namer(text), _chooser(new)
-    sources = [choose(entry) for entry in empty]
-    segments = [
-        Segment(_without_key(source)[0], place(entry.match.start()))
-        for entry, its in zip(empty, sources, strict=True)
-        for source in its
+    forms_of = [  # each empty entry's forms: their segments, and their sources
+        {Segment(_without_key(s)[0], place(entry.match.start())): s for s in choose(entry)}
+        for entry in empty
     ]
-    results = iter(job.translate(segments))
-    for entry, its in zip(empty, sources, strict=True):
-        forms = [_write(next(results), source, entry) for source in its]
-        forms[: len(entry.forms)] = map(_existing_or, entry.forms, forms)
-        edits += (
-            *entry.marked_fuzzy(),
-            entry.filled(forms + list(filter(None, entry.forms[len(forms) :]))),
-        )
-    added = f'msgid ""\nmsgstr {quoted(new)}\n\n' if empty and not header else ""
-    return added + spliced(text, edits)
 
+    def apply(translations: Translations) -> str:
+        edits = [header.filled([new])] if header and new != old else []
+        for entry, sources in zip(empty, forms_of, strict=True):
+            forms = [_write(translations[each], source, entry) for each, source in sources.items()]
+            kept = (existing or form for existing, form in zip_longest(entry.forms, forms))
+            edits += (
+                *entry.marked_fuzzy(),
+                entry.filled([form for form in kept if form is not None]),
+            )
+        added = f'msgid ""\nmsgstr {quoted(new)}\n\n' if empty and not header else ""
+        return added + spliced(text, edits)
 
-def _existing_or(existing: str, new: str) -> str:
-    return existing or new
+    return Extraction([segment for sources in forms_of for segment in sources], apply)
 
 
 def _write(parts: list[Part], source: str, entry: Entry) -> str:
@@ -85,26 +80,26 @@ def _with_key(parts: list[Part], key: str) -> list[Part]:
     return parts
 
 
-def _completed(header: str, job: Job, needs_plurals: bool) -> str:
+def _completed(header: str, context: Context, needs_plurals: bool) -> str:
     """The header, with what a template leaves open filled in."""
     stated = _field(header, "Language")
-    if stated and codes.short_code(stated) not in (None, codes.short_code(job.language)):
-        ours, theirs = codes.language_name(job.language), codes.language_name(stated)
-        job.warn("the header", "language", f"the catalogue is for {theirs}, not {ours}")
+    if stated and naming.short_code(stated) not in (None, naming.short_code(context.language())):
+        ours, theirs = naming.language_name(context.language()), naming.language_name(stated)
+        context.warn("the header", "language", f"the catalogue is for {theirs}, not {ours}")
     if not stated:
-        header = _with_field(header, "Language", job.language.replace("-", "_"))
+        header = _with_field(header, "Language", context.language().replace("-", "_"))
     if not re.search(r"(?i)charset=utf-8", _field(header, "Content-Type")):
         header = _with_field(header, "Content-Type", "text/plain; charset=UTF-8")
     rule = _field(header, "Plural-Forms")
     if not _RULE.search(rule) and (needs_plurals or rule):
-        header = _with_field(header, "Plural-Forms", _usual_rule(job.language))
+        header = _with_field(header, "Plural-Forms", _usual_rule(context.language()))
     return header
 
 
 def _usual_rule(language: str) -> str:
-    if (code := codes.short_code(language)) not in PLURALS:
+    if (code := naming.short_code(language)) not in PLURALS:
         raise InputError(
-            f"the plural forms of {codes.language_name(language)} are not known. "
+            f"the plural forms of {naming.language_name(language)} are not known. "
             "State them in the header's Plural-Forms."
         )
     return str(get_plural(str(code)))

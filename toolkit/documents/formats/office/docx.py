@@ -3,11 +3,11 @@
 import re
 from pathlib import PurePosixPath
 
+from toolkit.documents.extraction import Context, Extraction, Translations
 from toolkit.documents.formats.office.archive import Archive
 from toolkit.documents.formats.office.runs import Paragraphs
 from toolkit.documents.limits import MAX_XML_BYTES, check_size
 from toolkit.documents.segments import Segment
-from toolkit.documents.translating import Job
 from toolkit.runtime.errors import InputError
 
 _TEXT_PART = re.compile(
@@ -16,24 +16,27 @@ _TEXT_PART = re.compile(
 )
 
 
-def rewrite(data: bytes, job: Job) -> bytes:
+def extract(data: bytes, context: Context) -> Extraction[bytes]:
     archive = Archive(data)
     names = _text_parts(archive)
     check_size(sum(len(archive.parts.get(name, b"")) for name in names), MAX_XML_BYTES, "its XML")
     roots = {name: archive.parse(name) for name in names}
-    changed = {}
+    found = {}
     for name, root in roots.items():
         paragraphs = Paragraphs(root)
-        segments = [
-            Segment(paragraphs.read(paragraph), f"{PurePosixPath(name).stem}, paragraph {number}")
-            for number, paragraph in enumerate(paragraphs.all, 1)
-        ]
-        results = job.translate(segments)
-        for paragraph, segment, parts in zip(paragraphs.all, segments, results, strict=True):
-            if parts is not segment.parts:
+        for number, paragraph in enumerate(paragraphs.all, 1):
+            place = f"{PurePosixPath(name).stem}, paragraph {number}"
+            found[Segment(paragraphs.read(paragraph), place)] = name, paragraphs, paragraph
+
+    def apply(translations: Translations) -> bytes:
+        changed = {}
+        for segment, (name, paragraphs, paragraph) in found.items():
+            if (parts := translations[segment]) is not segment.parts:
                 paragraphs.write(paragraph, parts)
-                changed[name] = root
-    return archive.packed(changed)
+                changed[name] = roots[name]
+        return archive.packed(changed)
+
+    return Extraction([*found], apply)
 
 
 def _text_parts(archive: Archive) -> list[str]:

@@ -18,17 +18,8 @@ from lxml.etree import _Element as Element
 from toolkit.documents.limits import MAX_NESTED_CODE, check_depth
 from toolkit.documents.segments import Kind, Mark, Part, merged, text_of
 
-_CONTAINERS = {
-    "hyperlink",
-    "ins",
-    "moveTo",
-    "smartTag",
-    "customXml",
-    "sdt",
-    "sdtContent",
-    "dir",
-    "bdo",
-}
+_CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "sdtContent"}
+_CONTAINERS |= {"dir", "bdo"}  # which set the direction of writing
 _DROPPED = {"proofErr", "softHyphen"}  # they belong to the old words
 _UNSEEN = {"lang", "noProof", "webHidden"}
 _KINDS = {

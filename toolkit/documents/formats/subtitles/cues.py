@@ -37,7 +37,7 @@ class Turn:
 
 def read_turns(lines: list[str], vtt: bool) -> Iterator[Turn]:
     if vtt and not "".join(lines[:8]).lstrip().startswith("WEBVTT"):
-        raise LineError(1, "a WebVTT file starts with WEBVTT. If this is SRT, give --format srt.")
+        raise LineError(1, "a WebVTT file starts with WEBVTT. If this is SRT, give `format=srt`.")
     timings = [(n, match) for n, line in enumerate(lines) if (match := _timing(n, line))]
     if not timings and not vtt and any(map(str.strip, lines)):
         raise InputError("the file has no cue. A cue starts as 00:00:01,000 --> 00:00:02,000 does.")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 
+from toolkit.documents.extraction import Extraction, Translations
 from toolkit.documents.formats.subtitles.cues import TIME, Turn, read_turns, stands_alone
 from toolkit.documents.layout import ends_sentence, joint, shown, spread, width
 from toolkit.documents.segments import (
@@ -19,7 +20,6 @@ from toolkit.documents.segments import (
     text_of,
     written,
 )
-from toolkit.documents.translating import Job
 
 LINE_WIDTH = 42  # columns; the usual limit of broadcasters
 _LONGEST_PAUSE = 2.0  # seconds, inside a sentence
@@ -29,26 +29,31 @@ _TITLE = re.compile(r"\b(?:Mrs?|Ms|Dra?|Prof|Sra?|Srta|Hr|Fr|Sgt|Lt|Capt|Col|Rev
 _SECOND_SPEAKER = re.compile(r"(?<=[.!?…]) +[-–—] ?(?=[^\W\d])")
 
 
-def translate_cues(text: str, job: Job, vtt: bool, escape: Callable[[str], str]) -> str:
+def extract_cues(text: str, vtt: bool, escape: Callable[[str], str]) -> Extraction[str]:
     lines = text.split("\n")
     turns = [turn for turn in read_turns(lines, vtt) if any(map(has_words, turn.parts))]
-    groups = [group for run in _sentences(turns) for group in _short(run)]
-    new: dict[int, list[str]] = {}
-    while groups:
-        segments = [Segment(_joined(group), f"line {group[0].lines[0] + 1}") for group in groups]
-        again = []
-        for group, segment, parts in zip(groups, segments, job.translate(segments), strict=True):
-            if parts is segment.parts:
-                continue
-            shares = _balanced(spread(parts, [shown(_spoken(turn)) for turn in group]))
-            if len(shares) < len(group):  # too few words to give each cue one
-                again += [[turn] for turn in group]
-                continue
-            for turn, share in zip(group, shares, strict=True):
+    groups = {_segment(group): group for run in _sentences(turns) for group in _short(run)}
+
+    def apply(translations: Translations) -> str:
+        new: dict[int, list[str]] = {}
+        for segment, group in groups.items():
+            for turn, share in _shares(segment, group, translations):
                 new |= {number: [] for number in turn.lines}
                 new[turn.lines[0]] = [written(line, escape) for line in _lines(turn, share)]
-        groups = again
-    return "\n".join(each for n, line in enumerate(lines) for each in new.get(n, [line]))
+        return "\n".join(each for n, line in enumerate(lines) for each in new.get(n, [line]))
+
+    return Extraction([*groups], apply)
+
+
+def _shares(
+    segment: Segment, group: list[Turn], translations: Translations
+) -> list[tuple[Turn, list[Part]]]:
+    if (parts := translations[segment]) is segment.parts:
+        return []
+    shares = _balanced(spread(parts, [shown(_spoken(turn)) for turn in group]))
+    if len(shares) < len(group):  # too few words to give each cue one
+        return [each for turn in group for each in _shares(_segment([turn]), [turn], translations)]
+    return list(zip(group, shares, strict=True))
 
 
 def _sentences(turns: list[Turn]) -> Iterator[list[Turn]]:
@@ -107,7 +112,7 @@ def _spoken(turn: Turn) -> list[Part]:
     return merged(part for part in turn.parts if not _is_time(part))
 
 
-def _joined(group: list[Turn]) -> list[Part]:
+def _segment(group: list[Turn]) -> Segment:
     parts: list[Part] = []
     for turn in group:
         if parts:
@@ -118,7 +123,7 @@ def _joined(group: list[Turn]) -> list[Part]:
                 parts += lift(part, _SECOND_SPEAKER, lambda dash: Mark(Kind.WALL, dash[0]))
             else:
                 parts.append(part)
-    return merged(parts)
+    return Segment(merged(parts), f"line {group[0].lines[0] + 1}")
 
 
 def _balanced(shares: list[list[Part]]) -> list[list[Part]]:

@@ -2,12 +2,12 @@
 
 import re
 
-from toolkit.documents.formats.subtitles.sentences import translate_cues
-from toolkit.documents.translating import Job
+from toolkit.documents.extraction import Context, Extraction
+from toolkit.documents.formats.subtitles.sentences import extract_cues
 
 
-def rewrite(text: str, job: Job) -> str:
-    return translate_cues(text, job, False, _escape)
+def extract(text: str, context: Context) -> Extraction[str]:
+    return extract_cues(text, False, _escape)
 
 
 def _escape(text: str) -> str:

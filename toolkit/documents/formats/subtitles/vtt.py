@@ -2,9 +2,9 @@
 
 import html
 
-from toolkit.documents.formats.subtitles.sentences import translate_cues
-from toolkit.documents.translating import Job
+from toolkit.documents.extraction import Context, Extraction
+from toolkit.documents.formats.subtitles.sentences import extract_cues
 
 
-def rewrite(text: str, job: Job) -> str:
-    return translate_cues(text, job, True, lambda words: html.escape(words, quote=False))
+def extract(text: str, context: Context) -> Extraction[str]:
+    return extract_cues(text, True, lambda words: html.escape(words, quote=False))

@@ -79,7 +79,7 @@ class _State(ShortlistState):
         super().__init__(shortlists, sources)
         self._session, self._alone = session, alone
         self._cross, self._cross_slots = cross, cross_slots
-        self._own = GrowingCache(np.empty_like(cross), len(sources))
+        self._past = GrowingCache(np.empty_like(cross), len(sources))
 
     def advance(self, tokens: Ids) -> Floats:
         nothing = by_position(None, tokens.shape)
@@ -94,15 +94,11 @@ class _State(ShortlistState):
         shape = tokens.shape
         banned, asked = by_position(banned, shape), by_position(asked, shape)
         best, scores, extra = self._run(_RANKED, tokens, count, banned, self._with_unlisted(asked))
-        return Step(
-            best.reshape(*shape, count),
-            scores.reshape(*shape, count),
-            extra[:, : asked.shape[1]].reshape(*shape, asked.shape[1]),
-        )
+        return Step.shaped(shape, best, scores, extra[:, : asked.shape[1]])
 
     def select(self, rows: Ids) -> None:
         self._keep_sentences(rows[:, 0] // (len(self._cross_slots) // len(self._unlisted)))
-        self._own.select(rows.ravel())
+        self._past.select(rows.ravel())
         self._cross_slots = self._cross_slots[rows.ravel()]
 
     def share(self, alone: bool) -> None:
@@ -111,13 +107,13 @@ class _State(ShortlistState):
     def _run(
         self, outputs: list[str], tokens: Ids, count: int, banned: Ids, asked: Ids
     ) -> list[Array]:
-        own, (rows, new) = self._own, tokens.shape
-        own.append(new)
+        past, (rows, new) = self._past, tokens.shape
+        past.append(new)
         feeds = {
             "tokens": tokens.ravel(),
-            "positions": np.arange(rows * new) % new + (own.slots.shape[1] - new),
-            "own": own.records,  # which the decoder writes into
-            "own_slots": own.slots,
+            "positions": np.arange(rows * new) % new + (past.slots.shape[1] - new),
+            "own": past.records,  # which the decoder writes into
+            "own_slots": past.slots,
             "cross": self._cross,
             "cross_slots": self._cross_slots,
             "count": np.array([count]),

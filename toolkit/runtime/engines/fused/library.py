@@ -35,9 +35,14 @@ def instruction_set() -> str:
 
 def is_present() -> bool:
     try:
-        return bool(instruction_set())
+        return bool(instruction_sets(LIBRARY))
     except NoKernelsError:
         return False
+
+
+def is_wanted() -> bool:
+    """Where EDGEMT_ISA asks for them, their absence is an error, and nothing stands in."""
+    return is_present() or bool(os.environ.get("EDGEMT_ISA", "").strip())
 
 
 @cache

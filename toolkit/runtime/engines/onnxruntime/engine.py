@@ -63,7 +63,7 @@ class _State(CandidateState):
         self._session, self._vocabulary = session, vocabulary
         self._source_lengths = np.array([len(source) for source in sources], np.int32)
         self._tree = TokenTree(len(sources))
-        self._own, self._cross = np.empty_like(cross), cross
+        self._past, self._cross = np.empty_like(cross), cross
         self._binding: ort.IOBinding | None = None
         self._scores = np.empty(0, np.float32)
 
@@ -77,7 +77,10 @@ class _State(CandidateState):
         self._keep_sentences(sentences)
         moved = (sentences != np.arange(len(sentences))).nonzero()[0]
         if len(moved):
-            for cache, lengths in (self._own, self._tree.used), (self._cross, self._source_lengths):
+            for cache, lengths in (
+                (self._past, self._tree.used),
+                (self._cross, self._source_lengths),
+            ):
                 slots = lengths[moved].max()
                 cache[:, moved, :, :slots] = cache[:, sentences[moved], :, :slots]
         if branched:
@@ -134,11 +137,11 @@ class _State(CandidateState):
 
     def _compact(self) -> None:
         sentences, sources, holes = self._tree.compact()
-        self._own[:, sentences, :, holes] = self._own[:, sentences, :, sources]
+        self._past[:, sentences, :, holes] = self._past[:, sentences, :, sources]
 
     def _reserve(self, queries: int, slots: int) -> None:
-        if slots > self._own.shape[3]:
-            self._own = self._grown(self._own, slots * 3 // 2)
+        if slots > self._past.shape[3]:
+            self._past = self._grown(self._past, slots * 3 // 2)
         # The kernel appends a key for each query, also in cross-attention, where it is masked.
         cross_slots = int(self._source_lengths.max()) + queries
         if cross_slots > self._cross.shape[3]:
@@ -153,7 +156,7 @@ class _State(CandidateState):
 
     def _bind_caches(self) -> ort.IOBinding:
         binding = self._decoder.io_binding()
-        for kind, cache in ("own", self._own), ("cross", self._cross):
+        for kind, cache in ("own", self._past), ("cross", self._cross):
             for index, array in enumerate(cache[:, : len(self._source_lengths)]):
                 value = ort.OrtValue.ortvalue_from_numpy(array)
                 binding.bind_ortvalue_input(f"{kind}.{index}", value)

@@ -3,20 +3,22 @@
 import importlib
 import importlib.util
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import onnxruntime as ort
 
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import STATIC
 from toolkit.runtime.decoding.state import Run
-from toolkit.runtime.engines import Backend
+from toolkit.runtime.engines.backend import COREML, PROVIDERS, QNN, Backend
 from toolkit.runtime.engines.onnxruntime.sessions import open_session, runner, session_options
 from toolkit.runtime.errors import EngineError
 from toolkit.runtime.folders import cache_folder
 
-_QNN = "QNNExecutionProvider"
-_COREML = "CoreMLExecutionProvider"
+_QNN_PROVIDER = "QNNExecutionProvider"
+_COREML_PROVIDER = "CoreMLExecutionProvider"
 _COMPUTE_UNITS = {"npu": "CPUAndNeuralEngine", "gpu": "CPUAndGPU"}
 
 
@@ -25,25 +27,31 @@ def qnn_devices() -> list[Any]:
     """QNN is a plug-in. Where there is no NPU, it offers the CPU, on which it can only compile."""
     if importlib.util.find_spec("onnxruntime_qnn"):
         library = importlib.import_module("onnxruntime_qnn").get_library_path()
-        ort.register_execution_provider_library(_QNN, library)
-    return [device for device in ort.get_ep_devices() if device.ep_name == _QNN]
+        ort.register_execution_provider_library(_QNN_PROVIDER, library)
+    return [device for device in ort.get_ep_devices() if device.ep_name == _QNN_PROVIDER]
 
 
 def present_providers() -> dict[str, tuple[str, ...]]:
     """Each installed provider, and the devices that it has here."""
     providers: dict[str, tuple[str, ...]] = {}
     if qnn_devices():
-        providers["qnn"] = ("npu",) if _qnn_npus() else ()
-    if _COREML in ort.get_available_providers():
-        providers["coreml"] = tuple(_COMPUTE_UNITS)
+        providers[QNN] = ("npu",) if _qnn_npus() else ()
+    if _COREML_PROVIDER in ort.get_available_providers():
+        providers[COREML] = tuple(_COMPUTE_UNITS)
     return providers
 
 
-def choose_provider(device: str, wanted: str | None) -> str:
+def locate(backend: Backend, bundle: Bundle) -> Backend:
+    """Raise unless the device is here, and name the provider whose graphs are to run."""
+    device, wanted, targets = backend.device, backend.provider, bundle.manifest.targets
+    if backend.target == STATIC and device == "cpu" and STATIC not in targets:
+        return replace(backend, provider=next((p for p in PROVIDERS if p in targets), None))
+    if device == "cpu":
+        return backend
     present = present_providers()
     for provider, devices in present.items():
         if device in devices and wanted in (None, provider):
-            return provider
+            return replace(backend, provider=provider)
     found = ["cpu", *(f"{kind} ({name})" for name, kinds in present.items() for kind in kinds)]
     raise EngineError(
         f"ONNX Runtime finds no {device}{f' for {wanted}' if wanted else ''} on this machine. "
@@ -55,19 +63,21 @@ def static_opener(bundle: Bundle, backend: Backend, threads: int) -> Callable[[s
     def open_graph(name: str) -> Run:
         if backend.device == "cpu":
             return runner(open_session(bundle, bundle.read(name), cpu_options(1)))
-        if backend.provider == "qnn":
+        if backend.provider == QNN:
             return runner(open_session(bundle, bundle.read(name), qnn_options(_qnn_npus()), None))
         # CoreML trusts whatever lies in its cache folder, so the folder is named for the content.
-        files = (name, *bundle.manifest.targets["coreml"].weights)
+        files = (name, *bundle.manifest.targets[COREML].weights)
         content = "-".join(bundle.manifest.files[file].sha256[:16] for file in files)
         settings = {
             "ModelFormat": "MLProgram",
             "MLComputeUnits": _COMPUTE_UNITS[backend.device],
             "RequireStaticInputShapes": "1",
-            "ModelCacheDirectory": str(cache_folder() / "coreml" / f"{ort.__version__}-{content}"),
+            "ModelCacheDirectory": str(cache_folder() / COREML / f"{ort.__version__}-{content}"),
         }
         options = _offloading_options()
-        return runner(open_session(bundle, bundle.read(name), options, (_COREML, settings)))
+        return runner(
+            open_session(bundle, bundle.read(name), options, (_COREML_PROVIDER, settings))
+        )
 
     return open_graph
 

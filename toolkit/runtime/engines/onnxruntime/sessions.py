@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import onnxruntime as ort
-from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
@@ -15,24 +14,16 @@ from toolkit.runtime.errors import EngineError
 
 ort.disable_telemetry_events()  # for an app that imported ONNX Runtime before us
 
-_FAILURES = (
-    RuntimeError,
-    ValueError,
-    native.EPFail,
-    native.Fail,
-    native.InvalidArgument,
-    native.InvalidGraph,
-    native.InvalidProtobuf,
-    native.NotImplemented,
-    native.RuntimeException,
-)
-
 
 @contextmanager
 def reporting_failures() -> Iterator[None]:
     try:
         yield
-    except _FAILURES as error:
+    except Exception as error:
+        # Its own errors have no common base, and no public names.
+        native = type(error).__module__.startswith(ort.__name__)
+        if not (native or isinstance(error, RuntimeError | ValueError)):
+            raise
         raise EngineError(f"ONNX Runtime cannot run this model: {error}") from error
 
 

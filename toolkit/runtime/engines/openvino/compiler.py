@@ -15,7 +15,7 @@ from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.packing import as_folder
 from toolkit.runtime.decoding.state import Run
-from toolkit.runtime.engines import Backend
+from toolkit.runtime.engines.backend import Backend
 from toolkit.runtime.errors import EngineError
 from toolkit.runtime.folders import cache_folder
 
@@ -38,12 +38,13 @@ def present_devices() -> dict[str, str]:
     }
 
 
-def require_device(device: str) -> None:
-    if device == "cpu" or _stands_in(device):
-        return
-    if device not in (present := present_devices()):
+def locate(backend: Backend, bundle: Bundle) -> Backend:
+    """Raise unless the device is here."""
+    device = backend.device
+    if device != "cpu" and not _stands_in(device) and device not in (present := present_devices()):
         listed = ", ".join(f"{kind} ({name})" for kind, name in present.items())
         raise EngineError(f"OpenVINO finds no {device} on this machine. It finds: {listed}.")
+    return backend
 
 
 def cpu_settings(threads: int, streams: int, quantized: bool = False) -> Settings:
@@ -67,7 +68,7 @@ def reporting_failures() -> Iterator[None]:
         raise EngineError(f"OpenVINO cannot run this model: {cause}") from error
 
 
-class Compiled:
+class CompiledGraph:
     """A compiled graph. It lends out requests, which are slow to make and keep their buffers."""
 
     def __init__(self, model: ov.CompiledModel) -> None:
@@ -109,10 +110,10 @@ class Compiler:
         with reporting_failures():
             return self._core.read_model(self._folder / name)
 
-    def compile(self, model: ov.Model, device: str, settings: Settings) -> Compiled:
+    def compile(self, model: ov.Model, device: str, settings: Settings) -> CompiledGraph:
         with reporting_failures():
             settings = self._caching | settings
-            return Compiled(self._core.compile_model(model, device.upper(), settings))
+            return CompiledGraph(self._core.compile_model(model, device.upper(), settings))
 
 
 def static_opener(bundle: Bundle, backend: Backend, threads: int) -> Callable[[str], Run]:

@@ -21,7 +21,7 @@ from toolkit.runtime.decoding.state import (
 )
 from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState, read_shortlists
 from toolkit.runtime.engines.openvino.compiler import (
-    Compiled,
+    CompiledGraph,
     Compiler,
     cpu_settings,
     reporting_failures,
@@ -41,7 +41,7 @@ class OpenVinoEngine(Engine):
         self._shortlists = read_shortlists(bundle, target)
         self._threads = threads
         self._quantized = bundle.manifest.precision != "float32"
-        self._opened: dict[tuple[int, str], Compiled] = {}
+        self._opened: dict[tuple[int, str], CompiledGraph] = {}
         self._lock = threading.Lock()
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
@@ -59,7 +59,7 @@ class OpenVinoEngine(Engine):
             padding[rows, 0, 0, : tokens.shape[1]][mask] = 0
         return _State(graph, self._shortlists, sources, memory | {"source_bias": padding})
 
-    def open(self, streams: int, part: str) -> Compiled:
+    def open(self, streams: int, part: str) -> CompiledGraph:
         """A graph, with the threads divided among `streams` batches."""
         with self._lock:
             if (streams, part) not in self._opened:
@@ -92,7 +92,7 @@ def _stateful(decoder: ov.Model) -> ov.Model:
 class _State(CandidateState):
     def __init__(
         self,
-        graph: Callable[[str], Compiled],
+        graph: Callable[[str], CompiledGraph],
         shortlists: dict[str, Array],
         sources: Sequence[Sequence[int]],
         memory: dict[str, Array],
@@ -141,11 +141,11 @@ class _State(CandidateState):
         """The outputs last until the next call."""
         rows, new = tokens.shape
         fresh = np.arange(self._length, self._length + new, dtype=np.int32)
-        own_rows = np.arange(rows, dtype=np.int32)
+        same_rows = np.arange(rows, dtype=np.int32)
         # Resizing the cache copies it, so finished rows stay until they are half of it.
         if not rows <= self._cached_rows < _MOST_CACHED_PER_ROW * rows:
             self._cached_rows = rows
-        parents = self._parents if self._length else own_rows
+        parents = self._parents if self._length else same_rows
         feeds = feeds | {
             "tokens": np.array(tokens, order="C"),
             "beam_idx": np.resize(parents, self._cached_rows),
@@ -153,7 +153,7 @@ class _State(CandidateState):
         feeds["distances"] = (fresh[:, None] - np.arange(fresh[-1] + 1, dtype=np.int32))[None]
         if not self._bound:
             feeds |= {name: array[: self._sentences] for name, array in self._memory.items()}
-        self._length, self._parents, self._bound = self._length + new, own_rows, True
+        self._length, self._parents, self._bound = self._length + new, same_rows, True
         with reporting_failures():
             for name, array in feeds.items():
                 self._decoder.set_tensor(name, ov.Tensor(array, shared_memory=True))

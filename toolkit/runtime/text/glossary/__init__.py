@@ -10,7 +10,7 @@ from typing import Self
 
 import regex
 
-from toolkit.runtime.errors import InputError
+from toolkit.runtime.errors import ArgumentTypeError, InputError, check_type
 from toolkit.runtime.text.scripts import UNSPACED
 
 MAX_TERM_CHARACTERS = 500  # which also bounds the work at each place in a text
@@ -36,11 +36,12 @@ class Glossary:
     """
 
     def __init__(self, terms: Mapping[str, str | None]) -> None:
+        check_type("terms", terms, Mapping, "a mapping")
         self.terms: Mapping[str, str | None] = MappingProxyType(dict(terms))
         self._root = _Node()
         for term, translation in terms.items():
             if not isinstance(term, str) or not isinstance(translation, str | None):
-                raise InputError(f"a glossary maps strings to strings or None; {term!r} does not")
+                raise ArgumentTypeError(f"a glossary maps strings to strings or None, not {term!r}")
             self._add(_plain(term), " ".join((translation or "").split()))
 
     @classmethod
@@ -48,14 +49,15 @@ class Glossary:
         """A CSV or TSV file of terms and, in the next column, their translations."""
         from toolkit.runtime.text.glossary.spreadsheet import read_terms
 
+        check_type("path", path, str | os.PathLike, "a file's path")
         return cls(read_terms(Path(path), encoding))
 
     @classmethod
     def of(cls, terms: "Terms") -> "Glossary":
         if isinstance(terms, Glossary):
             return terms
-        if isinstance(terms, list | tuple | set):
-            raise InputError("a glossary maps each term to its translation, or to None to keep it")
+        wanted = "a path, or a mapping of each term to its translation, or to None to keep it"
+        check_type("glossary", terms, Mapping | str | os.PathLike, wanted)
         return cls(terms) if isinstance(terms, Mapping) else cls.read(terms)
 
     def translated(self) -> "Glossary":

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import langcodes
 
-from toolkit.runtime.errors import InputError
+from toolkit.runtime.errors import InputError, LineError
+from toolkit.runtime.lines import decoded
 
 MAX_BYTES = 5_000_000
 
@@ -51,17 +52,10 @@ def _text(path: Path, encoding: str) -> str:
         raise InputError(f"{path} is over {MAX_BYTES:,} bytes, the limit for a glossary.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Excel's "Unicode Text"
         encoding = "utf-16"
-    remedy = "Save it as CSV UTF-8, or name its encoding with --glossary-encoding."
     try:
-        text = data.decode(encoding)
-    except LookupError as error:
-        raise InputError(f"{encoding!r} is not a text encoding.") from error
-    except UnicodeDecodeError as error:
-        line = len((data[: error.start] + b".").splitlines())
-        raise InputError(f"{path}, line {line}: it is not {encoding} text. {remedy}") from error
-    if "\0" in text:
-        raise InputError(f"{path} is not {encoding} text. {remedy}")
-    return text.replace("\ufeff", "")
+        return decoded(data, encoding).replace("\ufeff", "")
+    except LineError as error:
+        raise InputError(f"{path}, {error}") from error
 
 
 def _rows(path: Path, text: str) -> list[_Row]:

@@ -5,7 +5,7 @@ import pytest
 from huggingface_hub import constants
 
 from tests.support.hub import MODEL_ID, REVISION, serving
-from toolkit.export.checkpoint.hub import find_checkpoint, first_available
+from toolkit.export.hub import find_checkpoint, first_available
 from toolkit.export.install import install, language_pair
 from toolkit.runtime import store
 from toolkit.runtime.errors import CheckpointError, InputError, OutputError

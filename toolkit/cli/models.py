@@ -1,0 +1,119 @@
+"""The commands that make, install and change models."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from toolkit.cli import shared
+from toolkit.runtime import store
+from toolkit.runtime.bundle import packing
+from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
+from toolkit.runtime.engines.fused import library
+from toolkit.runtime.errors import needs_extra
+from toolkit.runtime.lines import read_lines
+
+
+def install(
+    model: Annotated[str, Argument(help="A pair such as en-de, a checkpoint or a packed file.")],
+    name: Annotated[str | None, Option(help="Default: the id, or the path's name.")] = None,
+) -> None:
+    """Put a model into the model store; a checkpoint is exported and quantized."""
+    from toolkit.export.install import install
+
+    print(install(model, name))
+
+
+def models() -> None:
+    """List the installed models."""
+    for line in store.listing(has_kernels=library.is_present()):
+        print(line)
+
+
+def remove(name: Annotated[str, Argument(help="An installed model.")]) -> None:
+    """Delete an installed model."""
+    store.remove(name)
+    print(f"Removed {name}.")
+
+
+def export(checkpoint: shared.Checkpoint, out: shared.Out) -> None:
+    """Write a checkpoint as a float bundle of ONNX graphs."""
+    with needs_extra("export"):
+        from toolkit.export.export import export
+    error = export(checkpoint, out)
+    print(f"Wrote {out}. Its logits are within {error:.1e} of torch's, relative to the largest.")
+
+
+def quantize(
+    bundle: shared.Bundle,
+    out: shared.Out,
+    bits: Annotated[
+        Literal[8, 4], Option(help="4 is smaller, and faster on single sentences.")
+    ] = 8,
+    calibration: shared.Calibration = None,
+    shortlist: Annotated[
+        bool, Option("--shortlist", help="Consider only the tokens that --calibration needs.")
+    ] = False,
+    target: shared.To = None,
+) -> None:
+    """Write a float bundle with 8-bit or 4-bit weights."""
+    with needs_extra("compile"):
+        from toolkit.export.install import summary
+        from toolkit.export.quantize import quantize
+    lines = list(read_lines(calibration)) if calibration else None
+    opened = store.open_bundle(bundle)
+    report = quantize(opened, out, lines, bits=bits, shortlist=shortlist, target=target)
+    print(f"Wrote {out}. {summary(report)}")
+
+
+def compile_(
+    bundle: shared.Bundle,
+    engine: shared.Engine = ONNXRUNTIME,
+    device: shared.Device = None,
+    static: shared.Static = False,
+    provider: shared.Provider = None,
+    calibration: shared.Calibration = None,
+    rows: Annotated[int, Option(min=1, max=64, help="Rows in a static decoder's step.")] = 4,
+) -> None:
+    """Add the graphs for an engine and device to a bundle; by default, the fused kernels'."""
+    with needs_extra("compile"):
+        from toolkit.export.compile import compile_bundle
+    backend = Backend.of(engine, device, static, provider)
+    lines = list(read_lines(calibration)) if calibration else None
+    compiled = compile_bundle(store.open_bundle(bundle), backend, lines, rows)
+    print(f"Compiled {compiled.path}. Translate with: {backend.flags}")
+
+
+def pack(
+    bundle: shared.Bundle,
+    out: Annotated[Path, Argument(help="The new file, such as en-de.edgemt.")],
+    engine: shared.Engine = ONNXRUNTIME,
+    device: shared.Device = None,
+    static: shared.Static = False,
+    provider: shared.Provider = None,
+) -> None:
+    """Write a bundle as one file, for one engine and device."""
+    backend = Backend.of(engine, device, static, provider)
+    print(packing.pack(store.open_bundle(bundle), out, backend.target, backend.flags))
+
+
+def train(
+    pairs: Annotated[list[Path], Argument(help="A TSV or CSV file, or two aligned files.")],
+    out: Annotated[Path, Argument(help="The run's folder. Repeat the command to resume.")],
+    source: Annotated[str, Option("--from", metavar="LANGUAGE", help="Source language.")],
+    target: Annotated[str, Option("--to", metavar="LANGUAGE", help="Target language.")],
+    columns: Annotated[str | None, Option(help="Source and target, such as 2,1.")] = None,
+    valid: Annotated[list[Path] | None, Option(help="Validation pairs; twice if aligned.")] = None,
+    size: Annotated[str | None, Option(help="tiny, small, deep or base. Default: to fit.")] = None,
+    minutes: Annotated[float | None, Option(help="Finish within this time.")] = None,
+    steps: Annotated[int | None, Option(help="Default: 30 passes over the data.")] = None,
+    seed: Annotated[int, Option(help="Decides every random choice.")] = 0,
+) -> None:
+    """Train the original Transformer on parallel text."""
+    started = time.monotonic()
+    with needs_extra("export"):
+        from toolkit.export.training.recipe import Settings
+        from toolkit.export.training.train import train
+    run = Settings(source=source, target=target, size=size, minutes=minutes, steps=steps, seed=seed)
+    print(f"Wrote {out}. {train(pairs, out, run, columns, valid or (), started)}")

@@ -1,0 +1,25 @@
+"""The keywords of a call. Texts, documents, the server and the command line all pass these."""
+
+from threading import Event
+from typing import TYPE_CHECKING, TypedDict
+
+if TYPE_CHECKING:
+    from toolkit.runtime.text.glossary import Terms
+
+
+class DocumentOptions(TypedDict, total=False):
+    source: str | None
+    target: str | None
+    beam: int | None  # default: the model's, or 1 in a stream
+    glossary: "Terms | None"
+    timeout: float | None  # seconds, after which the call raises DeadlineError
+    cancel: Event | None  # once it is set, the call raises StoppedError
+
+
+class Options(DocumentOptions, total=False):
+    raw: bool  # hand each line to the model as it is
+
+
+def check_keywords(options: DocumentOptions, known: frozenset[str]) -> None:
+    if unknown := options.keys() - known:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
