@@ -138,6 +138,17 @@ def test_a_pair_finds_its_model_and_shows_the_licence(hub, monkeypatch):
     assert hub.requests == []
 
 
+@pytest.mark.parametrize(
+    ("pair", "model"),
+    [("pt-en", "roa-en"), ("en-pl", "en-zlw"), ("nb-en", "gmq-en"), ("Persian-en", "iir-en")],
+)
+def test_a_pair_finds_its_group_s_model(hub, monkeypatch, pair, model):
+    name = f"Helsinki-NLP/opus-mt-{model}"
+    monkeypatch.setattr("tests.support.hub.MODEL_ID", name)
+    install(pair)
+    assert [*store.installed()] == [name]
+
+
 def test_a_pair_with_no_model_is_told_from_no_network(hub):
     with pytest.raises(CheckpointError, match=r"no OPUS-MT model for Chinese to German.*zh-en and"):
         install("zh-de")

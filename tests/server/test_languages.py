@@ -6,6 +6,7 @@ from tests.support.sentences import GERMAN
 from tests.support.server import answer
 from toolkit import Translator
 from toolkit.runtime import store
+from toolkit.runtime.store import catalog
 
 FRENCH = "La maison est petite, mais le jardin est grand."
 
@@ -29,8 +30,20 @@ def targets(client):
             },
         ),
         (["en>pt_BR pt_PT"], {"en": ["pt-BR", "pt-PT"], "pt-BR": [], "pt-PT": []}),
+        (["en>por pob"], {"en": ["pt", "pt-BR"], "pt": [], "pt-BR": []}),
+        (
+            ["eng_Latn>kor_Hang srp_Cyrl azj_Latn kir_Cyrl tgl_Latn"],
+            {
+                "en": ["az", "ko", "ky", "sr", "tl"],
+                "az": [],
+                "ko": [],
+                "ky": [],
+                "sr": [],
+                "tl": [],
+            },
+        ),
     ],
-    ids=["pivot", "any source", "tags", "regions"],
+    ids=["pivot", "any source", "tags", "regions", "Brazil", "scripts"],
 )
 def test_every_listed_pair_translates(serve_store, models, expected):
     client = serve_store(*models)
@@ -55,6 +68,21 @@ def test_codes_ignore_case_and_zh_hans_is_zh(serve_store):
     expected = answer(client.translate("Good morning.", "en", "zh"))
     assert answer(client.translate("Good morning.", "EN", "zh-Hans")) == expected
     assert answer(client.translate("早上好。", "ZH-HANS", "zh")) == {"translatedText": "早上好。"}
+
+
+@pytest.mark.parametrize(("code", "tag"), [("zh", "zho_Hans"), ("zt", "zho_Hant"), ("pb", "pob")])
+def test_libretranslate_s_short_codes(serve_store, code, tag, monkeypatch):
+    client, routes, find = serve_store("en>zho_Hans zho_Hant por pob"), [], catalog.find_route
+    monkeypatch.setattr(catalog, "find_route", lambda *a: routes.append(find(*a)) or routes[-1])
+    assert answer(client.translate("Good morning.", "en", code))["translatedText"]
+    assert {leg.direction.target for [leg] in routes} == {tag}
+
+
+def test_wrapped_html_is_detected_by_its_words(serve_store):
+    reply = serve_store("en>de", "cs>de").translate(
+        "<p>Thank\nyou<br>very<br>much</p>", "auto", format="html"
+    )
+    assert answer(reply)["detectedLanguage"]["language"] == "en"
 
 
 def test_auto_picks_a_model_for_each_text(serve_store):

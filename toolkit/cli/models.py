@@ -13,6 +13,7 @@ from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.lines import read_lines
+from toolkit.runtime.store import available
 
 
 def install(
@@ -25,9 +26,11 @@ def install(
     print(install(model, name))
 
 
-def models() -> None:
+def models(
+    offered: Annotated[bool, Option("--available", help="List the pairs to install.")] = False,
+) -> None:
     """List the installed models."""
-    for line in store.listing(has_kernels=library.is_present()):
+    for line in available.listing() if offered else store.listing(library.is_present()):
         print(line)
 
 

@@ -41,11 +41,11 @@ def translate_document(
 
 
 def translate_as(
-    format: Format, data: bytes, encoding: str, done: SegmentTranslator
+    format: Format, data: bytes, encoding: str, translations: SegmentTranslator
 ) -> TranslatedDocument:
-    extraction = extract(data, format, encoding, done.context)
-    done.add(extraction.segments)
-    return TranslatedDocument(extraction.apply(done), (*done.context.warnings,))
+    extraction = extract(data, format, encoding, translations.context)
+    translations.add(extraction.segments)
+    return TranslatedDocument(extraction.apply(translations), (*translations.context.warnings,))
 
 
 def extract(data: bytes, format: Format, encoding: str, context: Context) -> Extraction[bytes]:

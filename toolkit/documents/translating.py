@@ -26,7 +26,7 @@ class SegmentTranslator(dict[Segment, list[Part]]):
         self._translator, self._options, self._label = translator, options, label
         self._stop, self._started = Stop(options.get("timeout")), time.monotonic()
         self.context = Context(self._language)
-        self._details([""])  # so that wrong languages fail before the file is read
+        self._details([""])  # so that wrong languages fail before the file is parsed
 
     def add(self, segments: Sequence[Segment]) -> None:
         from toolkit.documents.tagged import Tagged  # it would slow the start of every command

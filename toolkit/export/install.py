@@ -9,13 +9,13 @@ from toolkit.runtime.bundle.packing import SUFFIX, unpack
 from toolkit.runtime.bundle.staging import scratch_folder, staged_folder
 from toolkit.runtime.errors import CheckpointError, InputError, needs_extra
 from toolkit.runtime.languages import naming
+from toolkit.runtime.store import available
 
 if TYPE_CHECKING:
     from toolkit.export.quantize import Report
 
 # The small original models come first, since they suit an edge device best.
 _OPUS_NAMES = ["opus-mt", "opus-mt-tc-base", "opus-mt-tc-big", "opus-tatoeba"]
-_OPUS_CODES = {"fil": "tl", "nb": "no"}
 
 
 def install(wanted: str, name: str | None = None) -> str:
@@ -72,8 +72,10 @@ def language_pair(text: str) -> tuple[str, str] | None:
 def _opus_model(source: str, target: str, name: str | None) -> str:
     from toolkit.export.hub import first_available
 
-    pair = "-".join(_OPUS_CODES.get(code, code) for code in (source, target))
-    ids = [f"Helsinki-NLP/{kind}-{pair}" for kind in _OPUS_NAMES]
+    pair = naming.identity(source), naming.identity(target)
+    ids = [f"{available.OWNER}/{kind}-{'-'.join(pair)}" for kind in _OPUS_NAMES]
+    if offer := available.offers().get(pair):
+        ids = list(dict.fromkeys([offer.model, *ids]))
     for taken in [name] if name else ids:
         store.vacant_path(taken)  # before the network is used
     if found := first_available(ids):

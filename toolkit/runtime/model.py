@@ -1,9 +1,11 @@
 """A model in memory: its tokenizer, its scheduler, and the job that decodes a source."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeVar
+
+from cachetools import LRUCache
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding.scheduler import Job, Scheduler
@@ -49,8 +51,9 @@ class Model:
         engine = open_engine(bundle, backend or Backend(), threads)
         self._shortlists = {name for t in bundle.manifest.targets.values() for name in t.shortlists}
         self.scheduler = Scheduler(engine, threads, batch_size)
-        # For a sentence and its settings, a list that holds their translation once it is known.
-        self.remembered: Callable[..., list[Any]] = lru_cache(_REMEMBERED_SENTENCES)(lambda *_: [])
+        # The latest translations, so that a sentence that comes again is not decoded again.
+        self.memory: LRUCache[Hashable, Any] = LRUCache(_REMEMBERED_SENTENCES)
+        self.memory_lock = threading.Lock()
 
     def direction(
         self, source: str | None, target: str | None, beam: int | None = None

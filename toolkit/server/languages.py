@@ -15,6 +15,7 @@ from toolkit.server.messages import Detection, Language
 _SAMPLED_SENTENCES = 32
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 _REGION = re.compile(r"-[A-Z]{2}$")
+_LISTED_AS = {"fil": "tl", "pt-BR": "pt-BR", "fa-AF": "fa-AF"}
 # Only models' tags come here, so these stay small.
 _code, _name = cache(naming.standard_code), cache(naming.language_name)
 
@@ -54,7 +55,7 @@ def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language])
     """
     ends = {*naming.matching(target, [language.code for language in languages], written=True)}
     usable = [each.code for each in languages if ends & {*each.targets}] + sorted(ends)
-    labels = {code: naming.short_code(code) or code for code in usable}
+    labels = {code: naming.identity(code) for code in usable}
     overall = _chances("\n".join(texts))
 
     def source_of(text: str) -> Detection:
@@ -79,7 +80,7 @@ def _chances(text: str) -> dict[str, float]:
     chances: dict[str, float] = defaultdict(float)
     for sentence, weight in zip(sample, weights, strict=True):
         for label, chance in detect(sentence).items():
-            chances[label] += chance * weight / sum(weights)
+            chances[naming.identity(label)] += chance * weight / sum(weights)
     return chances
 
 
@@ -88,7 +89,7 @@ def _client_codes(tags: set[str]) -> dict[str, str]:
     plain = {code: _REGION.sub("", code) for code in map(_code, tags)}
     regions = Counter(short for code, short in plain.items() if code != short)
     shown = {code: code if regions[short] > 1 else short for code, short in plain.items()}
-    return {tag: shown[_code(tag)] for tag in tags}
+    return {tag: _LISTED_AS.get(_code(tag), shown[_code(tag)]) for tag in tags}
 
 
 def _detection(code: str, chance: float) -> Detection:

@@ -11,7 +11,6 @@ from toolkit.documents import TranslatedDocument, format_of, translate_document
 from toolkit.documents.document import extract
 from toolkit.documents.extraction import Context
 from toolkit.documents.formats import format_named
-from toolkit.documents.segments import text_of
 from toolkit.runtime.calls.options import DocumentOptions
 from toolkit.runtime.errors import LanguageError
 from toolkit.runtime.languages import naming
@@ -95,7 +94,8 @@ def _prose(data: bytes, format: str, encoding: str, target: str) -> str:
     """A document's text without its markup, to tell its language from."""
     context = Context(lambda: naming.standard_code(target))
     segments = extract(data, format_named(format), encoding, context).segments
-    return "\n".join(text_of(segment.parts) for segment in segments)
+    texts = ((part if isinstance(part, str) else " " for part in s.parts) for s in segments)
+    return "\n".join(map("".join, texts))
 
 
 def _warnings(result: Translation) -> list[Notice]:

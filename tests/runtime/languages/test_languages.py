@@ -24,7 +24,15 @@ def test_german_however_it_is_typed(tag):
     [
         ("zh-TW", NLLB, "zho_Hant"),
         ("Simplified Chinese", NLLB, "zho_Hans"),
-        ("zh", NLLB, "zho_Hans zho_Hant"),
+        ("zh", NLLB, "zho_Hans"),
+        ("zh", ["cjy_Hans", "cmn", "cmn_Hans", "cmn_Hant", "yue"], "cmn_Hans"),
+        ("ja", ["jpn_Hani", "jpn", "jpn_Hira", "jpn_Latn"], "jpn"),
+        ("tt", ["tat_Arab", "tat", "tat_Latn"], "tat"),
+        ("sr", ["srp_Latn", "srp_Cyrl"], "srp_Cyrl"),
+        ("pt-BR", ["por", "pob"], "pob"),
+        ("pt", ["pob", "por"], "por"),
+        ("ro", ["mol", "ron"], "ron"),
+        ("Romanian", ["mo", "ro"], "ro"),
         ("zh-Hans", ["cmn_Hans", "cmn_Hant", "yue"], "cmn_Hans"),
         ("Chinese", ["zh_Hant", "zh"], "zh"),
         ("zh-CN", ["zh_Hant", "zh"], "zh"),
@@ -83,10 +91,16 @@ def test_what_needs_no_flag():
         choose_direction([Task()], None, "de")
 
 
+def test_a_group_of_sources_needs_no_choice():
+    tasks = [task(["por", "ron", "pt_BR"], ["en"])]
+    assert choose_direction(tasks, None, None).source is None
+    assert choose_direction(tasks, "Romanian", "en").source == "ron"
+
+
 @pytest.mark.parametrize(
     ("source", "target", "cause"),
     [
-        ("en", "Chinese", r"zho_Hans for Chinese \(Simplified\) or zho_Hant"),
+        ("en", "pt", r"pt_BR for Portuguese \(Brazil\) or pt_PT"),
         (None, "de", "with `source`: "),
         (None, None, "with `source` and `target`"),
         ("en", "ja", "lacks Japanese as a target"),
@@ -94,7 +108,8 @@ def test_what_needs_no_flag():
     ],
 )
 def test_errors_stay_short_with_many_languages(source, target, cause):
-    tags = [*NLLB, *(f"tag{number}" for number in range(180))]
+    tags = [*NLLB[:14], "pt_BR", "pt_PT", *(f"tag{number}" for number in range(180))]
     with pytest.raises(LanguageError, match=cause) as raised:
-        choose_direction([task(tags, tags)], source, target)
+        told = {tag: Tag(prefix=(token,)) for token, tag in enumerate(tags)}
+        choose_direction([Task(sources=told, targets=told)], source, target)
     assert len(str(raised.value)) < 240

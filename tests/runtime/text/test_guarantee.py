@@ -165,3 +165,12 @@ def test_marks_come_back_in_their_places_with_their_spaces(scripted, line, seen)
         output = translator.translate(line, target="de", beam=1)
     assert sorted(asked) == seen
     assert output == line.replace("👉", "👉 ")
+
+
+def test_a_call_of_many_sentences_leaves_its_last_ones_remembered(scripted):
+    translator, asked = scripted(str)
+    texts = [f"Room {number}" for number in range(1100)]
+    translator.translate(texts, target="de", beam=1)
+    asked.clear()
+    translator.translate(texts, target="de", beam=1)
+    assert 0 < len(asked) < 100

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import sentencex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -41,6 +42,14 @@ def test_the_golden_rules(data, language, least):
 )
 def test_sentences_of_each_script(language, sentences, between):
     assert parts(between.join(sentences), language)[1::2] == sentences
+
+
+def test_a_splitter_may_drop_spaces_as_on_windows_arm64(monkeypatch):
+    def stripped(language, text, segment=sentencex.segment):
+        return (sentence.strip(" ") for sentence in segment(language, text))
+
+    monkeypatch.setattr(sentencex, "segment", stripped)
+    assert parts(" Go.  Go. Why not? Go. ")[1::2] == ["Go.", "Go.", "Why not?", "Go."]
 
 
 def test_the_numbers_of_a_list_in_one_line_are_layout():

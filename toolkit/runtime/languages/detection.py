@@ -16,7 +16,7 @@ _SURE = 0.8
 def detect(text: str) -> dict[str, float]:
     """The likeliest languages and their probabilities, best first."""
     labels, chances = _model().predict(" ".join(text[:_SAMPLE].lower().split()), k=5)
-    names = (label.removeprefix("__label__") for label in labels)
+    names = map(_code, labels)
     return {name: min(float(chance), 1) for name, chance in zip(names, chances, strict=True)}
 
 
@@ -24,10 +24,23 @@ def doubt_language(text: str, source: str | None) -> Notice | None:
     if source is None or sum(map(str.isalpha, text[:_SAMPLE])) < _FEWEST_LETTERS:
         return None
     found, chance = next(iter(detect(text).items()))
-    if found == source or chance < _SURE or naming.short_code(source) in (found, None):
+    if found == source or chance < _SURE or naming.are_akin(source, found):
+        return None
+    if naming.identity(source) not in _known():  # then it takes the text for the nearest language
         return None
     ours, theirs = naming.language_name(source), naming.language_name(found)
     return Notice("language", f"the text seems to be {theirs}, not {ours}")
+
+
+def _code(label: str) -> str:
+    code = label.removeprefix("__label__")
+    return "gsw" if code == "als" else code  # Wikipedia's code for Alemannic
+
+
+@cache
+def _known() -> set[str]:
+    labels, _ = _model().predict("a", k=1000, threshold=-1)
+    return {naming.identity(_code(label)) for label in labels}
 
 
 @cache

@@ -21,6 +21,7 @@ class Direction:
     tag: Tag
     generation: Generation
     inline: tuple[tuple[str, Tag], ...] = ()  # a line's first text, and the tag that it asks for
+    stated_source: str | None = None  # by the user, for a model that takes any
 
     def with_settings(self, **changes: object) -> "Direction":
         return replace(self, generation=structs.replace(self.generation, **changes))
@@ -97,8 +98,11 @@ def choose_direction(
     choices = list(found.values())
     task, first = tasks[min(found)], choices[0]
     known_source = next(iter(first.sources), None)
-    if count_pairs(choices) == 1:
-        return direction_of(task, known_source, next(iter(first.targets)))
+    # A model of a group reads any of its sources alike, so none need be chosen.
+    if len(choices) == len(first.targets) == 1 and len({*first.sources.values()}) <= 1:
+        known_source = known_source if source or len(first.sources) == 1 else None
+        direction = direction_of(task, known_source, next(iter(first.targets)))
+        return direction if known_source else replace(direction, stated_source=source)
     sources, targets = _sources(choices), _targets(choices)
     by_line = raw and target is None and all(tag.inline for tag in first.targets.values())
     if by_line and len(choices) == 1 and len(sources) <= 1:

@@ -14,15 +14,24 @@ if TYPE_CHECKING:
 
 _CODE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
 # Tags of published models that a standard would read otherwise.
-_IRREGULAR = {"ar-ar": "ar", "jap": "ja", "ns": "nso"}
-# The usual written form of a macrolanguage, where langcodes does not know it.
-_MACROLANGUAGES = {"nb": "no", "pbt": "ps", "quy": "qu"}
+_IRREGULAR = {"ar-ar": "ar", "jap": "ja", "ns": "nso", "kor-hang": "ko", "pob": "pt-br"}
+_IRREGULAR |= {"pb": "pt-br", "zt": "zh-hant"}  # LibreTranslate's
+# The code by which people know a language, where langcodes keeps another.
+_EVERYDAY = {"fil": "tl", "fuv": "ff", "nb": "no", "pbt": "ps", "quy": "qu"}
+_AKIN = 10  # in CLDR's measure, where a dialect lies 10 from its standard
 
 
 def standard_code(tag: str) -> str:
     """BCP 47 for a tag or a name: "deu_Latn" and "German" give "de". Other text is kept."""
     language = parse(tag)
-    return language.prefer_macrolanguage().simplify_script().to_tag() if language else tag
+    if language is None:
+        return tag
+    if language.language != "tw":  # Twi, which models have beside Akan
+        language = language.prefer_macrolanguage()
+    usual = language.update_dict({"script": None})
+    if language.language != "zh" and usual.maximize().script == language.script:
+        language = usual
+    return language.simplify_script().to_tag()
 
 
 def language_name(tag: str) -> str:
@@ -40,13 +49,16 @@ def matching(wanted: str, tags: Collection[str], written: bool = False) -> list[
         return [wanted]
     if exact := [tag for tag in tags if _plain(tag) == _plain(wanted)]:
         return exact
-    if not tags or (asked := parse(wanted)) is None:
+    if not tags:
         return []
+    if (asked := parse(wanted)) is None:  # it may be a name as we show it, with brackets
+        return [tag for tag in tags if language_name(tag).lower() == wanted.strip().lower()]
     script = (asked.maximize() if asked.territory else asked.assume_script()).script
+    usual = asked.prefer_macrolanguage().maximize().script
     fits = {}
     for tag in tags:
         known = parse(tag)
-        if known is None or _identity(known) != _identity(asked):
+        if known is None or identity(tag) != identity(wanted):
             continue
         stated = written or known.script or known.territory
         if script and stated and known.prefer_macrolanguage().maximize().script != script:
@@ -54,8 +66,10 @@ def matching(wanted: str, tags: Collection[str], written: bool = False) -> list[
         fits[tag] = (
             known.territory == asked.territory,
             known.territory is None,
-            known.script == script,
+            known.script == usual,
+            known.script is None,
             known.language == asked.language,
+            _plain(tag).startswith((str(known.language), known.to_alpha3())),  # "ron", not "mol"
         )
     best = max(fits.values(), default=None)
     return [tag for tag, fit in fits.items() if fit == best]
@@ -65,6 +79,22 @@ def short_code(text: str) -> str | None:
     """The language alone, with no script or region; None if the text names none."""
     language = parse(text)
     return language.prefer_macrolanguage().language if language else None
+
+
+def identity(text: str) -> str:
+    """One code for all the codes of a language, to compare them by. Other text is kept."""
+    code = short_code(text) or text
+    return _EVERYDAY.get(code, code)
+
+
+def are_akin(first: str, second: str) -> bool:
+    """Whether they are one language, or so close that a reader of one knows the other."""
+    from langcodes import tag_distance
+
+    codes = identity(first), identity(second)
+    if None in map(parse, codes):
+        return codes[0] == codes[1]
+    return min(tag_distance(*codes, True), tag_distance(*codes[::-1], True)) <= _AKIN
 
 
 @lru_cache(maxsize=4096)
@@ -81,11 +111,6 @@ def parse(text: str) -> "Language | None":
 
 def _plain(text: str) -> str:
     return text.strip().lower().replace("_", "-")
-
-
-def _identity(language: "Language") -> str:
-    code = language.prefer_macrolanguage().language or ""
-    return _MACROLANGUAGES.get(code, code)
 
 
 def _code_named(name: str) -> str:

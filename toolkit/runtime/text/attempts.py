@@ -28,6 +28,7 @@ from toolkit.runtime.text.template import MARKER, WORD, Span, Template
 Result = TypeVar("Result")
 Work = Generator[list[Job], None, Result]
 
+# In the order to try: how the model sees glossary terms, and which stand-ins it sees for spans.
 _DRAFTS: tuple[tuple[TermView, int], ...] = (
     ("source", 0),
     ("output", 0),
@@ -68,7 +69,7 @@ class Attempts:
         """Whether a template's text is short enough to be one sentence."""
         if len(text) > 16 * self._longest or len(MARKER.findall(text)) > _MOST_SPANS:
             return False
-        shown = MARKER.sub(" ", text.replace(WORD, "ZX10"))
+        shown = MARKER.sub(" ", text.replace(WORD, "ZX10"))  # as long as a stand-in gets
         return len(self._tokenizer.pieces(shown)) <= self._longest
 
     def translate(self, sentence: Template, alternatives: int = 0) -> Work[Outcome]:
@@ -192,7 +193,9 @@ class Attempts:
     def _restored(
         self, draft: Draft, output: str, prompt: tuple[int, ...], tokens: tuple[int, ...]
     ) -> Work[str | None]:
-        """Placing markup needs scores. A run on zeros shows which, and the next run has them."""
+        """Placing markup takes scores from the model. So that they share batches, placing first
+        runs with zeros in their place, to collect the jobs, and then again with the results.
+        """
         tokenizer, jobs = self._tokenizer, dict[str, Job]()
 
         def score(text: str) -> Floats:

@@ -1,6 +1,5 @@
 """Real text in, real text out: the default path of a translation."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +10,7 @@ import regex
 
 from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.errors import InputError, LineError
+from toolkit.runtime.languages import naming
 from toolkit.runtime.languages.detection import doubt_language
 from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.lines import LINE_END, check_length
@@ -49,8 +49,8 @@ class Pipeline:
         self._model, self._direction = model, direction
         self._glossary, self._alternatives, self._stop = glossary, alternatives, stop
         self._attempts = Attempts(model, direction)
-        # A glossary's effect is in each sentence's template, so it need not be in the key.
-        self._remembered = partial(model.remembered, direction, alternatives)
+        self._source = direction.source or direction.stated_source
+        self._settings = direction, alternatives  # a glossary's effect is in each template
 
     def translate(self, texts: Sequence[str]) -> list[Translation]:
         split = [list(self._pieces(text)) for text in texts]
@@ -74,7 +74,10 @@ class Pipeline:
             yield part
 
     def _pieces(self, text: str) -> Iterator[_Piece]:
-        language = re.split("[-_]", self._direction.source or "en")[0]
+        language = self._source or "en"
+        language = (
+            language if len(language) == 2 and language.islower() else naming.identity(language)
+        )
         parts, layout = LINE_END.split(text), ""
         for number, (line, ending) in enumerate(
             zip(parts[::2], [*parts[1::2], ""], strict=True), 1
@@ -96,7 +99,7 @@ class Pipeline:
         yield _Piece(number, layout, Template(""))
 
     def _run(self, sentences: Sequence[Template]) -> dict[Template, Outcome]:
-        outcomes: dict[Template, Outcome] = {}
+        model, outcomes = self._model, dict[Template, Outcome]()
         works: dict[Job, tuple[Template, Work[Outcome], set[Job]]] = {}
         finished: SimpleQueue[Job] = SimpleQueue()
 
@@ -105,7 +108,8 @@ class Pipeline:
                 jobs = next(work)
             except StopIteration as stop:
                 outcomes[sentence] = stop.value
-                self._remembered(sentence)[:] = [replace(stop.value, draft=None)]
+                with model.memory_lock:
+                    model.memory[self._settings, sentence] = replace(stop.value, draft=None)
                 return []
             works.update(dict.fromkeys(jobs, (sentence, work, set(jobs))))
             for job in jobs:
@@ -120,13 +124,15 @@ class Pipeline:
         jobs = []
         for sentence in dict.fromkeys(sentences):
             self._stop.check()
-            if known := self._remembered(sentence):
-                outcomes[sentence] = known[0]
+            with model.memory_lock:
+                known = model.memory.get((self._settings, sentence))
+            if known:
+                outcomes[sentence] = known
             else:
                 work = self._attempts.translate(sentence, self._alternatives)
                 jobs += resume(sentence, work)
         while jobs:  # a round's retries wait for one another, to make fuller batches
-            with self._model.scheduler.running(jobs):
+            with model.scheduler.running(jobs):
                 done = (self._stop.take(finished) for _ in jobs)
                 jobs = [new for job in done for new in after(job)]
         return outcomes
@@ -149,7 +155,7 @@ class Pipeline:
         doubts, previous = {}, None
         for line, group in groupby(pieces, lambda piece: piece.line):
             text = " ".join(piece.sentence.source for piece in group)
-            doubt = doubt_language(text, self._direction.source)
+            doubt = doubt_language(text, self._source)
             if doubt and doubt != previous:
                 doubts[line] = previous = doubt
         return doubts
