@@ -89,6 +89,27 @@ def test_a_full_standard_output(translate):
         assert_fails(edgemt(*translate, stdin="\n", stdout=full), "No space left")
 
 
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("format", ["text", "html"])
+def test_standard_output_that_fills_part_way(translate, tmp_path, format, unbuffered):
+    options = {"stdin": "1 " * 10_000, "env": {"PYTHONUNBUFFERED": unbuffered}}
+    with (tmp_path / "out").open("w") as out:
+        result = edgemt(*translate, "--format", format, stdout=out, prelude=SMALL_DISK, **options)
+    assert_fails(result, "File too large")
+
+
+def test_appending_to_the_input_is_refused(translate, tmp_path):
+    (file := tmp_path / "a.txt").write_text("Yes.\n")
+    with file.open("a") as out:
+        assert_fails(edgemt(*translate, "-i", file, stdout=out), "is the input file")
+    assert file.read_text() == "Yes.\n"
+
+
+@pytest.mark.parametrize("flag", ["--to", "-i", "-o", "--glossary"])
+def test_a_repeated_option_drops_no_work(translate, flag):
+    assert_fails(edgemt(*translate, flag, "fr", flag, "ro"), status=2)
+
+
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_while_translating(translate, tmp_path, name):
     (out := tmp_path / "out.txt").write_text("earlier work")

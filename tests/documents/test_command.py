@@ -44,6 +44,9 @@ def test_a_bad_file_in_a_folder_is_reported_and_the_rest_go_on(translate, expect
     [
         (("-i", "bad.json", "-o", "old.json"), "bad.json: line 1: the file is not JSON", 1),
         (("-i", "bad.json", "-o", "new.srt"), "cannot be converted", 1),
+        (("-i", "a.docx", "-o", "a.pdf"), "cannot be converted to .pdf", 1),
+        (("-i", "a.docx", "-o", "a.txt"), "cannot be converted to .txt", 1),
+        (("-i", "a.txt", "-o", "a.docx"), "cannot be converted to .docx", 1),
         (("-i", "absent.md"), "absent.md: it cannot be read", 1),
         (("-i", "a.pdf"), ".pdf files cannot be translated", 1),
         (("-i", ".", "-o", "."), "must name another folder", 1),
@@ -56,6 +59,21 @@ def test_a_failure_writes_nothing(translate, tmp_path, arguments, cause, status)
     before = contents(tmp_path)
     assert_fails(edgemt(*translate, *arguments, cwd=tmp_path), cause, status=status)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "warns"),
+    [
+        ("a.tex", (), True),
+        ("a.rst", (), True),
+        ("a.rst", ("--format", "text"), False),
+        ("a.en", (), False),
+    ],
+)
+def test_an_unknown_syntax_draws_a_warning(translate, tmp_path, name, flags, warns):
+    (tmp_path / name).write_text("1\n")
+    result = edgemt(*translate, "-i", tmp_path / name, *flags)
+    assert (result.returncode, result.stdout, "syntax" in result.stderr) == (0, "1\n", warns)
 
 
 def test_a_missing_extra_gives_the_install_command(translate):

@@ -17,7 +17,7 @@ from toolkit.runtime.errors import EdgemtError
 _log = logging.getLogger("toolkit")
 
 _FLAGS = {"source": "--from", "target": "--to"}  # the others have their arguments' names
-_ARGUMENT = re.compile(r"`(source|target|model|encoding|format)(=[\w-]+)?`")
+_ARGUMENT = re.compile(r"`(source|target|model|encoding|format|prefix)(=[\w-]+)?`")
 
 
 class _Messages(logging.Handler):
@@ -39,6 +39,10 @@ def run(command: Callable[[], object]) -> None:
     _log.addHandler(_Messages())
     _log.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
+        if isinstance(sys.stdout.buffer, io.RawIOBase):  # under python -u, a short write is silent
+            sys.stdout = io.TextIOWrapper(
+                io.BufferedWriter(sys.stdout.detach()), line_buffering=True
+            )
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     try:

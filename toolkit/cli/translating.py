@@ -3,15 +3,15 @@
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from typer import Argument, Option
 
 import toolkit
 from toolkit.cli import console, shared
-from toolkit.documents.files import DocumentFiles, is_document
-from toolkit.documents.formats import FORMATS
+from toolkit.documents.files import DocumentFiles, check_output_name, is_document, warn_of_syntax
+from toolkit.documents.formats import FORMATS, PLAIN
 from toolkit.documents.plain.files import FileTranslator
 from toolkit.runtime.calls.options import DocumentOptions
 from toolkit.runtime.decoding.search import MAX_BEAMS
@@ -19,6 +19,8 @@ from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
 from toolkit.runtime.errors import InputError, needs_extra
 from toolkit.runtime.translator import Translator
 from toolkit.server.settings import Settings as Serving
+
+Value = TypeVar("Value")
 
 
 def translate(
@@ -28,9 +30,11 @@ def translate(
         Option("--model", "-m", help="A bundle, name or hub id. Default: by the languages."),
     ] = None,
     source: shared.From = None,
-    target: shared.To = None,
-    input_file: Annotated[Path | None, Option("--input", "-i", help="A file or folder.")] = None,
-    output_file: Annotated[Path | None, Option("--output", "-o", help="Write this file.")] = None,
+    targets: Annotated[
+        list[str] | None, Option("--to", metavar="LANGUAGE", help="Target language.")
+    ] = None,
+    inputs: Annotated[list[Path] | None, Option("--input", "-i", help="A file or folder.")] = None,
+    outputs: Annotated[list[Path] | None, Option("--output", "-o", help="Write this file.")] = None,
     beam: shared.Beam = None,
     engine: shared.Engine = ONNXRUNTIME,
     device: shared.Device = None,
@@ -39,7 +43,9 @@ def translate(
     threads: shared.Threads = None,
     batch_size: shared.Batch = None,
     raw: Annotated[bool, Option("--raw", help="Hand each line to the model as it is.")] = False,
-    glossary: Annotated[Path | None, Option(help="Terms and translations, as CSV or TSV.")] = None,
+    glossaries: Annotated[
+        list[Path] | None, Option("--glossary", help="Terms and translations, as CSV or TSV.")
+    ] = None,
     glossary_encoding: Annotated[str, Option(help="The glossary's encoding.")] = "utf-8",
     encoding: Annotated[str, Option(help="The input's encoding. Output is UTF-8.")] = "utf-8",
     unwrap: Annotated[bool, Option("--unwrap", help="Join hard-wrapped lines first.")] = False,
@@ -53,6 +59,8 @@ def translate(
     ] = None,
 ) -> None:
     """Translate text, a document, a folder or standard input."""
+    target, glossary = _once("--to", targets), _once("--glossary", glossaries)
+    input_file, output_file = _once("--input", inputs), _once("--output", outputs)
     document = is_document(input_file, format_)
     if document and (raw or as_json or unwrap or resume):
         flags = "--raw, --json, --unwrap and --resume"
@@ -64,7 +72,6 @@ def translate(
     if resume and (text is not None or not output_file):
         raise typer.BadParameter("--resume needs --output, and --input or standard input")
     options = DocumentOptions(source=source, target=target, beam=beam)
-    options["glossary"] = terms = _glossary(glossary, glossary_encoding) if glossary else None
     with Translator(
         shared.at_hand(model),
         engine=engine,
@@ -74,14 +81,22 @@ def translate(
         threads=threads,
         batch_size=batch_size,
     ) as translator:
+        route = translator.catalog.route(source, target, raw)
+        source = route[0].direction.source or source
+        terms = glossary and _glossary(
+            glossary, glossary_encoding, source, route[-1].direction.target
+        )
+        options["glossary"] = terms or None
         if document:
             documents = DocumentFiles(translator, options, format_, encoding)
             return documents.translate(text, input_file, output_file)
+        check_output_name("the input", PLAIN, output_file)
         details = partial(translator.details, alternatives=alternatives, raw=raw, **options)
         files = FileTranslator(lambda text: details(text)[0], as_json, unwrap, encoding)
         if text is not None:
             return files.text(text, output_file)
-        route = translator.catalog.route(source, target, raw)
+        if input_file and not format_:
+            warn_of_syntax(input_file, source)
         decisive = {  # what must not change before --resume, by the name that a message gives it
             "--raw": raw,
             "the model": [leg.bundle.manifest for leg in route],
@@ -94,9 +109,18 @@ def translate(
         files.file(input_file, output_file, decisive, resume)
 
 
-def _glossary(path: Path, encoding: str) -> "toolkit.Glossary":
+def _once(flag: str, values: list[Value] | None) -> Value | None:
+    """Of other options the last one counts, but with these that would drop work."""
+    if len({*(values or ())}) > 1:
+        raise typer.BadParameter(f"{flag} takes one value, and was given {len(values or ())}")
+    return values[0] if values else None
+
+
+def _glossary(
+    path: Path, encoding: str, source: str | None, target: str | None
+) -> "toolkit.Glossary":
     try:
-        return toolkit.Glossary.read(path, encoding)
+        return toolkit.Glossary.read(path, encoding, source=source, target=target)
     except InputError as error:
         raise InputError(console.with_flags(str(error), encoding="--glossary-encoding")) from error
 

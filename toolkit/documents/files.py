@@ -2,27 +2,29 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from toolkit.documents.document import translate_as
-from toolkit.documents.formats import EXTENSIONS, PLAIN, format_named, format_of
+from toolkit.documents.formats import EXTENSIONS, PLAIN, Format, format_named, format_of
 from toolkit.documents.translating import SegmentTranslator
 from toolkit.runtime.bundle.staging import staged_file
 from toolkit.runtime.calls.options import DocumentOptions
 from toolkit.runtime.errors import InputError, LanguageError, OutputError
+from toolkit.runtime.languages import naming
 from toolkit.runtime.translator import Translator
 
 _log = logging.getLogger(__name__)
 
 # Translated line by line, these would be ruined.
-_UNSUPPORTED = {
-    *(".pdf", ".doc", ".docm", ".odt", ".rtf", ".epub", ".pages"),
-    *(".xls", ".xlsx", ".ods", ".ppt", ".pptx", ".odp"),
-    *(".ass", ".ssa", ".mo", ".xml", ".xlf", ".xliff", ".yaml", ".yml"),
-}
+_OTHER_BINARIES = {".pdf", ".doc", ".docm", ".odt", ".rtf", ".epub", ".pages", ".mo"}
+_OTHER_BINARIES |= {".xls", ".xlsx", ".ods", ".ppt", ".pptx", ".odp"}
+_UNSUPPORTED = {*_OTHER_BINARIES, ".ass", ".ssa", ".xml", ".xlf", ".xliff", ".yaml", ".yml"}
+# Others may have a syntax. A corpus is often named for its language, or for its side.
+_PROSE = re.compile(r"(?:\.(?:te?xt|log|asc|src|tgt|ref|in|out|raw|tok|[0-9]+))?")
 
 
 def is_document(path: Path | None, format: str | None) -> bool:
@@ -37,6 +39,26 @@ def is_document(path: Path | None, format: str | None) -> bool:
             f"{', '.join(EXTENSIONS)}, or give --format text to translate each line as it is."
         )
     return path is not None and EXTENSIONS.get(path.suffix.lower(), PLAIN) != PLAIN
+
+
+def warn_of_syntax(path: Path, language: str | None) -> None:
+    suffix = path.suffix.lower()
+    if not (_PROSE.fullmatch(suffix) or naming.matching(suffix[1:], [language or "en"])):
+        _log.warning(
+            "the syntax of %s files is not known, so each line is translated as prose, and any "
+            "syntax may be damaged. If it is prose, give --format text.",
+            suffix,
+        )
+
+
+def check_output_name(name: str, format: Format, out: Path | None) -> None:
+    """Nothing is converted, so the name must not promise another kind of file."""
+    suffix = out.suffix.lower() if out else ""
+    promised = EXTENSIONS.get(suffix)
+    binary = promised.binary if promised else suffix in _OTHER_BINARIES
+    as_text = not (binary or format.binary) and PLAIN in (format, promised)
+    if promised != format and (promised or suffix in _UNSUPPORTED) and not as_text:
+        raise OutputError(f"{name} is {format.name}, and cannot be converted to {suffix}.")
 
 
 @dataclass(frozen=True)
@@ -83,8 +105,7 @@ class DocumentFiles:
         format = format_named(self.format or format_of(name))
         if out is None and (sys.stdout is None or (format.binary and sys.stdout.isatty())):
             raise OutputError("give --output, to name the file to write.")
-        if out and EXTENSIONS.get(out.suffix.lower(), format) not in (format, PLAIN):
-            raise OutputError(f"{name} is {format.name}, and cannot be converted to {out.suffix}.")
+        check_output_name(name, format, out)
 
         def output() -> bytes:
             try:

@@ -148,6 +148,45 @@ def test_an_edited_part_is_refused(run, stopped, tmp_path):
         run(None, resume=True)
 
 
+def meanwhile(action):
+    """A model that acts once, when the first window is on disk and the job is not done."""
+
+    def translate(text):
+        if "line 2999" in text:
+            action()
+        return shout(text)
+
+    return translate
+
+
+def once_there(path):
+    while not (path.exists() and json.loads(path.read_bytes())["lines"]):
+        threading.Event().wait(0.01)
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_second_job_is_told_that_the_first_is_running(run, tmp_path, resume):
+    def second():
+        once_there(tmp_path / ".out.resume")
+        with pytest.raises(EdgemtError, match="another job is writing") as caught:
+            run(None, resume=resume)
+        assert "delete" not in str(caught.value).lower()
+
+    assert run(LONG, translate=meanwhile(second)) == LONG.upper()
+
+
+def test_a_job_never_publishes_another_one_s_file(run, tmp_path):
+    def replace():
+        once_there(tmp_path / ".out.resume")
+        (tmp_path / "out.partial").unlink()
+        (tmp_path / "out.partial").write_text("half")
+
+    with pytest.raises(EdgemtError, match="deleted or replaced"):
+        run(LONG, translate=meanwhile(replace))
+    assert not (tmp_path / "out").exists()
+    assert (tmp_path / "out.partial").read_text() == "half"
+
+
 def test_a_file_onto_itself_is_translated_once(run, tmp_path):
     with pytest.raises(EdgemtError, match="engine failed"):
         run(LONG, out="in", translate=failing)

@@ -29,6 +29,9 @@ def read(folder, *texts, columns=None, suffix=".txt"):
         TSV.replace('Say "no".', '"Say\t""no""."'),
         CSV.replace("Yes, ", "Yes,\n"),
         'id,de,en\n1,"Ja, bitte.","Yes, please."\n2,Sag nein.,"Say ""no""."\n3,Geh.,Go.',
+        "".join(f"{n}\t{line}\n" for n, line in enumerate(TSV.splitlines(), 1)),
+        "".join(f"s-{n}\t{a}\t{7 * n}\t{b}\n" for n, (a, b) in enumerate(PAIRS)),
+        "id\tleft\tright\n" + "".join(f"{n}\t{a}\t{b}\n" for n, (a, b) in enumerate(PAIRS)),
     ],
 )
 def test_tables_as_people_save_them(tmp_path, text):
@@ -67,6 +70,8 @@ def test_aligned_files_stay_aligned_across_gaps(tmp_path, caplog):
         ([TSV], {"columns": "0,1"}, "two different numbers"),
         (["a\n", "b\n"], {"columns": "2,1"}, "without --columns"),
         (["en\tde\n"], {}, "no sentence pairs"),
+        (["en\tfr\nYes.\tOui.\n"], {}, "line 1: the header names en, fr"),
+        (["1\tYes.\n2\tNo.\n"], {}, "has numbers"),
         ([""], {}, "no sentence pairs"),
         ([b"caf\xe9\tx\n"], {}, "UTF-8"),
     ],

@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,6 +36,22 @@ def test_a_folder_that_appears_meanwhile_is_not_replaced(tmp_path):
         (folder / "file").touch()
         (tmp_path / "out").mkdir()
     assert contents(tmp_path) == {"out": None}
+
+
+def test_a_killed_job_s_scratch_is_removed_and_a_live_one_s_is_not(tmp_path):
+    script = """
+import os, pathlib, sys
+from toolkit.runtime.bundle.staging import staged_file
+with staged_file(pathlib.Path(sys.argv[1])) as staged:
+    staged.write_text("half")
+    os._exit(9)
+"""
+    with staged_file(tmp_path / "live") as live:
+        live.write_text("whole")
+        for name in "first", "second":
+            assert subprocess.run([sys.executable, "-c", script, tmp_path / name]).returncode == 9
+        assert sorted(path.name.split(".")[1] for path in tmp_path.iterdir()) == ["live", "second"]
+    assert (tmp_path / "live").read_text() == "whole"
 
 
 def test_a_dangling_link_counts_as_existing(tmp_path):

@@ -62,6 +62,10 @@ class FileTranslator:
         self.translate("")  # fail before input is awaited
         if not (path or out or self.unwrap) and sys.stdin is not None and sys.stdin.isatty():
             return self._prompt()
+        if out is None and _output_is_input(path):
+            raise OutputError(
+                "standard output is the input file, so it would never end. Give --output."
+            )
         lines = self._numbered(whole_lines(path, self.encoding))
         if out is None or (out.exists() and not out.is_file()):
             if resume:
@@ -172,6 +176,13 @@ def _input_status(path: Path | None) -> os.stat_result | None:
     with suppress(OSError):  # the reader says what is wrong
         return path.stat() if path else os.fstat(0)
     return None
+
+
+def _output_is_input(path: Path | None) -> bool:
+    with suppress(OSError):
+        status, output = _input_status(path), os.fstat(1)
+        return bool(status and stat.S_ISREG(output.st_mode) and os.path.samestat(status, output))
+    return False
 
 
 def _is_input(file: Path, path: Path | None) -> bool:

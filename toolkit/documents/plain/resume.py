@@ -16,10 +16,9 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 import msgspec
-import portalocker
 
 from toolkit.documents.plain.read_ahead import Line
-from toolkit.runtime.bundle.staging import scratch_folder
+from toolkit.runtime.bundle.staging import scratch_folder, try_lock
 from toolkit.runtime.errors import InputError, OutputError
 
 _log = logging.getLogger(__name__)
@@ -54,7 +53,10 @@ class PartialOutput:
             pass  # fail now if the folder cannot be written
 
     def has_work(self) -> bool:
-        return self.path.exists() and self.path.stat().st_size > 0
+        """Of a job that has stopped. One that is still running is an error."""
+        if self.path.exists():
+            self._open()
+        return self._file is not None and self.path.stat().st_size > 0
 
     def resume(self, lines: Iterator[Line]) -> None:
         """Consume the lines that are finished, if they and the settings are the same as before."""
@@ -66,7 +68,7 @@ class PartialOutput:
         self._hash(islice(lines, record.lines))
         if record.lines and self._read.hexdigest() != record.read:
             raise InputError(f"cannot resume: the input's finished part has changed. {afresh}")
-        file = self._open()
+        file = self._file or self._open()
         while block := file.read(min(1 << 20, record.size - file.tell())):
             self._written.update(block)
         if record.lines and self._written.hexdigest() != record.written:
@@ -76,7 +78,7 @@ class PartialOutput:
         _log.info("Resuming after %s finished lines.", f"{record.lines:,}")
 
     def write(self, window: list[Line], data: bytes) -> None:
-        file = self._file or self._start()
+        file = self._ours()
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
@@ -91,14 +93,15 @@ class PartialOutput:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if error is None:
-            (self._file or self._start()).close()
+            self._ours().close()
             self.path.replace(self._destination)
             self._record_path.unlink()
             return
+        ours = self._file is not None and self._kept and self._is_at_path(self._file)
         if self._file:
             with suppress(OSError):  # a full disk fails again
                 self._file.close()
-        if not self._kept:
+        if not ours:
             return
         self._draft_path.unlink(missing_ok=True)
         if self._record.lines:
@@ -110,9 +113,15 @@ class PartialOutput:
             self.path.unlink()
             self._record_path.unlink(missing_ok=True)
 
+    def _ours(self) -> BinaryIO:
+        file = self._file if self._file and self._kept else self._start()
+        if not self._is_at_path(file):  # what lies there now may be another job's
+            raise OutputError(f"{self.path} was deleted or replaced while it was written.")
+        return file
+
     def _start(self) -> BinaryIO:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        file = self._open()
+        file = self._file or self._open()
         if file.read(1):
             raise OutputError(f"another job is writing {self.path}.")
         self._kept = True
@@ -124,11 +133,12 @@ class PartialOutput:
     def _open(self) -> BinaryIO:
         flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
         self._file = os.fdopen(os.open(self.path, flags, 0o666), "r+b")
-        try:
-            portalocker.lock(self._file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-        except portalocker.AlreadyLocked as error:
-            raise OutputError(f"another job is writing {self.path}.") from error
+        if try_lock(self._file) is False:
+            raise OutputError(f"another job is writing {self.path}. Let it finish, or stop it.")
         return self._file
+
+    def _is_at_path(self, file: BinaryIO) -> bool:
+        return self.path.exists() and os.path.samestat(os.fstat(file.fileno()), self.path.stat())
 
     def _saved_record(self) -> _Record:
         try:

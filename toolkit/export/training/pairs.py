@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 
 from toolkit.runtime.errors import InputError, LineError
 from toolkit.runtime.languages import naming
+from toolkit.runtime.languages.columns import Row, heading_language, without_ids
 from toolkit.runtime.lines import read_lines
 
 _HEADER_ROWS = 10  # a title may stand above the header
@@ -23,7 +24,6 @@ _HEADINGS = {"source", "src", "input"}, {"target", "tgt", "translation", "output
 _TSV_CELL = r'(?>"(?:[^"\t]++|"")*+"|"(?:[^"\n]++|"")*+"|[^"\t\n]*+)'
 _QUOTED_TSV = re.compile(rf"{_TSV_CELL}(?:[\t\n]{_TSV_CELL})*+")
 
-_Row = tuple[int, list[str]]  # its line in the file, and its cells
 _log = logging.getLogger(__name__)
 
 
@@ -75,7 +75,7 @@ def _tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
 
 
-def _aligned(first: Path, second: Path) -> Iterator[_Row]:
+def _aligned(first: Path, second: Path) -> Iterator[Row]:
     sides = [[_tidy(line) for line in _lines(path)] for path in (first, second)]
     shared = min(map(len, sides))
     for path, other, lines in zip((first, second), (second, first), sides, strict=True):
@@ -87,7 +87,7 @@ def _aligned(first: Path, second: Path) -> Iterator[_Row]:
     return enumerate(map(list, zip(*sides, strict=False)), 1)
 
 
-def _table(path: Path, languages: tuple[str, str], columns: str | None) -> Iterator[_Row]:
+def _table(path: Path, languages: tuple[str, str], columns: str | None) -> Iterator[Row]:
     if columns is not None and not re.fullmatch(r"([1-9]\d{0,3}), *(?!\1$)[1-9]\d{0,3}", columns):
         raise InputError(f"--columns takes two different numbers such as 2,1, not {columns!r}.")
     text = "\n".join(_lines(path))
@@ -95,12 +95,13 @@ def _table(path: Path, languages: tuple[str, str], columns: str | None) -> Itera
         text, delimiter = text[stated.end() - 1 :], stated[1]
     else:
         delimiter = _delimiter(text[:100_000], path)
-    rows, named = _below_header(list(_rows(path, text, delimiter)), languages)
+    rows, chosen = _below_header(list(_rows(path, text, delimiter)), languages)
+    if columns:
+        chosen = [int(number) - 1 for number in columns.split(",")]
+    elif rows and not chosen:
+        rows, chosen = _first_two_texts(path, rows, languages)
     if not rows:
         return
-    filled = sorted({at for _, cells in rows for at, cell in enumerate(cells) if cell})
-    first_two = filled[:2] if len(filled) > 1 else [0, 1]
-    chosen = [int(number) - 1 for number in columns.split(",")] if columns else named or first_two
     width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
     for line, cells in rows:
         if len(cells) <= max(chosen):
@@ -132,7 +133,7 @@ def _delimiter(sample: str, path: Path) -> str:
     return best if path.suffix.lower() == ".csv" or 2 * regular_rows(best) > lines else "\t"
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[_Row]:
+def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
     """The rows that hold something."""
     # A spreadsheet quotes every cell that holds a quotation mark. In other TSVs quotes are text.
     literal = delimiter == "\t" and not _QUOTED_TSV.fullmatch(text)
@@ -153,7 +154,25 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[_Row]:
         raise InputError(f"{path}, line {line}: {error}. Check its quotation marks.") from error
 
 
-def _below_header(rows: list[_Row], languages: tuple[str, str]) -> tuple[list[_Row], list[int]]:
+def _first_two_texts(
+    path: Path, rows: Sequence[Row], languages: tuple[str, str]
+) -> tuple[Sequence[Row], list[int]]:
+    line, cells = rows[0]
+    names = [name for cell in cells if " " not in cell and (name := heading_language(cell))]
+    if len({*map(naming.identity, names)}) > 1:
+        raise InputError(
+            f"{path}, line {line}: the header names {', '.join(names)}, and not both of "
+            f"{' and '.join(languages)}. Check --from and --to, or give --columns."
+        )
+    rows, texts = without_ids(rows)
+    if len(texts) < 2 <= sum(map(bool, cells)):
+        raise InputError(f"{path} has numbers, and under two columns of text. Give --columns.")
+    return rows, texts[:2] if texts[1:] else [0, 1]
+
+
+def _below_header(
+    rows: Sequence[Row], languages: tuple[str, str]
+) -> tuple[Sequence[Row], list[int]]:
     """The rows below any header, and the source and target columns that it names."""
     for above, (_, cells) in enumerate(rows[:_HEADER_ROWS]):
         sources, targets = (

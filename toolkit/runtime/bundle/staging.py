@@ -1,12 +1,17 @@
 """Write beside the destination and rename into place, so that failure leaves nothing behind."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import IO
 
 from toolkit.runtime.errors import OutputError
+
+_SCRATCH = re.compile(r"\..*\.[0-9a-f]{8}\.partial", re.DOTALL)
 
 
 def refuse_existing(destination: Path) -> None:
@@ -30,13 +35,40 @@ def scratch_folder(destination: Path) -> Iterator[Path]:
     new_parents = [parent for parent in scratch.parents if not os.path.lexists(parent)]
     try:
         with writing_to(destination):
-            scratch.mkdir(parents=True)
-            yield scratch
+            _remove_abandoned(scratch.parent)
+            (scratch / "work").mkdir(parents=True)
+            with (scratch / "lock").open("wb", buffering=0) as lock:
+                if try_lock(lock):
+                    with suppress(OSError):  # a full disk is reported for the work itself
+                        lock.write(b"held")
+                yield scratch / "work"
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         for parent in new_parents:
             with suppress(OSError):  # it stays if it holds the result
                 parent.rmdir()
+
+
+def try_lock(file: IO[bytes]) -> bool | None:
+    """False if another job holds it, and None on a disk that has no locks. Closing frees it."""
+    import portalocker  # slow to import
+
+    try:
+        portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+    except portalocker.LockException as error:
+        return False if isinstance(error, portalocker.AlreadyLocked) else None
+    return True
+
+
+@cache
+def _remove_abandoned(folder: Path) -> None:
+    """A scratch folder whose lock was held, and is now free, is that of a job that was killed."""
+    for scratch in (path for path in folder.glob(".*.partial") if _SCRATCH.fullmatch(path.name)):
+        with suppress(OSError):
+            with (scratch / "lock").open("r+b") as lock:
+                abandoned = try_lock(lock) and lock.read() == b"held"
+            if abandoned:
+                shutil.rmtree(scratch)
 
 
 @contextmanager

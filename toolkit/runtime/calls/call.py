@@ -28,6 +28,7 @@ class Call:
         check_keywords(options, Options.__optional_keys__)
         self._catalog, self._pool, self._options = catalog, pool, options
         self._raw = options.get("raw", False)
+        self._pair: tuple[str | None, str | None] = None, None  # the ends of its route
         self.stop = Stop(options.get("timeout"), options.get("cancel"), closed)
 
     def translate(self, text: str | Iterable[str]) -> str | list[str]:
@@ -72,7 +73,9 @@ class Call:
         check_type("beam", beam := self._options.get("beam"), Real | None, "a number")
         if beam not in (None, *range(1, MAX_BEAMS + 1)):
             raise InputError(f"beam must be between 1 and {MAX_BEAMS}, not {beam!r}")
-        return self._catalog.route(source, target, self._raw)
+        route = self._catalog.route(source, target, self._raw)
+        self._pair = route[0].direction.source or source, route[-1].direction.target
+        return route
 
     @contextmanager
     def _pipeline(
@@ -91,7 +94,7 @@ class Call:
             from toolkit.runtime.text.glossary import Glossary
             from toolkit.runtime.text.pipeline import Pipeline
 
-            terms = None if glossary is None else Glossary.of(glossary)
+            terms = None if glossary is None else Glossary.of(glossary, *self._pair)
             terms = terms.translated() if terms and onward else terms
             yield Pipeline(model, direction, terms, alternatives, self.stop)
 

@@ -2,8 +2,9 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from types import MappingProxyType
 from typing import Self
@@ -38,6 +39,7 @@ class Glossary:
     def __init__(self, terms: Mapping[str, str | None]) -> None:
         check_type("terms", terms, Mapping, "a mapping")
         self.terms: Mapping[str, str | None] = MappingProxyType(dict(terms))
+        self._for_pair: Callable[[str | None, str], Glossary] | None = None
         self._root = _Node()
         for term, translation in terms.items():
             if not isinstance(term, str) or not isinstance(translation, str | None):
@@ -45,20 +47,35 @@ class Glossary:
             self._add(_plain(term), " ".join((translation or "").split()))
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str], encoding: str = "utf-8") -> Self:
-        """A CSV or TSV file of terms and, in the next column, their translations."""
-        from toolkit.runtime.text.glossary.spreadsheet import read_terms
+    def read(
+        cls,
+        path: str | os.PathLike[str],
+        encoding: str = "utf-8",
+        *,
+        source: str | None = None,
+        target: str | None = None,
+    ) -> Self:
+        """A CSV or TSV file. Where its header names languages, each call takes its own columns."""
+        from toolkit.runtime.text.glossary.spreadsheet import TermTable
 
         check_type("path", path, str | os.PathLike, "a file's path")
-        return cls(read_terms(Path(path), encoding))
+        table = TermTable(Path(path), encoding)
+        glossary = cls(table.terms(source, target))
+        if table.languages:
+            glossary._for_pair = cache(lambda *pair: Glossary(table.terms(*pair)))
+        return glossary
 
     @classmethod
-    def of(cls, terms: "Terms") -> "Glossary":
+    def of(cls, terms: "Terms", source: str | None = None, target: str | None = None) -> "Glossary":
         if isinstance(terms, Glossary):
-            return terms
+            return terms._for_pair(source, target) if terms._for_pair and target else terms
         wanted = "a path, or a mapping of each term to its translation, or to None to keep it"
         check_type("glossary", terms, Mapping | str | os.PathLike, wanted)
-        return cls(terms) if isinstance(terms, Mapping) else cls.read(terms)
+        return (
+            cls(terms)
+            if isinstance(terms, Mapping)
+            else cls.read(terms, source=source, target=target)
+        )
 
     def translated(self) -> "Glossary":
         """For a second model, which must leave alone what this glossary gave the first."""

@@ -4,13 +4,13 @@ import codecs
 import csv
 import io
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import combinations
 from pathlib import Path
 
-import langcodes
-
 from toolkit.runtime.errors import InputError, LineError
+from toolkit.runtime.languages import naming
+from toolkit.runtime.languages.columns import Row, heading_language, without_ids
 from toolkit.runtime.lines import decoded
 
 MAX_BYTES = 5_000_000
@@ -19,27 +19,73 @@ _HEADER_ROWS = 10  # a title may stand above the header
 _SOURCE = {"source", "src", "term", "terms", "original", "from", "word", "phrase"}
 _TARGET = {"target", "tgt", "translation", "translations", "translated", "to", "replacement"}
 
-_Row = tuple[int, list[str]]  # its line in the file, and its cells
 
+class TermTable:
+    def __init__(self, path: Path, encoding: str) -> None:
+        self._path = path
+        self._rows: Sequence[Row] = _rows(path, _text(path, encoding))
+        self.languages: dict[str, int] = {}  # their columns, where the header names them
+        self._default = self._read_header()
 
-def read_terms(path: Path, encoding: str) -> dict[str, str | None]:
-    rows, source, target = _columns(_rows(path, _text(path, encoding)))
-    terms: dict[str, tuple[int, str]] = {}
-    for line, cells in rows:
-        term, translation = (cells[at] if at < len(cells) else "" for at in (source, target))
-        if not term:
-            if translation:
-                raise InputError(f"{path}, line {line}: {translation[:40]!r} has no term.")
-            continue
-        earlier, known = terms.setdefault(term, (line, translation or term))
-        if known != (translation or term):
+    def terms(self, source: str | None, target: str | None) -> dict[str, str | None]:
+        """With no `target`, the languages are read from left to right."""
+        path, columns = self._path, self._default
+        if self.languages and target:
+            columns = self._columns_for(source, target)
+        terms: dict[str, tuple[int, str]] = {}
+        for line, cells in self._rows:
+            term, translation = ("".join(cells[at : at + 1]) for at in columns)
+            named = [cell for at in self.languages.values() for cell in cells[at : at + 1] if cell]
+            if len(named) == 1 and named == cells[self._default[0] :][:1]:
+                term, translation = named[0], ""  # a name, the same in every language
+            elif len(self.languages) > 2 and not (term and translation):
+                continue  # it is there for other languages
+            if not term:
+                if translation:
+                    raise InputError(f"{path}, line {line}: {translation[:40]!r} has no term.")
+                continue
+            earlier, known = terms.setdefault(term, (line, translation or term))
+            if known != (translation or term):
+                raise InputError(
+                    f"{path}, lines {earlier} and {line}: {term[:40]!r} has two translations, "
+                    f"{known[:40]!r} and {(translation or term)[:40]!r}. Keep one."
+                )
+        if not terms:
+            raise InputError(f"{path} holds no terms.")
+        return {term: translation for term, (_, translation) in terms.items()}
+
+    def _columns_for(self, source: str | None, target: str) -> list[int]:
+        targets = naming.matching(target, self.languages, written=True)
+        others = [name for name in self.languages if name not in targets]
+        sources = naming.matching(source, others) if source else others
+        for wanted, found in (target, targets), (source, sources):
+            if len(found) != 1:
+                name = naming.language_name(wanted) if wanted else "the source. Give `source`"
+                raise InputError(
+                    f"{self._path} has the columns {', '.join(self.languages)}, and "
+                    f"{'several could be' if found else 'none is'} {name}."
+                )
+        return [self.languages[sources[0]], self.languages[targets[0]]]
+
+    def _read_header(self) -> list[int]:
+        """Drop the rows down to any header. Returns the term's column and its translation's."""
+        rows = self._rows
+        after_pair = False  # from there on, only an empty row can set a header apart from the terms
+        for above, (line, cells) in enumerate(rows[:_HEADER_ROWS]):
+            if not after_pair or rows[above - 1][0] < line - 1:
+                roles = _roles(cells[:64])
+                self.languages = {} if roles else _languages(cells[:64])
+                if columns := roles or [*self.languages.values()][:2]:
+                    self._rows = rows[above + 1 :]
+                    return columns
+            after_pair |= sum(map(bool, cells)) > 1
+        self._rows, columns = without_ids(rows)
+        if len(columns) < 2 <= max((sum(map(bool, cells)) for _, cells in rows), default=0):
             raise InputError(
-                f"{path}, lines {earlier} and {line}: {term[:40]!r} has two translations, "
-                f"{known[:40]!r} and {(translation or term)[:40]!r}. Keep one."
+                f"{self._path} has a column of numbers, and only one of text. If those are its "
+                "terms and translations, put a header such as term,translation above them."
             )
-    if not terms:
-        raise InputError(f"{path} holds no terms.")
-    return {term: translation for term, (_, translation) in terms.items()}
+        return [*columns, MAX_BYTES, MAX_BYTES][:2]  # a column that is not there
 
 
 def _text(path: Path, encoding: str) -> str:
@@ -55,10 +101,10 @@ def _text(path: Path, encoding: str) -> str:
     try:
         return decoded(data, encoding).replace("\ufeff", "")
     except LineError as error:
-        raise InputError(f"{path}, {error}") from error
+        raise InputError(f"{path}, {error}".replace("as UTF-8", "as CSV UTF-8")) from error
 
 
-def _rows(path: Path, text: str) -> list[_Row]:
+def _rows(path: Path, text: str) -> list[Row]:
     """The rows that hold something other than a comment or a Markdown fence."""
     if stated := re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
         text, delimiter = text[stated.end() :], stated[1]
@@ -87,35 +133,16 @@ def _rows_split(text: str, delimiter: str) -> int:
     return 0
 
 
-def _columns(rows: list[_Row]) -> tuple[list[_Row], int, int]:
-    """The rows below any header, and the columns of the term and of its translation."""
-    used = sorted({at for _, cells in rows for at, cell in enumerate(cells) if cell})
-    after_pair = False  # from there on, only an empty row can set a header apart from the terms
-    for above, (line, cells) in enumerate(rows[:_HEADER_ROWS]):
-        if (not after_pair or rows[above - 1][0] < line - 1) and (named := _header(cells)):
-            return rows[above + 1 :], *named
-        after_pair |= sum(map(bool, cells)) > 1
-    source, target, *_ = *used, MAX_BYTES, MAX_BYTES  # a column that is not there
-    return rows, source, target
-
-
-def _header(cells: list[str]) -> tuple[int, int] | None:
-    words = [re.split(r"[\s_(:]", cell.lower())[0] for cell in cells[:32]]
+def _roles(cells: list[str]) -> list[int]:
+    words = [re.split(r"[\s_(:]", cell.lower())[0] for cell in cells]
     sources = [at for at, word in enumerate(words) if word in _SOURCE]
     targets = [at for at, word in enumerate(words) if word in _TARGET]
-    if sources and targets:
-        return sources[0], targets[0]
-    languages = [(at, code) for at, word in enumerate(words) if (code := _language(word))]
-    for (source, one), (target, other) in combinations(languages, 2):
-        if one != other:  # "English, Englisch" is a term
-            return source, target
-    return None
+    return [sources[0], targets[0]] if sources and targets else []
 
 
-def _language(word: str) -> str | None:
-    if re.fullmatch(r"[a-z]{2}(-\w+)?", word):
-        return word[:2] if word != "id" and langcodes.tag_is_valid(word) else None
-    with suppress(LookupError):
-        code = langcodes.find(word).language
-        return code if code and len(code) == 2 else None
-    return None
+def _languages(cells: list[str]) -> dict[str, int]:
+    named = {
+        name: at for at, cell in reversed([*enumerate(cells)]) if (name := heading_language(cell))
+    }
+    several = len({*map(naming.identity, named)}) > 1  # "English, Englisch" is a term
+    return dict(sorted(named.items(), key=lambda item: item[1])) if several else {}
