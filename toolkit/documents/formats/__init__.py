@@ -30,7 +30,7 @@ TABLE = (
     Format("markdown", (".md", ".markdown"), "markup.markdown"),
     Format("html", (".html", ".htm", ".xhtml"), "markup.html"),
     Format("po", (".po", ".pot"), "messages.po"),
-    Format("json", (".json",), "messages.json"),
+    Format("json", (".json", ".arb"), "messages.json"),
     Format("docx", (".docx",), "office.docx", binary=True),
 )
 FORMATS: Mapping[str, tuple[str, ...]] = MappingProxyType({f.name: f.extensions for f in TABLE})

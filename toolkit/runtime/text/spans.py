@@ -4,10 +4,12 @@ No pattern can rescan a line: each starts only at the start of a run, or has a b
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 import regex
 
 from toolkit.runtime.text.glossary import Glossary
+from toolkit.runtime.text.placeholders import placeholder_pattern
 from toolkit.runtime.text.scripts import UNSPACED
 from toolkit.runtime.text.template import CLOSE, MARKER, OPEN, POINT, WORD, Lifted, Span, Template
 
@@ -29,7 +31,7 @@ _INDEX = _IN_TAGS.format(f"{_FIGURES}|{_IN_TAGS.format(_FIGURES)}")
 _SPACED_LETTER = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])"
 
 _WORDS = (
-    r"``.{1,500}?``|`[^`]++`",
+    r"``.{1,500}?``|`[^`]++`(?:__?(?!\w))?",  # the last is a link in reStructuredText
     r"<(?P<code>code|kbd|samp|var)>[^<]*+</(?P=code)>",
     rf"(?<![{_NAME}])(?:[a-zA-Z][a-zA-Z0-9+.-]{{1,15}}://|www\.|mailto:)"
     rf"[^{_STOPS}{UNSPACED}/?\#()]*{_URL_PATH}",
@@ -40,10 +42,7 @@ _WORDS = (
     rf"(?<![{_NAME}/<.)%])(?:~|\.\.?|[A-Za-z]:|\$\w{{1,64}})?/[{_NAME}.][{_NAME}.@+/-]*{_UNPUNCTUATED}",
     # example.org/a, src/main.py
     rf"(?<![{_NAME}./-])[{_NAME}][{_NAME}./-]{{0,200}}\.(?:{_ENDINGS})(?![{_NAME}]){_URL_PATH}",
-    r"(?<![0-9])%(?:[0-9]{1,2}\$|\(\w{1,64}\))?[-+0\#]{0,3}[0-9*]{0,3}(?:\.[0-9*]{1,2})?"
-    r"(?:hh|ll|[hlLzjt])?[diufFeEgGxXoscpr@](?![A-Z_]{1,64}%)",
-    r"%[A-Z_]{2,64}%|%%|(?<![0-9])%[1-9](?![0-9])",
-    r"[$%\#]?\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}",
+    placeholder_pattern({"text"}),
     rf"(?<![{_NAME}])[$@\#][A-Za-z_][{_NAME}]++",
     rf"(?<![{_NAME}-])--[a-z][{_NAME}-]*+(?<!-)",
     # A checksum, a key or Base64
@@ -68,17 +67,29 @@ _TAGS = (
     r"""(?: "[^"]{0,200}+")?\)""",
     r"(?<![\w*])(?P<name>\*\*)(?=[^\s*.,;:!?])|(?<=[^\s*])(?P<closing>(?P<name>\*\*))",
 )
-_SPAN = regex.compile(
-    f"(?P<word>{'|'.join(_WORDS)})|(?P<point> ?(?:{'|'.join(_POINTS)}))|{'|'.join(_TAGS)}"
-)
+_SPAN = f"(?P<word>{'|'.join(_WORDS)})|(?P<point> ?(?:{'|'.join(_POINTS)}))|{'|'.join(_TAGS)}"
+_compiled = cache(regex.compile)  # on first use, since most short texts need none of it
 # Most lines hold nothing that could start a span, and this tells so far sooner.
 _ANY_SPAN = regex.compile(
-    rf"[`<@\\/%{{$\#_&*\[\]\u20E3\p{{No}}\p{{Co}}\p{{Cc}}{_PICTURE}]|--|\(\)|[.:]\w"
+    rf"[`<@\\/%{{$\#_&*~\[\]\u20E3\p{{No}}\p{{Co}}\p{{Cc}}{_PICTURE}]|--|\(\)|[.:]\w"
     r"|[0-9][A-Za-z]|[A-Za-z][0-9]"
 )
 _VOID = regex.compile(r"<(?:br|hr|img|wbr|input)\b.*|.*/>", regex.IGNORECASE)
-_LETTERS_BEFORE = regex.compile(rf"(?r){_SPACED_LETTER}*+")
-_LETTERS_AFTER = regex.compile(rf"{_SPACED_LETTER}*+")
+_LETTERS_BEFORE = regex.compile(rf"(?r)(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
+_LETTERS_AFTER = regex.compile(rf"(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
+# Hints for setting lines, which would cut a word in two for the model. In Arabic and Indic scripts
+# a joiner is part of the spelling, and in Thai a zero-width space parts words, so those stay.
+SOFT_HYPHEN_ENTITY = r"&(?:shy|\#173|\#x0{0,2}[aA][dD]);"
+_ZERO_WIDTH = r"\u034f\u200b-\u200f\u2060-\u2064\ufeff"
+_UNJOINED = (
+    r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{Armenian}\p{Georgian}\p{Hangul}\p{Han}\p{Hira}\p{Kana}]"
+)
+_INVISIBLE = (
+    rf"(?<=[\p{{L}}\p{{M}}])(?:\xad|{SOFT_HYPHEN_ENTITY}(?=\p{{L}}))++|(?<!\xad)\xad++(?=\p{{L}})"
+    rf"|(?<={_UNJOINED}[\p{{M}}'’-]?\xad?)[\xad{_ZERO_WIDTH}]{{1,16}}+(?=['’-]?{_UNJOINED})"
+    r"|(?<=[\p{L}\p{M}])[\u2060\ufeff]++(?=\p{L})"
+)
+_ANY_INVISIBLE = regex.compile(rf"[&\xad{_ZERO_WIDTH}]")
 _DEEPEST_MISNESTING = 8
 
 Unknown = Callable[[str], Iterable[tuple[int, int]]]
@@ -86,7 +97,10 @@ Unknown = Callable[[str], Iterable[tuple[int, int]]]
 
 def protect(line: str, unknown: Unknown, glossary: Glossary | None = None) -> Template:
     """`unknown` gives the ranges of a text that the model's vocabulary lacks."""
-    template = Template(line).lift(_find(line)) if _ANY_SPAN.search(line) else Template(line)
+    if _ANY_INVISIBLE.search(line):
+        template = _without_invisibles(line)
+    else:
+        template = Template(line).lift(_find(line)) if _ANY_SPAN.search(line) else Template(line)
     if glossary is not None:
         text = template.text
         template = template.lift(
@@ -96,10 +110,21 @@ def protect(line: str, unknown: Unknown, glossary: Glossary | None = None) -> Te
     return template.lift(_unknown_words(MARKER.sub(" ", template.text), unknown))
 
 
+def _without_invisibles(line: str) -> Template:
+    """Spans are found without them too, but keep theirs."""
+    gone = {n for run in _compiled(_INVISIBLE).finditer(line) for n in range(*run.span())}
+    places = [n for n in range(len(line)) if n not in gone]
+    visible = "".join(line[n] for n in places)
+    return Template(visible).lift(
+        (start, end, marker, Span(written := line[places[start] : places[end - 1] + 1], written))
+        for start, end, marker, _ in _find(visible)
+    )
+
+
 def _find(line: str) -> list[Lifted]:
     found: list[Lifted] = []
     opened: list[tuple[str, int]] = []  # a tag's name, and its place in `found`
-    for match in _SPAN.finditer(line):
+    for match in _compiled(_SPAN).finditer(line):
         start, end = match.span()
         marker = WORD if match["word"] else POINT
         if match["point"] and line[start] == " " and line[end : end + 1].isalnum():

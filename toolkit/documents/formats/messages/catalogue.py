@@ -31,6 +31,12 @@ class Entry:
     def is_header(self) -> bool:
         return not self.id and self.match[0].startswith("msgid")
 
+    @property
+    def formats(self) -> list[str]:
+        """Its flags that name a kind of placeholders, as "c" for c-format."""
+        flags = " ".join(re.findall(r"(?m)^#,(.*)", self.comments))
+        return re.findall(r"(?<![^\s,])(?!no-|impossible-)(?:possible-)?([^\s,]+)-format\b", flags)
+
     def filled(self, forms: list[str]) -> Edit:
         names = [f"msgstr[{n}]" for n in range(len(forms))] if self.plural else ["msgstr"]
         lines = (f"{name} {quoted(form)}" for name, form in zip(names, forms, strict=True))

@@ -1,19 +1,20 @@
-"""ICU MessageFormat: plurals and choices, each branch of which is a message of its own."""
+"""ICU's and Java's MessageFormat: plurals and choices, each branch of which is a message."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from toolkit.documents.formats.messages.placeholders import inert, message_parts
+from toolkit.documents.formats.messages.syntax import Syntax
 from toolkit.documents.limits import MAX_NESTED_CODE, check_depth
 from toolkit.documents.segments import Kind, Mark, Part, merged
 
-_CHOICE = re.compile(r"\{\s*[\w.]+\s*,\s*(?:plural|selectordinal|select)\s*,")
+CHOICE = re.compile(r"\{\s*[\w.]+\s*,\s*(?:plural|selectordinal|select|(?P<limits>choice))\s*,")
 _SIGN = re.compile(
-    rf"(?P<choice>{_CHOICE.pattern})|(?P<quoted>'[{{}}][^']*')"
-    r"|\{(?:[^{}]|\{[^{}]*\})*\}|(?P<sign>''|(?<!&)#|\})"
+    rf"(?P<choice>{CHOICE.pattern})|(?P<quoted>'[{{}}][^']*')"
+    r"|#?\{(?:[^{}]|\{[^{}]*\})*\}|''|(?<!&)#|[|}]"
 )
 _SELECTOR = re.compile(r"\s*(?:offset:\s*[0-9]+\s*)?=?[\w.-]+\s*\{")
+_LIMIT = re.compile(r"\s*-?(?:[0-9.]+|∞)\s*[#<≤]")
 _END = re.compile(r"\s*\}")
 
 
@@ -22,12 +23,12 @@ class ChoiceError(ValueError):
 
 
 @dataclass(frozen=True, eq=False)
-class Message:
-    """A mark for a choice has a list as its value: its syntax, and the messages in it."""
+class Branch:
+    """A mark for a choice has a list as its value: its syntax, and the branches in it."""
 
     parts: list[Part]
 
-    def with_branches(self) -> Iterator["Message"]:
+    def with_branches(self) -> Iterator["Branch"]:
         yield self
         for part in self.parts:
             if isinstance(part, Mark) and isinstance(part.value, list):
@@ -35,35 +36,23 @@ class Message:
                     yield from branch.with_branches()
 
 
-def parse(text: str) -> Message:
-    return _message(text, 0, 0)[0] if "{" in text else Message(message_parts(text))
+def parse(text: str, syntax: Syntax) -> Branch:
+    return _branch(text, syntax, 0, 0, "")[0]
 
 
-def write(message: Message, translated: Mapping[Message, list[Part]], icu: bool) -> str:
-    """An apostrophe is ICU's escape sign, so a message that may be ICU's gets curly ones."""
-
-    def piece(part: Part) -> str:
-        if isinstance(part, str):
-            return inert(part.replace("'", "’").replace("#", "№") if icu else part)
-        if isinstance(part.value, str):
-            return part.value
-        return "".join(p if isinstance(p, str) else write(p, translated, icu) for p in part.value)
-
-    return "".join(map(piece, translated[message]))
-
-
-def _message(text: str, start: int, depth: int) -> tuple[Message, int]:
-    """Up to the brace that ends a branch."""
+def _branch(text: str, syntax: Syntax, start: int, depth: int, ends: str) -> tuple[Branch, int]:
+    """Up to one of the signs in `ends`."""
     check_depth(depth, MAX_NESTED_CODE)
     parts: list[Part] = []
     place = start
     while sign := _SIGN.search(text, place):
         place = sign.end()
-        if sign[0] == "}" and depth:
-            return Message(merged([*parts, *message_parts(text[start : sign.start()])])), place
+        if sign[0] in [*ends]:
+            return Branch(merged([*parts, *syntax.parts(text[start : sign.start()])])), place
         found: Part
         if sign["choice"]:
-            pieces, place = _branches(text, sign[0], place, depth + 1)
+            read = _by_limits if sign["limits"] else _by_selectors
+            pieces, place = read(text, syntax, sign[0], place, depth + 1)
             found = Mark(Kind.WORD, pieces)
         elif sign[0] == "''":
             found = "'"
@@ -71,19 +60,36 @@ def _message(text: str, start: int, depth: int) -> tuple[Message, int]:
             found = Mark(Kind.WORD, sign[0])
         else:
             continue
-        parts += *message_parts(text[start : sign.start()]), found
+        parts += *syntax.parts(text[start : sign.start()]), found
         start = place
-    if depth:
+    if ends:
         raise ChoiceError
-    return Message(merged([*parts, *message_parts(text[start:])])), len(text)
+    return Branch(merged([*parts, *syntax.parts(text[start:])])), len(text)
 
 
-def _branches(text: str, head: str, place: int, depth: int) -> tuple[list[str | Message], int]:
-    pieces: list[str | Message] = []
+def _by_selectors(
+    text: str, syntax: Syntax, head: str, place: int, depth: int
+) -> tuple[list[str | Branch], int]:
+    """one {a file} other {# files}"""
+    pieces: list[str | Branch] = []
     while selector := _SELECTOR.match(text, place):
-        message, place = _message(text, selector.end(), depth)
-        pieces += head + selector[0], message
+        branch, place = _branch(text, syntax, selector.end(), depth, "}")
+        pieces += head + selector[0], branch
         head = "}"
     if not pieces or not (end := _END.match(text, place)):
         raise ChoiceError
     return [*pieces, head + end[0]], end.end()
+
+
+def _by_limits(
+    text: str, syntax: Syntax, head: str, place: int, depth: int
+) -> tuple[list[str | Branch], int]:
+    """1#a file|1<{0} files"""
+    pieces: list[str | Branch] = []
+    while head != "}":
+        if not (limit := _LIMIT.match(text, place)):
+            raise ChoiceError
+        branch, place = _branch(text, syntax, limit.end(), depth, "|}")
+        pieces += head + limit[0], branch
+        head = text[place - 1]
+    return [*pieces, head], place

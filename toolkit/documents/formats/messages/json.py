@@ -1,17 +1,19 @@
-"""JSON message files. Only string values change; the rest keeps its bytes."""
+"""JSON and ARB message files. Only string values change; the rest keeps its bytes."""
 
 import json
 import re
 from collections.abc import Iterator
 
 from toolkit.documents.extraction import Context, Extraction, Translations
-from toolkit.documents.formats.messages import icu
+from toolkit.documents.formats.messages.keys import has_underscore_keys
+from toolkit.documents.formats.messages.message import Message
 from toolkit.documents.limits import check_depth, too_deep
-from toolkit.documents.segments import Edit, Segment, line_namer, spliced
+from toolkit.documents.segments import line_namer, spliced
 from toolkit.runtime.errors import LineError
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _VALUE = re.compile(rf"{_STRING}(?P<key>\s*:)?")
+_LOCALE = re.compile(rf'(?<!\\)"@@locale"\s*:\s*({_STRING})')  # an ARB file's
 _MESSAGE_KEYS = {"message", "defaultMessage"}
 _NOTES = {"description", "placeholders"}  # beside a message, as in a browser extension
 _DATE_FIELD = "(?:y++|Y++|M++|d++|D++|h++|H++|m++|s++)"
@@ -28,30 +30,26 @@ class _Object(list[tuple[str, object]]):
 def extract(text: str, context: Context) -> Extraction[str]:
     wanted = list(_wanted(_load(text), True))
     values = (match for match in _VALUE.finditer(text) if not match["key"])
-    place = line_namer(text)
-    found: list[tuple[re.Match[str], icu.Message]] = []
-    for match, value in zip(values, wanted, strict=True):
-        try:
-            found += [(match, icu.parse(value))] if value else []
-        except icu.ChoiceError:
-            message = "a plural or select is damaged, so the message is left as it was"
-            context.warn(place(match.start()), "damaged", message)
-    segments = {
-        branch: Segment(branch.parts, place(match.start()))
-        for match, message in found
-        for branch in message.with_branches()
+    place, underscores = line_namer(text), has_underscore_keys(filter(None, wanted))
+    messages = {
+        match: Message(value, ["icu"] * ("{" in value), underscores, place(match.start()), context)
+        for match, value in zip(values, wanted, strict=True)
+        if value
     }
+    locales = [
+        (*match.span(1), json.dumps(context.language().replace("-", "_")))
+        for match in _LOCALE.finditer(text)
+    ]
 
     def apply(translations: Translations) -> str:
-        translated = {branch: translations[segment] for branch, segment in segments.items()}
-        edits: list[Edit] = []
-        for match, whole in found:
-            if any(translated[branch] is not branch.parts for branch in whole.with_branches()):
-                value = icu.write(whole, translated, "{" in match[0])
-                edits.append((*match.span(), json.dumps(value, ensure_ascii=False)))
-        return spliced(text, edits)
+        edits = [
+            (*match.span(), json.dumps(value, ensure_ascii=False))
+            for match, message in messages.items()
+            if (value := message.translated(translations)) != message.source
+        ]
+        return spliced(text, edits + locales)
 
-    return Extraction([*segments.values()], apply)
+    return Extraction([each for message in messages.values() for each in message.segments], apply)
 
 
 def _load(text: str) -> object:

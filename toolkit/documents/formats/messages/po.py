@@ -9,18 +9,18 @@ from babel.messages.plurals import PLURALS, get_plural
 
 from toolkit.documents.extraction import Context, Extraction, Translations
 from toolkit.documents.formats.messages.catalogue import Entry, quoted, read_entries
-from toolkit.documents.formats.messages.placeholders import inert, message_parts
-from toolkit.documents.segments import Kind, Mark, Part, Segment, line_namer, spliced, written
+from toolkit.documents.formats.messages.keys import has_underscore_keys
+from toolkit.documents.formats.messages.message import Message
+from toolkit.documents.formats.messages.syntax import Syntax
+from toolkit.documents.segments import Kind, Mark, line_namer, spliced
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages import naming
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
-_PRINTF_FLAG = re.compile(
-    r"(?m)^#,.*(?<![\w-])(?:c|objc|python|php|perl|javascript|awk|ruby)-format"
-)
-# "&Open" and "_Open" name a menu's key. "AT&T", "__init__" and a URL's "&b=1" do not.
-_KEY = re.compile(
-    r"(?<![^\s(])(?:(?![A-Z]+&[A-Z]\b)[\w'/-]++(?=&))?(?P<key>[&_][^\W\d_])(?!\S*[&_=])"
+# These ask for the translators' names or for a setting. Left empty, each has its default.
+_REQUEST = re.compile(
+    r'msgctxt\s*"(?:NAME|EMAIL|ROLES|CREDIT_FOR)[ _](?:OF[ _])?TRANSLATORS"'
+    r'|(?:msgctxt\s*".*"\s*)?msgid\s*"(?:(?i:translator[-_]credits)|(?:default|calendar):\S+)"'
 )
 
 
@@ -28,19 +28,20 @@ def extract(text: str, context: Context) -> Extraction[str]:
     context.bom = False  # gettext refuses one
     entries = list(read_entries(text))
     header = next((entry for entry in entries if entry.is_header), None)
-    empty = [entry for entry in entries if entry.id and not all(entry.forms)]
+    empty = [e for e in entries if e.id and not all(e.forms) and not _REQUEST.match(e.match[0])]
     old = header.forms[0] if header else ""
     new = _completed(old, context, any(entry.plural for entry in empty))
     place, choose = line_namer(text), _chooser(new)
-    forms_of = [  # each empty entry's forms: their segments, and their sources
-        {Segment(_without_key(s)[0], place(entry.match.start())): s for s in choose(entry)}
-        for entry in empty
+    underscores = has_underscore_keys(entry.id for entry in entries)
+    forms_of = [
+        [Message(s, e.formats, underscores, place(e.match.start()), context) for s in choose(e)]
+        for e in empty
     ]
 
     def apply(translations: Translations) -> str:
         edits = [header.filled([new])] if header and new != old else []
-        for entry, sources in zip(empty, forms_of, strict=True):
-            forms = [_write(translations[each], source, entry) for each, source in sources.items()]
+        for entry, messages in zip(empty, forms_of, strict=True):
+            forms = [message.translated(translations) for message in messages]
             kept = (existing or form for existing, form in zip_longest(entry.forms, forms))
             edits += (
                 *entry.marked_fuzzy(),
@@ -49,35 +50,8 @@ def extract(text: str, context: Context) -> Extraction[str]:
         added = f'msgid ""\nmsgstr {quoted(new)}\n\n' if empty and not header else ""
         return added + spliced(text, edits)
 
-    return Extraction([segment for sources in forms_of for segment in sources], apply)
-
-
-def _write(parts: list[Part], source: str, entry: Entry) -> str:
-    printf = _PRINTF_FLAG.search(entry.comments)
-    parts = _with_key(parts, _without_key(source)[1])
-    text = written(parts, lambda text: inert(text.replace("%", "\0") if printf else text))
-    return text.replace("\0", "%%")
-
-
-def _without_key(source: str) -> tuple[list[Part], str]:
-    """A message's parts, and its key's sign and letter. Tags and placeholders hold no key."""
-    parts = message_parts(source)
-    keys = [(n, key) for n, p in enumerate(parts) if isinstance(p, str) for key in _KEY.finditer(p)]
-    if len(keys) != 1:
-        return parts, ""
-    index, key = keys[0]
-    parts[index] = key.string[: key.start("key")] + key.string[key.start("key") + 1 :]
-    return parts, key["key"]
-
-
-def _with_key(parts: list[Part], key: str) -> list[Part]:
-    """On the same letter if the translation has it, or else on the first."""
-    for pattern in (key[1], r"\w") if key else ():
-        for index, part in enumerate(parts):
-            if isinstance(part, str) and (letter := re.search(pattern, part, re.IGNORECASE)):
-                keyed = part[: letter.start()] + key[0] + part[letter.start() :]
-                return [*parts[:index], keyed, *parts[index + 1 :]]
-    return parts
+    segments = [each for forms in forms_of for message in forms for each in message.segments]
+    return Extraction(segments, apply)
 
 
 def _completed(header: str, context: Context, needs_plurals: bool) -> str:
@@ -119,14 +93,16 @@ def _chooser(header: str) -> Callable[[Entry], list[str]]:
         if not entry.plural:
             return [entry.id]
         # Where the form for 1 also serves 21, "One file" will not do for "%d files".
-        fits = count > 1 and not (shared and _placeholders(entry.id) != _placeholders(entry.plural))
+        one, many = (_placeholders(text, entry) for text in (entry.id, entry.plural))
+        fits = count > 1 and not (shared and one != many)
         return [entry.id if fits and form == singular else entry.plural for form in range(count)]
 
     return choose
 
 
-def _placeholders(text: str) -> list[str]:
-    return [p.value for p in message_parts(text) if isinstance(p, Mark) and p.kind is Kind.WORD]
+def _placeholders(text: str, entry: Entry) -> list[str]:
+    parts = Syntax(text, entry.formats).parts(text)
+    return [part.value for part in parts if isinstance(part, Mark) and part.kind is Kind.WORD]
 
 
 def _field(header: str, name: str) -> str:

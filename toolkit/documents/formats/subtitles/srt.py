@@ -11,5 +11,5 @@ def extract(text: str, context: Context) -> Extraction[str]:
 
 
 def _escape(text: str) -> str:
-    """SRT has no escapes, so what would be markup gets a look-alike."""
-    return re.sub(r"<(?=[\w/])", "‹", text.replace("-->", "→")).replace("{\\", "(\\")
+    """SRT has no escapes, so what would be markup gets a look-alike. <3 is a heart."""
+    return re.sub(r"<(?=[\w/])(?!3)", "‹", text.replace("-->", "→")).replace("{\\", "(\\")

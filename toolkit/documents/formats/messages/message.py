@@ -1,0 +1,65 @@
+"""One message of a JSON file or a catalogue: its segments, and its translation's text."""
+
+from collections.abc import Collection
+
+from toolkit.documents.extraction import Context, Translations
+from toolkit.documents.formats.messages import icu
+from toolkit.documents.formats.messages.keys import Keyed
+from toolkit.documents.formats.messages.syntax import Syntax
+from toolkit.documents.segments import Kind, Mark, Part, Segment, text_of
+
+
+class Message:
+    """`formats` is as for `Syntax`, and `underscores` as for `Keyed`."""
+
+    def __init__(
+        self, source: str, formats: Collection[str], underscores: bool, place: str, context: Context
+    ) -> None:
+        self.source, self._place, self._context = source, place, context
+        is_icu = "icu" in formats or "java" in formats or bool(icu.CHOICE.search(source))
+        self._syntax = syntax = Syntax(source, [*formats, *["icu"] * is_icu])
+        try:
+            whole = icu.parse(source, syntax) if is_icu else icu.Branch(syntax.parts(source))
+        except icu.ChoiceError:
+            self._warn("damaged", "a plural or select is damaged, so the message is left as it was")
+            whole = icu.Branch([])
+        self._keyed = Keyed(whole.parts, underscores)
+        if word := self._keyed.doubtful:
+            self._warn("key", f"{word!r} is kept as a name, but its _ may mark a menu's key")
+        self._whole = icu.Branch(self._keyed.parts)
+        self._segments = {each: Segment(each.parts, place) for each in self._whole.with_branches()}
+        self.segments = [*self._segments.values()]
+
+    def translated(self, translations: Translations) -> str:
+        if all(translations[segment] is segment.parts for segment in self.segments):
+            return self.source
+        text = self._written(self._whole, translations)
+        if [*self._syntax.in_turn(text)] == [*self._syntax.in_turn(self.source)]:
+            return text
+        # One has moved with the tag or the braces that it is in.
+        self._warn("pieces", "the text was translated in pieces, around its placeholders")
+        walled = {
+            segment: translations[Segment([*map(_as_wall, segment.parts)], self._place)]
+            for segment in self.segments
+        }
+        return self._written(self._whole, walled)
+
+    def _written(self, branch: icu.Branch, translations: Translations) -> str:
+        def flat(part: Part) -> Part:
+            if isinstance(part, str) or isinstance(part.value, str):
+                return part
+            pieces = (
+                p if isinstance(p, str) else self._written(p, translations) for p in part.value
+            )
+            return Mark(Kind.WORD, "".join(pieces))
+
+        parts = translations[self._segments[branch]]
+        parts = self._keyed.restored(parts) if branch is self._whole else parts
+        return self._syntax.written(map(flat, parts), text_of(branch.parts))
+
+    def _warn(self, kind: str, message: str) -> None:
+        self._context.warn(self._place, kind, message)
+
+
+def _as_wall(part: Part) -> Part:
+    return part if isinstance(part, str) else Mark(Kind.WALL, part.value)
