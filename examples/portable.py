@@ -59,6 +59,8 @@ def greedy(bundle: Path, manifest: dict, source: list, forced: list, generation:
 
 def translate(bundle: Path, source: str, target: str, text: str) -> str:
     manifest = json.loads((bundle / "manifest.json").read_bytes())
+    if manifest["format_version"] > 1:
+        sys.exit("This example reads format 1, which has no added tokens.")
     spec, tasks = manifest["tokenizer"], manifest["tasks"]
     task = next(t for t in tasks if target in t["targets"] and source in (t["sources"] or [source]))
     tags = task["sources"].get(source, {}), task["targets"][target], task["tag"]

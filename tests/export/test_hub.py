@@ -67,6 +67,25 @@ def test_a_model_that_transformers_downloaded_gets_its_licence(hub, online, lice
     assert find_checkpoint(MODEL_ID).licence == licence
 
 
+@pytest.mark.parametrize("by_us", [True, False])
+def test_a_model_with_no_card_is_asked_for_it_once(hub, by_us):
+    del hub.files["README.md"]
+    if not by_us:
+        huggingface_hub.snapshot_download(MODEL_ID)
+    find_checkpoint(MODEL_ID)
+    hub.requests.clear()
+    assert find_checkpoint(MODEL_ID).licence is None
+    assert hub.requests == []
+
+
+def test_a_model_with_only_tokenizer_json_is_cached_too(hub):
+    hub.files["tokenizer.json"] = hub.files.pop("spiece.model")
+    find_checkpoint(MODEL_ID)
+    hub.requests.clear()
+    find_checkpoint(MODEL_ID)
+    assert hub.requests == []
+
+
 # For a download that was begun, the client retries for some 20 seconds.
 @pytest.mark.parametrize("begun", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_no_network(hub, begun):

@@ -16,6 +16,7 @@ import tokenizers
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from transformers.models.m2m_100.tokenization_m2m_100 import FAIRSEQ_LANGUAGE_CODES as M2M_LANGUAGES
 from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB_LANGUAGES
 
@@ -236,6 +237,11 @@ def make_madlad(folder):
     scored = [(text, model.get_score(piece)) for text, piece in numbered(texts_of(pieces)).items()]
     fast = tokenizers.SentencePieceUnigramTokenizer()._tokenizer
     fast.model = tokenizers.models.Unigram(scored, unk_id=0)
+    table = ModelProto.FromString(pieces).normalizer_spec.precompiled_charsmap
+    spaces = tokenizers.normalizers.Replace(tokenizers.Regex(" {2,}"), " ")
+    fast.normalizer = tokenizers.normalizers.Sequence(
+        [tokenizers.normalizers.Precompiled(table), spaces]
+    )
     fast.post_processor = tokenizers.processors.TemplateProcessing("$A </s>", None, [("</s>", 2)])
     transformers.PreTrainedTokenizerFast(
         tokenizer_object=fast, unk_token="<unk>", pad_token="<s>", eos_token="</s>"

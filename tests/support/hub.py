@@ -28,18 +28,20 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, json.dumps(info).encode())
         elif path.startswith(f"/{MODEL_ID}/resolve/") and name in files:
             self._send(200, files[name])
+        elif path.startswith(f"/{MODEL_ID}/resolve/"):
+            self._send(404, b"{}", "EntryNotFound")
         else:
-            self._send(404, b"{}")
+            self._send(404, b"{}", "RepoNotFound")
 
     do_HEAD = do_GET
 
-    def _send(self, status, body):
+    def _send(self, status, body, error=None):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("ETag", f'"{_digest(body)}"')
         self.send_header("X-Repo-Commit", REVISION)
-        if status == 404:
-            self.send_header("X-Error-Code", "RepoNotFound")
+        if error:
+            self.send_header("X-Error-Code", error)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body)

@@ -15,15 +15,22 @@ from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.lines import read_lines
 from toolkit.runtime.store import available
 
+_Prefix = Annotated[
+    str | None, Option(help="The task prefix that a T5 was tuned on, for --from and --to.")
+]
+
 
 def install(
     model: Annotated[str, Argument(help="A pair such as en-de, a checkpoint or a packed file.")],
     name: Annotated[str | None, Option(help="Default: the id, or the path's name.")] = None,
+    prefix: _Prefix = None,
+    source: shared.From = None,
+    target: shared.To = None,
 ) -> None:
     """Put a model into the model store; a checkpoint is exported and quantized."""
     from toolkit.export.install import install
 
-    print(install(model, name))
+    print(install(model, name, prefix=prefix, source=source, target=target))
 
 
 def models(
@@ -40,11 +47,17 @@ def remove(name: Annotated[str, Argument(help="An installed model.")]) -> None:
     print(f"Removed {name}.")
 
 
-def export(checkpoint: shared.Checkpoint, out: shared.Out) -> None:
+def export(
+    checkpoint: shared.Checkpoint,
+    out: shared.Out,
+    prefix: _Prefix = None,
+    source: shared.From = None,
+    target: shared.To = None,
+) -> None:
     """Write a checkpoint as a float bundle of ONNX graphs."""
     with needs_extra("export"):
         from toolkit.export.export import export
-    error = export(checkpoint, out)
+    error = export(checkpoint, out, prefix=prefix, source=source, target=target)
     print(f"Wrote {out}. Its logits are within {error:.1e} of torch's, relative to the largest.")
 
 

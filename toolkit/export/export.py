@@ -8,7 +8,8 @@ import numpy as np
 import onnx
 import torch
 
-from toolkit.export.families import family_of, read_source
+from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families import family_of, read_source, t5
 from toolkit.export.graphs.writer import write_bundle
 from toolkit.export.heads import with_padded_heads
 from toolkit.export.hub import find_checkpoint
@@ -19,21 +20,40 @@ from toolkit.export.storage.weights import WEIGHTS, Weights, weight_file
 from toolkit.export.transformer import Transformer
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.manifest import PORTABLE, Architecture, Manifest, Origin
+from toolkit.runtime.bundle.manifest import PORTABLE, Architecture, Manifest, Origin, Tag, Task
 from toolkit.runtime.bundle.staging import refuse_existing, staged_folder
 from toolkit.runtime.engines import open_engine
 from toolkit.runtime.engines.backend import Backend
-from toolkit.runtime.errors import CheckpointError
+from toolkit.runtime.errors import CheckpointError, InputError
+from toolkit.runtime.languages import naming
 from toolkit.runtime.progress import progress
 
 TOLERANCE = 1e-4  # of the largest logit
 
 
-def export(checkpoint: str | Path, out: Path) -> float:
-    """Export a checkpoint folder or hub id. Returns the relative error of the logits."""
+def export(
+    checkpoint: str | Path,
+    out: Path,
+    *,
+    prefix: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+) -> float:
+    """Export a checkpoint folder or hub id. Returns the relative error of the logits.
+
+    A T5 that was tuned on a `prefix` gets that as its one task, from `source` to `target`.
+    """
     refuse_existing(out)
-    found = find_checkpoint(checkpoint)
-    family_of(found)  # an unknown architecture is the first thing to say
+    task = _languages(prefix, source, target)
+    return export_checkpoint(find_checkpoint(checkpoint), out, prefix, task)
+
+
+def export_checkpoint(
+    found: Checkpoint, out: Path, prefix: str | None = None, task: Task | None = None
+) -> float:
+    family = family_of(found)  # an unknown architecture is the first thing to say
+    if prefix is not None and family is not t5:
+        raise InputError(f"`prefix` is for T5 models, and {found.name} is none")
     size = found.float_bytes()
     require_room(f"exporting {found.name}", out, memory=size, disk=size)
     origin = Origin(
@@ -42,8 +62,29 @@ def export(checkpoint: str | Path, out: Path) -> float:
         revision=found.revision,
         licence=found.licence,
     )
-    licences = {path.name: found.read(path.name) for path in found.folder.glob("LICENSE")}
-    return export_source(read_source(found), origin, out, licences)
+    licences = {"LICENSE": found.read("LICENSE")} if found.has("LICENSE") else {}
+    return export_source(_read(found, prefix, task or Task()), origin, out, licences)
+
+
+def _languages(prefix: str | None, source: str | None, target: str | None) -> Task:
+    if (source or target) and prefix is None:
+        raise InputError("`source` and `target` name the languages of a `prefix`. Give that too.")
+    if source and not target:
+        raise InputError("give `target` as well as `source`")
+
+    def side(name: str | None) -> dict[str, Tag]:
+        if name is None:
+            return {}
+        if (language := naming.parse(name)) is None:
+            raise InputError(f"{name!r} is not a language's code or name")
+        return {language.to_tag(): Tag()}
+
+    return Task(sources=side(source), targets=side(target))
+
+
+def _read(checkpoint: Checkpoint, prefix: str | None, task: Task) -> Source:
+    source = read_source(checkpoint)
+    return source if prefix is None else t5.with_prefix(checkpoint, source, prefix, task)
 
 
 def export_source(
@@ -59,12 +100,20 @@ def export_source(
             (folder / name).write_bytes(content)
         weights = _write_weights(source.model, folder / WEIGHTS)
         del source  # a large model leaves memory before the engine loads its copy
-        return _check_logits(write_bundle(folder, manifest, weights), *sample, expected)
+        # Its sessions end with this call: Windows cannot rename or remove a mapped file's folder.
+        error = _logit_error(write_bundle(folder, manifest, weights), *sample, expected)
+        if not error <= TOLERANCE:
+            raise CheckpointError(
+                f"the exported logits differ from torch's by {error:.1e} of their range, and at "
+                f"most {TOLERANCE:.0e} is allowed. Nothing was written."
+            )
+    return error
 
 
 def _manifest(source: Source, origin: Origin) -> Manifest:
     try:
         manifest = Manifest(
+            format_version=source.tokenizer.format_version,
             origin=origin,
             architecture=source.model.shape,
             tokenizer=source.tokenizer,
@@ -100,7 +149,7 @@ def _logits(model: Transformer, source: list[int], target: list[int]) -> Array:
         return model(torch.tensor([source]), mask, torch.tensor([target]))[0].numpy()
 
 
-def _check_logits(bundle: Bundle, source: list[int], target: list[int], expected: Array) -> float:
+def _logit_error(bundle: Bundle, source: list[int], target: list[int], expected: Array) -> float:
     """Compare the portable graphs, and the cached ones a token at a time, with torch."""
     for graph in bundle.manifest.targets[PORTABLE].graphs.values():
         onnx.checker.check_model(bundle.path / graph, full_check=True)
@@ -108,10 +157,4 @@ def _check_logits(bundle: Bundle, source: list[int], target: list[int], expected
     state = open_engine(bundle, Backend(), threads=1).encode([source])
     stepped = np.array([state.advance(np.array([[token]]))[0, 0].copy() for token in target])
     cached = stepped - torch.tensor(expected).log_softmax(1).numpy()
-    error = float(np.abs([portable, cached]).max() / np.abs(expected).max())
-    if not error <= TOLERANCE:
-        raise CheckpointError(
-            f"the exported logits differ from torch's by {error:.1e} of their range, and at most "
-            f"{TOLERANCE:.0e} is allowed. Nothing was written."
-        )
-    return error
+    return float(np.abs([portable, cached]).max() / np.abs(expected).max())

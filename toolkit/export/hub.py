@@ -1,25 +1,34 @@
 """Find a checkpoint: a folder, or a model on the Hugging Face hub."""
 
 import errno
+import logging
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 import huggingface_hub as hub
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.errors import (
+    EntryNotFoundError,
+    HfHubHTTPError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+)
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.checkpoint import VOCABULARIES, WEIGHT_FILES, Checkpoint, Folder, has_vocabulary
+from toolkit.export.checkpoint.adapter import ADAPTER_CONFIG, Adapter, read_settings
+from toolkit.export.checkpoint.trainer import model_folders
 from toolkit.export.families import family_of
 from toolkit.runtime import store
 from toolkit.runtime.errors import CheckpointError, OutputError
 
-_VOCABULARIES = ["*.model", "*.spm", "merges.txt"]
 _LICENCE_FILES = ["README.md", "LICENSE*"]
-_SMALL_FILES = ["*.json", *_VOCABULARIES, *_LICENCE_FILES]
+_SMALL_FILES = ["*.json", *VOCABULARIES, *_LICENCE_FILES]
 # A repository often holds its weights in several formats; the first that it has is enough.
 _WEIGHT_FORMATS = ["model*.safetensors", "pytorch_model*.bin"]
 _CANNOT_SAVE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.ENOTDIR)
+
+_log = logging.getLogger(__name__)
 
 
 class _AbsentError(CheckpointError):
@@ -27,12 +36,37 @@ class _AbsentError(CheckpointError):
 
 
 def find_checkpoint(name: str | Path) -> Checkpoint:
-    if Path(name).is_dir():
-        return Checkpoint(Path(name))
+    """`name` may also be the folder of a LoRA adapter, or of a run of transformers' Trainer."""
+    if not Path(name).is_dir():
+        return _from_hub(name)
+    folders = model_folders(Path(name))
+    own = Folder(folders[0], Path(name).resolve().name)
+    if own.has(ADAPTER_CONFIG):
+        if not any(map(own.has, WEIGHT_FILES)):
+            return Adapter(folders, own.name, _base_of(own))
+        _log.warning("%s holds a whole model, so the adapter beside it is not applied", own.name)
+    return Checkpoint(own.folder, own.name, behind=folders[1:])
+
+
+def _base_of(adapter: Folder) -> Checkpoint:
+    settings = read_settings(adapter)
+    name = settings.base_model_name_or_path
+    _log.info("Merging %s into %s.", adapter.name, name)
+    try:
+        base = Checkpoint(Path(name)) if Path(name).is_dir() else _from_hub(name)
+    except CheckpointError as error:
+        raise CheckpointError(
+            f"cannot find the base_model_name_or_path in {adapter.path(ADAPTER_CONFIG)}: {error}"
+        ) from error
+    if base.revision and settings.revision not in (None, "main", base.revision):
+        _log.warning("%s was trained on revision %s of its base", adapter.name, settings.revision)
+    return base
+
+
+def _from_hub(name: str | Path) -> Checkpoint:
     if isinstance(name, str) and store.is_name(name) and not Path(name).exists():
         with suppress(HFValidationError):
-            cached = _cached(name)
-            return _with_licence(cached, name) if cached else _download(name)
+            return _with_licence(_cached(name) or _download(name), name)
     raise CheckpointError(f"{name} is neither a checkpoint folder nor a Hugging Face id")
 
 
@@ -54,18 +88,22 @@ def _cached(name: str) -> Checkpoint | None:
         folder = Path(config).parent
         checkpoint = Checkpoint(folder, name, folder.name)
         # Other programs share the cache, and may have fetched the weights alone.
-        if _has_weights(checkpoint) and any(any(folder.glob(kind)) for kind in _VOCABULARIES):
+        if _has_weights(checkpoint) and has_vocabulary(folder):
             return checkpoint
     return None
 
 
 def _with_licence(cached: Checkpoint, name: str) -> Checkpoint:
     """transformers does not fetch the model card. Offline, the licence stays unknown."""
-    if not cached.has("README.md"):
+    revision = cached.revision
+    if hub.try_to_load_from_cache(name, "README.md", revision=revision) is None:
         with suppress(Exception):  # as in _fetch, the client's errors have no common base
             # With no network this fails at once, where a download would retry for 20 seconds.
-            hub.get_hf_file_metadata(hub.hf_hub_url(name, "README.md", revision=cached.revision))
-            _fetch(name, _LICENCE_FILES, cached.revision)
+            with suppress(EntryNotFoundError):
+                hub.get_hf_file_metadata(hub.hf_hub_url(name, "README.md", revision=revision))
+            _fetch(name, _LICENCE_FILES, revision)
+            # Only this call makes the cache remember that a model has no card.
+            hub.hf_hub_download(name, "README.md", revision=revision)
     return cached
 
 

@@ -18,10 +18,15 @@ if TYPE_CHECKING:
 _OPUS_NAMES = ["opus-mt", "opus-mt-tc-base", "opus-mt-tc-big", "opus-tatoeba"]
 
 
-def install(wanted: str, name: str | None = None) -> str:
-    """Install a checkpoint, a pair such as "en-de" or a bundle, and say how it went."""
+def install(wanted: str, name: str | None = None, **task: str | None) -> str:
+    """Install a checkpoint, a pair such as "en-de" or a bundle, and say how it went.
+
+    `task` is the `prefix`, `source` and `target` of `export`.
+    """
     path = Path(wanted)
     if path.is_file() or path.suffix == SUFFIX or (path / MANIFEST).is_file():
+        if any(value is not None for value in task.values()):
+            raise InputError("`prefix`, `source` and `target` are for a checkpoint, not a bundle")
         return _install_bundle(Bundle(path), name)
     with needs_extra("export"):
         from toolkit.export.export import export
@@ -31,7 +36,7 @@ def install(wanted: str, name: str | None = None) -> str:
     name = name or store.name_for(checkpoint)
     destination = store.vacant_path(name)
     with scratch_folder(destination) as scratch:
-        export(checkpoint, scratch / "float")
+        export(checkpoint, scratch / "float", **task)
         report = quantize(Bundle(scratch / "float"), destination)
     licence = Bundle(destination).manifest.origin.terms_of_use
     return f"Installed {name}. {summary(report)}\nLicence: {licence}."

@@ -5,15 +5,28 @@ import shutil
 
 import pytest
 import torch
+from sentencepiece import SentencePieceProcessor
 
-from tests.support.checkpoints import FAMILIES, edit_json, edit_weights, write_json
+from tests.support.checkpoints import (
+    FAMILIES,
+    edit_json,
+    edit_weights,
+    numbered,
+    save_fairseq,
+    texts_of,
+    train_pieces,
+    write_json,
+)
 from tests.support.reference import Reference, relative_error
+from tests.support.sentences import ENGLISH, MIXED
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.export import export
 from toolkit.export.families import read_source
 from toolkit.export.probe import Probe
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Tag
 from toolkit.runtime.errors import CheckpointError
+from toolkit.runtime.tokenizer import Tokenizer
 
 
 @pytest.fixture
@@ -51,6 +64,64 @@ def test_other_layouts_of_weights(copy_of, family, change):
     source, target = [*range(5, 20)], [*range(30, 40)]
     logits = Probe(Bundle(folder / "out")).run(source, target)["logits"]
     assert relative_error(logits, Reference(folder, FAMILIES[family]).logits(source, target)) < 1e-4
+
+
+def logits_of(folder):
+    export(folder, folder / "out")
+    return Probe(Bundle(folder / "out")).run(range(5, 20), range(30, 40))["logits"]
+
+
+@pytest.mark.parametrize(("kept", "stray"), [(0, True), (1, False)])
+def test_a_stray_head_is_ignored_and_a_tuned_one_is_kept(
+    copy_of, checkpoint_of, caplog, kept, stray
+):
+    def add_head(tensors):
+        table = tensors["model.shared.weight"]
+        noise = torch.randn(table.shape, generator=torch.Generator().manual_seed(0))
+        tensors["lm_head.weight"] = kept * table + 0.02 * noise
+
+    edit_weights(folder := copy_of("marian"), add_head)
+    # transformers 5 would run the stray head too, so its reference is the model without one.
+    reference = Reference(checkpoint_of("marian") if stray else folder, FAMILIES["marian"])
+    expected = reference.logits([*range(5, 20)], [*range(30, 40)])
+    assert relative_error(logits_of(folder), expected) < 1e-4
+    assert ("lm_head.weight is ignored" in caplog.text) == stray
+
+
+@pytest.fixture
+def one_sided(tmp_path):
+    """As opus-mt-tc-big-en-ko: trained on each file's own ids, with one's in vocab.json."""
+
+    def make(order=list):
+        for side, lines in ("source", ENGLISH), ("target", MIXED):
+            (tmp_path / f"{side}.spm").write_bytes(train_pieces(lines, 300))
+        ids = numbered(order(texts_of((tmp_path / "target.spm").read_bytes()))) | {"<pad>": 300}
+        write_json(tmp_path / "vocab.json", ids)
+        tokens = {"pad_token_id": 300, "decoder_start_token_id": 300, "eos_token_id": 2}
+        save_fairseq(tmp_path, "Marian", {}, lively=False, vocab_size=301, **tokens)
+        return tmp_path
+
+    return make
+
+
+def test_a_vocabulary_of_one_side_is_repaired(one_sided, caplog):
+    export(folder := one_sided(), folder / "out")
+    assert "of source.spm's common pieces" in caplog.text
+    tokenizer = Tokenizer(Bundle(folder / "out"))
+    source, target = (
+        SentencePieceProcessor(model_file=str(folder / f"{side}.spm"))
+        for side in ("source", "target")
+    )
+    assert [tokenizer.encode(line, Tag()) for line in ENGLISH] == source.encode(
+        [*ENGLISH], add_eos=True
+    )
+    tokens = target.encode(MIXED[0])
+    assert tokenizer.decode([300, *tokens, 2]) == target.decode(tokens)
+
+
+def test_a_vocabulary_that_cannot_be_repaired_is_refused(one_sided):
+    with pytest.raises(CheckpointError, match=r"lacks \d+% of source\.spm.*nonsense"):
+        task_of(one_sided(order=sorted))
 
 
 @pytest.mark.parametrize(

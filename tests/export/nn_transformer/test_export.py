@@ -275,3 +275,9 @@ def test_a_line_of_no_tokens_is_refused(tmp_path):
     bundle = exported(Theirs(size=200), tmp_path, **options)
     with Translator(bundle.path) as translator, pytest.raises(InputError, match="no characters"):
         translator.translate("\u200b", raw=True)
+
+
+@pytest.mark.parametrize("languages", [("en",), ("en", "de", "fr"), ("en", None)])
+def test_languages_must_be_a_pair(tmp_path, languages):
+    with pytest.raises(InputError, match="languages must be a pair"):
+        exported(Theirs(), tmp_path, languages=languages)

@@ -1,5 +1,6 @@
 """The layout that transformers gives BART and the models that were converted to be like it."""
 
+import logging
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import msgspec
 import torch
 from msgspec import Struct
+from msgspec.structs import replace
 from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families._added import added_tokens
 from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import FAIRSEQ_SPECIALS, mapped_vocabulary
 from toolkit.export.source import Source, WeightMap
@@ -26,6 +29,8 @@ _ACTIVATIONS: dict[str, Any] = {
     "swish": "swish",
     "silu": "swish",
 }
+
+_log = logging.getLogger(__name__)
 
 
 class Config(Struct, kw_only=True):
@@ -85,6 +90,12 @@ def read_model(
     joint = config.share_encoder_decoder_embeddings
     shared = joint and not weights.differ(source, target)
     tables = [target, f"{root}shared.weight", source] if shared else [target]
+    if config.tie_word_embeddings and _has_stray_head(weights, tables):
+        _log.warning(
+            "%s ties its head to its embedding, so its unrelated lm_head.weight is ignored",
+            checkpoint.name,
+        )
+        weights.ignore("lm_head.weight")
     tied = config.tie_word_embeddings and not any(
         weights.differ(table, "lm_head.weight") for table in tables
     )
@@ -120,6 +131,15 @@ def read_model(
     return weights.build(shape)
 
 
+def _has_stray_head(weights: WeightMap, tables: list[str]) -> bool:
+    """Some conversions kept a random head. One that was tuned apart still resembles its table."""
+    table = next((name for name in tables if name in weights.theirs), tables[0])
+    if not weights.differ(table, "lm_head.weight"):
+        return False
+    rows, head = (weights.theirs[name][:1000].float() for name in (table, "lm_head.weight"))
+    return rows.shape != head.shape or bool(torch.cosine_similarity(rows, head).mean() < 0.1)
+
+
 def _take_stack(weights: WeightMap, shape: Architecture, side: str, root: str, layers: int) -> None:
     take = partial(weights.take_module, bias=True)
     weights.ignore(f"{root}.version")  # left over from fairseq
@@ -153,6 +173,8 @@ def multilingual(
     stated = stated_settings(checkpoint)
     size, eos = model.shape.source_vocabulary, FAIRSEQ_SPECIALS["</s>"]
     vocabulary, files = mapped_vocabulary(checkpoint, PIECES, ids, (), size)
+    special = {*FAIRSEQ_SPECIALS.values(), *sources.values(), *targets.values()}
+    vocabulary = replace(vocabulary, added=added_tokens(checkpoint, size, special))
     tokenizer = TokenizerSpec(
         source=vocabulary,
         target=vocabulary,
@@ -160,7 +182,7 @@ def multilingual(
         eos=eos,
         unknown=FAIRSEQ_SPECIALS["<unk>"],
         source_suffix=(eos,),
-        special=tuple(sorted({*FAIRSEQ_SPECIALS.values(), *sources.values(), *targets.values()})),
+        special=tuple(sorted(special)),
     )
     task = Task(
         sources={language: Tag(prefix=(token,)) for language, token in sources.items()},

@@ -2,9 +2,11 @@
 
 import json
 
-from tokenizers import ByteLevelBPETokenizer, Tokenizer
+from msgspec.structs import asdict
+from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families._added import Listed, tuned_tokens
 from toolkit.export.families._fairseq import learned_positions, read_model
 from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import FAIRSEQ_SPECIALS, read_ids
@@ -17,6 +19,9 @@ MODEL_TYPES = ("bart",)
 def read(checkpoint: Checkpoint) -> Source:
     stated = stated_settings(checkpoint)
     pairs = _byte_pairs(checkpoint)
+    model = read_model(checkpoint, learned_positions, pre_norm=False, embedding_norm=True)
+    for token in tuned_tokens(checkpoint, model.shape.source_vocabulary):
+        _add(pairs, token)
     ids = pairs.get_vocab()
     vocabulary = Vocabulary(kind="bpe", file="tokenizer.json")
     tokenizer = TokenizerSpec(
@@ -30,16 +35,22 @@ def read(checkpoint: Checkpoint) -> Source:
     )
     forced = (stated["forced_bos_token_id"],) if "forced_bos_token_id" in stated else ()
     task = Task(tag=Tag(prefix=(ids["<s>"],), forced=forced), generation=read_generation(stated))
-    model = read_model(checkpoint, learned_positions, pre_norm=False, embedding_norm=True)
     return Source(model, tokenizer, {vocabulary.file: pairs.to_str().encode()}, (task,))
 
 
+def _add(pairs: Tokenizer | ByteLevelBPETokenizer, token: Listed) -> None:
+    settings = asdict(token)
+    del settings["id"]
+    pairs.add_tokens([AddedToken(**settings)])
+    if pairs.token_to_id(token.content) != token.id:
+        raise ValueError(f"its added token {token.content!r} does not follow the other tokens")
+
+
 def _byte_pairs(checkpoint: Checkpoint) -> Tokenizer | ByteLevelBPETokenizer:
-    """With no special tokens, so that none is found in a user's text."""
+    """With no added tokens, so that no special one is found in a user's text."""
     if checkpoint.has("tokenizer.json"):
-        content = checkpoint.json("tokenizer.json")
-        content["added_tokens"] = [t for t in content["added_tokens"] if not t["special"]]
-        content |= {"post_processor": None, "truncation": None, "padding": None}
+        unset = {"post_processor": None, "truncation": None, "padding": None}
+        content = {**checkpoint.tokenizer_json, **unset, "added_tokens": []}
         with checkpoint.reading("tokenizer.json"):
             return Tokenizer.from_buffer(json.dumps(content).encode())
     ids = read_ids(checkpoint, "vocab.json")

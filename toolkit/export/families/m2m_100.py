@@ -6,6 +6,7 @@ import re
 import torch
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families._added import listed_tokens
 from toolkit.export.families._fairseq import (
     PIECES,
     POSITION_OFFSET,
@@ -53,11 +54,8 @@ def read(checkpoint: Checkpoint) -> Source:
 
 
 def _added_tokens(checkpoint: Checkpoint, first: int) -> dict[str, int]:
-    """Versions of transformers have kept these in three places."""
-    if added := checkpoint.json("tokenizer.json", optional=True).get("added_tokens"):
-        return {token["content"]: token["id"] for token in added}
-    if added := checkpoint.json("tokenizer_config.json", optional=True).get("added_tokens_decoder"):
-        return {token["content"]: int(number) for number, token in added.items()}
+    if added := listed_tokens(checkpoint):
+        return {token.content: token.id for token in added}
     listed = checkpoint.json("special_tokens_map.json", optional=True)
     return {text: n for n, text in enumerate(listed.get("additional_special_tokens", []), first)}
 

@@ -1,19 +1,32 @@
 """Marian, the architecture of OPUS-MT."""
 
+import logging
 import re
 
 import torch
+from msgspec.structs import replace
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families._added import added_tokens, listed_tokens
 from toolkit.export.families._fairseq import read_model, sinusoids
 from toolkit.export.families._generation import read_generation, stated_settings
-from toolkit.export.families._vocabulary import mapped_vocabulary, read_ids
+from toolkit.export.families._vocabulary import (
+    mapped_vocabulary,
+    piece_texts,
+    read_ids,
+    read_pieces,
+)
 from toolkit.export.source import Source, WeightMap
 from toolkit.runtime.bundle.manifest import Architecture, Tag, Task, TokenizerSpec
+from toolkit.runtime.errors import CheckpointError
 
 MODEL_TYPES = ("marian",)
 
 _NAME = re.compile(r"opus-mt-(?:tc-(?:bible-)?(?:big|base)-)?(?P<source>\w+)-(?P<target>\w+)")
+_TAG = re.compile(r">>[\w-]+<<")
+# Sound vocabularies lack some rare pieces, so only the commonest are counted.
+_COMMON_PIECES = 1000
+_MOST_LACKING = 0.25
 _LANGUAGE = r"[a-z]{2,3}(?:_[A-Z][A-Za-z]+)*"  # de, fr_CA, cmn_Hans
 # These look like languages, but are families of them (ISO 639-5), or "many".
 _GROUPS = """
@@ -24,20 +37,28 @@ _GROUPS = """
     ssa syd tai tbq trk tup tut tuw urj wak wen xgn xnd ypk zhx zle zls zlw znd
 """
 
+_log = logging.getLogger(__name__)
+
 
 def read(checkpoint: Checkpoint) -> Source:
     stated = stated_settings(checkpoint)
     model = read_model(checkpoint, sinusoidal_positions, pre_norm=False, embedding_norm=False)
     source_ids = target_ids = read_ids(checkpoint, "vocab.json")
-    if checkpoint.json("tokenizer_config.json", optional=True).get("separate_vocabs"):
+    separate = checkpoint.json("tokenizer_config.json", optional=True).get("separate_vocabs")
+    if separate:
         target_ids = read_ids(checkpoint, "target_vocab.json")
-    tags = [text for text in source_ids if re.fullmatch(r">>[\w-]+<<", text)]
+    source_ids |= {t.content: t.id for t in listed_tokens(checkpoint) if _TAG.fullmatch(t.content)}
+    source_ids = _fitted(checkpoint, source_ids, "source.spm", "target.spm")
+    target_ids = _fitted(checkpoint, target_ids, "target.spm", "source.spm")
+    tags = [text for text in source_ids if _TAG.fullmatch(text)]
     source, source_files = mapped_vocabulary(
         checkpoint, "source.spm", source_ids, tags, model.shape.source_vocabulary
     )
     target, target_files = mapped_vocabulary(
         checkpoint, "target.spm", target_ids, tags, model.shape.target_vocabulary
     )
+    added = added_tokens(checkpoint, model.shape.source_vocabulary, [source_ids[t] for t in tags])
+    source, target = replace(source, added=added), replace(target, added=() if separate else added)
     tokenizer = TokenizerSpec(
         source=source,
         target=target,
@@ -52,6 +73,35 @@ def read(checkpoint: Checkpoint) -> Source:
     sources = dict.fromkeys(_languages(checkpoint, "source"), Tag()) if targets else {}
     task = Task(sources=sources, targets=targets, generation=read_generation(stated))
     return Source(model, tokenizer, source_files | target_files, (task,))
+
+
+def _fitted(checkpoint: Checkpoint, ids: dict[str, int], name: str, other: str) -> dict[str, int]:
+    """The model's ids for the pieces of the file `name`.
+
+    A model that was trained on each SentencePiece file's own ids may have been converted with
+    those of the `other` side alone, as opus-mt-tc-big-en-ko was.
+    """
+    texts, score = piece_texts(checkpoint, name), read_pieces(checkpoint, name).get_score
+    common = sorted(range(len(texts)), key=score, reverse=True)[:_COMMON_PIECES]
+    lacking = sum(texts[piece] not in ids for piece in common) / len(common)
+    if lacking <= _MOST_LACKING:
+        return ids
+    fault = f"the vocabulary of {checkpoint.name} lacks {lacking:.0%} of {name}'s common pieces"
+    others = piece_texts(checkpoint, other)
+    kept = sum(ids.get(text) == piece for piece, text in enumerate(others)) / len(others)
+    if kept < 0.99:  # the conversion may have damaged a few
+        raise CheckpointError(
+            f"{fault}, so the model would give nonsense. Use the vocab.json that it was trained "
+            "with, or another model."
+        )
+    _log.warning(
+        "%s: it is that of %s. Using %s's own ids instead, so check a few translations",
+        fault,
+        other,
+        name,
+    )
+    beyond = {text: token for text, token in ids.items() if token >= max(len(texts), len(others))}
+    return {text: piece for piece, text in enumerate(texts)} | beyond
 
 
 def _languages(checkpoint: Checkpoint, side: str) -> list[str]:

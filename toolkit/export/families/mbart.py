@@ -1,6 +1,9 @@
 """mBART-50."""
 
+import re
+
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families._added import listed_tokens
 from toolkit.export.families._fairseq import PIECES, learned_positions, multilingual, read_model
 from toolkit.export.families._vocabulary import fairseq_ids
 from toolkit.export.source import Source
@@ -21,6 +24,9 @@ def read(checkpoint: Checkpoint) -> Source:
     model = read_model(checkpoint, learned_positions, pre_norm=True, embedding_norm=True)
     ids = fairseq_ids(checkpoint, PIECES)
     languages = {code: token for token, code in enumerate(_LANGUAGES.split(), len(ids))}
+    # Fine-tuning may add a language, or move them all behind new pieces.
+    listed = {token.content: token.id for token in listed_tokens(checkpoint)}
+    languages |= {k: v for k, v in listed.items() if re.fullmatch(r"[a-z]{2}_[A-Z]{2}", k)}
     if max(languages.values()) >= model.shape.source_vocabulary:
         raise CheckpointError(
             f"{checkpoint.name} lacks the language tokens of mBART-50. edgemt does not read the "

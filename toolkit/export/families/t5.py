@@ -2,16 +2,18 @@
 
 import math
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import msgspec
 import torch
 from msgspec import Struct
-from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.families._added import added_tokens
 from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import read_pieces
 from toolkit.export.source import Source, WeightMap
@@ -24,6 +26,7 @@ from toolkit.runtime.bundle.manifest import (
     TokenizerSpec,
     Vocabulary,
 )
+from toolkit.runtime.tokenizer.sentencepiece import SentencePieces, WithAdded
 
 MODEL_TYPES = ("t5",)
 
@@ -34,6 +37,7 @@ _ACTIVATIONS: dict[str, Any] = {
     "gated-gelu": "gelu_tanh",
     "gated-silu": "swish",
 }
+_PIECES = "spiece.model"
 _EMBEDDINGS = ("shared.weight", "decoder.embed_tokens.weight", "encoder.embed_tokens.weight")
 _LANGUAGE_TAG = re.compile(r"<2([a-z]{2,3}(?:[_-][\w-]+)?)>")
 
@@ -55,14 +59,19 @@ class _Config(Struct, kw_only=True):
 
 
 def read(checkpoint: Checkpoint) -> Source:
-    pieces = read_pieces(checkpoint, "spiece.model")
+    pieces = read_pieces(checkpoint, _PIECES)
     names = pieces.id_to_piece(list(range(len(pieces))))
     tags = {
         token: tag for token, name in enumerate(names) if (tag := _LANGUAGE_TAG.fullmatch(name))
     }
     stated = stated_settings(checkpoint)
     eos, pad = stated.get("eos_token_id", 1), stated.get("pad_token_id", 0)
-    vocabulary = Vocabulary(file="spiece.model", reserved=tuple(tags))
+    model = _model(checkpoint)
+    size = model.shape.source_vocabulary
+    if len(pieces) > size:
+        raise ValueError(f"its tokenizer has more tokens than the model's {size:,}")
+    added = added_tokens(checkpoint, size, (pad, eos, *tags))
+    vocabulary = Vocabulary(file=_PIECES, reserved=tuple(tags), added=added)
     tokenizer = TokenizerSpec(
         source=vocabulary,
         target=vocabulary,
@@ -72,22 +81,35 @@ def read(checkpoint: Checkpoint) -> Source:
         source_suffix=(eos,),
         special=(pad, eos, pieces.unk_id(), *tags),
     )
-    model = _model(checkpoint)
-    files = {"spiece.model": checkpoint.read("spiece.model")}
+    files = {_PIECES: pieces.serialized_model_proto()}
     if tags:  # MADLAD
         targets = {
             tag[1]: Tag(prefix=tuple(pieces.encode(tag[0])), inline=tag[0]) for tag in tags.values()
         }
         task = Task(targets=targets, generation=read_generation(stated))
         return Source(model, tokenizer, files, (task,))
-    return Source(model, tokenizer, files, _tasks(stated, pieces, model.shape))
+    tasks = _tasks(stated, _encoder(checkpoint, vocabulary), model.shape)
+    return Source(model, tokenizer, files, tasks)
+
+
+def with_prefix(checkpoint: Checkpoint, source: Source, prefix: str, task: Task) -> Source:
+    """The model with one task, for the languages of `task`."""
+    tag = Tag(prefix=tuple(_encoder(checkpoint, source.tokenizer.source)(prefix)))
+    generation = read_generation(stated_settings(checkpoint))
+    return replace(source, tasks=(msgspec.structs.replace(task, tag=tag, generation=generation),))
+
+
+def _encoder(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Callable[[str], list[int]]:
+    """For a prefix, which may hold a tag."""
+    pieces = SentencePieces(read_pieces(checkpoint, _PIECES), reserved=())
+    return (WithAdded(pieces, vocabulary.added) if vocabulary.added else pieces).encode
 
 
 def _tasks(
-    stated: dict[str, Any], pieces: SentencePieceProcessor, shape: Architecture
+    stated: dict[str, Any], encode: Callable[[str], list[int]], shape: Architecture
 ) -> tuple[Task, ...]:
     def task(settings: dict[str, Any], **languages: dict[str, Tag]) -> Task:
-        tag = Tag(prefix=tuple(pieces.encode(settings.get("prefix", ""))))
+        tag = Tag(prefix=tuple(encode(settings.get("prefix", ""))))
         return Task(tag=tag, generation=read_generation(settings), **languages)
 
     tasks = [
@@ -106,7 +128,10 @@ def _model(checkpoint: Checkpoint) -> Transformer:
         raise ValueError(f"feed_forward_proj is {feed_forward!r}")
     declared_tied = config.tie_word_embeddings
     scaled = declared_tied if config.scale_decoder_outputs is None else config.scale_decoder_outputs
-    tied = declared_tied and not any(weights.differ(name, "lm_head.weight") for name in _EMBEDDINGS)
+    whole, target, source = _EMBEDDINGS
+    shared = not weights.differ(source, target)  # an adapter may train them apart
+    tables = _EMBEDDINGS if shared else (target,)
+    tied = declared_tied and not any(weights.differ(name, "lm_head.weight") for name in tables)
     shape = Architecture(
         source_vocabulary=config.vocab_size,
         target_vocabulary=config.vocab_size,
@@ -127,9 +152,12 @@ def _model(checkpoint: Checkpoint) -> Transformer:
         gated=feed_forward.startswith("gated"),
         bias=False,
         max_distance=config.relative_attention_max_distance,
+        shared_embeddings=shared,
         tied_head=tied,
     )
-    weights.take_tables(*_EMBEDDINGS, tied=tied)
+    weights.take_tables(*tables, tied=tied)
+    if not shared:
+        weights.take_any("source_embedding", source, whole)
     _take_stack(weights, shape, "encoder", shape.encoder_layers)
     _take_stack(weights, shape, "decoder", shape.decoder_layers)
     # The first checkpoints carry this bias, which was never used.

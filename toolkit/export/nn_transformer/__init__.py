@@ -53,6 +53,8 @@ def export_transformer(
     refuse_existing(Path(out))
     if max_length < 2:
         raise InputError(f"max_length must be at least 2, not {max_length}")
+    if languages and not (len(languages) == 2 and all(isinstance(c, str) and c for c in languages)):
+        raise InputError(f'languages must be a pair such as ("en", "de"), not {languages!r}')
     sides = read_sides(vocabulary, target_vocabulary, characters, specials or {})
     tokenizer, prefix = sides.spec(source_frame)
     task = Task(tag=Tag(prefix=prefix))

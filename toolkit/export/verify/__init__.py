@@ -1,7 +1,7 @@
 """Compare a bundle, on any engine and device, with the float model that it came from."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -51,11 +51,12 @@ def verify(
         # Wrong arguments are found here, before the slow export.
         model = stack.enter_context(Model(bundle, backend, threads))
         direction = model.direction(source, target, beam)
-        jobs = _jobs(model, direction, lines, source_file)
-        float_bundle = stack.enter_context(float_original(against, bundle))
+        jobs = _jobs(model, model.tokenizer.pieces, direction, lines, source_file)
+        float_bundle, own = stack.enter_context(float_original(against, bundle))
         original = stack.enter_context(Model(float_bundle, Backend(), threads))
-        original_direction = original.direction(direction.source, direction.target, beam)
-        original_jobs = _jobs(original, original_direction, lines, source_file)
+        theirs = own or original.tokenizer
+        # The bundle's direction, since its prefix may have been given at export.
+        original_jobs = _jobs(original, theirs.pieces, direction, lines, source_file)
         if len(lines) < _FEW_SENTENCES:
             _log.warning("with under %d sentences, chance can decide the verdict", _FEW_SENTENCES)
 
@@ -69,12 +70,13 @@ def verify(
             agreed.append(p.argmax(axis=1) == q.argmax(axis=1))
             divergences.append((np.exp(p) * (p - q)).sum(axis=1, dtype=np.float64))
         found = _translate(model, jobs, "bundle")
-        expected_texts = [original.tokenizer.decode(tokens) for tokens in expected]
-        found_texts = [model.tokenizer.decode(tokens) for tokens in found]
+        expected_texts = [theirs.decode(tokens).strip() for tokens in expected]
+        found_texts = [model.tokenizer.decode(tokens).strip() for tokens in found]
 
     similarities = list(map(_similarity, expected, found))
     rows = zip(lines, similarities, lines.values(), expected_texts, found_texts, strict=True)
     differences = [Difference(*row) for row in rows if row[-2] != row[-1]]
+    pairs = zip(lines, jobs, original_jobs, strict=True)
     scores = {}
     if references:
         scores = compare_scores(expected_texts, found_texts, references, direction.target)
@@ -89,17 +91,24 @@ def verify(
         similarity=float(np.mean(similarities)),
         agreement=float(np.concatenate(agreed).mean()),
         kl=max(0.0, float(np.concatenate(divergences).mean())),  # rounding can dip below 0
+        other_tokens=[number for number, one, other in pairs if one.source != other.source],
         scores=scores,
         worst=sorted(differences, key=lambda difference: difference.similarity)[:_WORST],
         thresholds=thresholds,
     ).judged()
 
 
-def _jobs(model: Model, direction: Direction, lines: dict[int, str], file: Path) -> list[Job]:
+def _jobs(
+    model: Model,
+    pieces: Callable[[str], list[int]],
+    direction: Direction,
+    lines: dict[int, str],
+    file: Path,
+) -> list[Job]:
     jobs = []
     for number, line in lines.items():
         try:
-            jobs.append(model.job(model.tokenizer.encode(line, direction.tag), direction))
+            jobs.append(model.job(model.tokenizer.frame(pieces(line), direction.tag), direction))
         except InputError as error:
             raise InputError(f"{file}, line {number}: {error}") from error
     return jobs

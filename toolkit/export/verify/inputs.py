@@ -5,12 +5,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toolkit.runtime import store
 from toolkit.runtime.bundle import MANIFEST, Bundle
 from toolkit.runtime.bundle.manifest import Manifest
 from toolkit.runtime.errors import BundleError, InputError, needs_extra
 from toolkit.runtime.lines import read_lines
+
+if TYPE_CHECKING:
+    from toolkit.export.verify.own_tokenizer import OwnTokenizer
 
 _log = logging.getLogger(__name__)
 
@@ -41,24 +45,33 @@ def _sentences(path: Path) -> dict[int, str]:
 
 
 @contextmanager
-def float_original(against: str | Path, bundle: Bundle) -> Iterator[Bundle]:
+def float_original(
+    against: str | Path, bundle: Bundle
+) -> Iterator[tuple[Bundle, "OwnTokenizer | None"]]:
     """Open a float bundle, or export a checkpoint for as long as it is needed."""
     if not _is_checkpoint(against):
-        yield _checked(Bundle(Path(against)), against, bundle)
+        yield _checked(Bundle(Path(against)), against, bundle), None
         return
     with needs_extra("export"):
-        from toolkit.export.export import export
+        from toolkit.export.export import export_checkpoint
+        from toolkit.export.hub import find_checkpoint
+        from toolkit.export.verify.own_tokenizer import OwnTokenizer
     _log.info("Exporting %s to compare with.", against)
+    checkpoint = find_checkpoint(against)
     with tempfile.TemporaryDirectory(prefix="edgemt-", ignore_cleanup_errors=True) as folder:
-        export(against, Path(folder, "float"))
-        yield _checked(Bundle(Path(folder, "float")), against, bundle)
+        export_checkpoint(checkpoint, Path(folder, "float"))
+        original = _checked(Bundle(Path(folder, "float")), against, bundle)
+        # Without that file, the checkpoint's own tokenizer is the SentencePiece that was copied.
+        spec = original.manifest.tokenizer
+        yield original, OwnTokenizer(checkpoint, spec) if checkpoint.tokenizer_json else None
 
 
 def _is_checkpoint(against: str | Path) -> bool:
     """An installed model of the same name does not count: the store keeps no float weights."""
     path = Path(against)
     if path.exists():
-        return (path / "config.json").exists() and not (path / MANIFEST).exists()
+        signs = "config.json", "adapter_config.json", "checkpoint-*"
+        return any(any(path.glob(sign)) for sign in signs) and not (path / MANIFEST).exists()
     mistyped = len(path.parts) > 1 and path.parent.exists()
     return isinstance(against, str) and store.is_name(against) and not mistyped
 

@@ -46,6 +46,7 @@ class Report:
     similarity: float  # the share of tokens that two translations have in common, on average
     agreement: float  # the share of top tokens that are equal under teacher forcing
     kl: float  # from the original's distribution to the bundle's, in nats a token
+    other_tokens: list[int]  # the lines that the two tokenizers cut differently
     scores: dict[str, Score]
     worst: list[Difference]
     thresholds: Thresholds
@@ -94,6 +95,10 @@ class Report:
                 for check in checks
             ),
         ]
+        if numbers := self.other_tokens:
+            lines.append(
+                f"The tokenizers differ on {len(numbers):,} lines, first on line {numbers[0]}."
+            )
         for difference in self.worst:
             lines += [
                 "",

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the highest that is read; a bundle states the lowest that it needs
 # The names of targets. One for another engine, or for a provider, has that one's name.
 PORTABLE = "portable"  # standard operators, for other programs and for compiling
 STOCK = "onnxruntime"  # ONNX Runtime's own CPU operators
@@ -56,11 +56,23 @@ class Architecture(Struct, frozen=True, kw_only=True):
         return msgspec.structs.replace(self, activation=self.decoder_activation or self.activation)
 
 
+class AddedToken(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Text that is one token wherever it stands."""
+
+    text: str
+    id: TokenId
+    normalized: bool = False  # it is looked for after SentencePiece's normalization
+    whole_word: bool = False  # but not beside a letter or digit
+    keeps_space: bool = False  # a space before it is a piece, and is not dropped
+    hidden: bool = False  # never shown in a translation
+
+
 class Vocabulary(Struct, frozen=True, kw_only=True):
     kind: Literal["sentencepiece", "bpe", "listed"] = "sentencepiece"
     file: FileName
     id_map: FileName | None = None  # where the model's ids are not those of `file`
     reserved: Tokens = ()  # pieces that are tags, so text that looks like one is spelled out
+    added: tuple[AddedToken, ...] = ()
 
 
 class TokenizerSpec(Struct, frozen=True, kw_only=True):
@@ -71,6 +83,11 @@ class TokenizerSpec(Struct, frozen=True, kw_only=True):
     unknown: TokenId
     source_suffix: Tokens
     special: Tokens  # never shown in a translation
+
+    @property
+    def format_version(self) -> int:
+        """A reader of version 1 would ignore added tokens, so it must refuse them."""
+        return 2 if self.source.added or self.target.added else 1
 
 
 class Generation(Struct, frozen=True, kw_only=True):
@@ -152,7 +169,7 @@ class Checksum(Struct, frozen=True):
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     origin: Origin
     precision: Literal["float32", "int8", "int4"] = "float32"
     architecture: Architecture

@@ -1,14 +1,15 @@
 """SentencePiece, under its own ids or through a map to the model's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import msgspec
 import numpy as np
-from sentencepiece import SentencePieceProcessor
+from sentencepiece import SentencePieceNormalizer, SentencePieceProcessor
 
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.manifest import TokenId, Vocabulary
+from toolkit.runtime.bundle.manifest import AddedToken, TokenId, Vocabulary
+from toolkit.runtime.tokenizer.added import AddedTokens
 
 ID_TYPE = "<u4"
 
@@ -48,6 +49,22 @@ class SentencePieces:
     def by_frequency(self) -> list[int]:
         return sorted(range(len(self._model)), key=self._model.get_score, reverse=True)
 
+    def joined(self, names: Iterable[str | None]) -> str:
+        # SentencePiece passes a piece that it does not know through with its space mark.
+        return self._model.decode_pieces([*filter(None, names)]).replace("▁", " ").strip()
+
+    def space(self) -> list[int]:
+        return self._model_ids([self._model.piece_to_id("▁")], ["▁"])
+
+    def normalizer(self) -> SentencePieceNormalizer:
+        """It leaves spaces as they are."""
+        return SentencePieceNormalizer(
+            model_proto=self._model.serialized_model_proto(),
+            add_dummy_prefix=False,
+            escape_whitespaces=False,
+            remove_extra_whitespaces=False,
+        )
+
     def _model_ids(self, pieces: list[int], texts: list[str]) -> list[int]:
         return pieces
 
@@ -75,9 +92,7 @@ class MappedPieces(SentencePieces):
         return self._model_ids(pieces, self._model.encode(text, return_type=str))
 
     def decode(self, tokens: Sequence[int]) -> str:
-        texts = map(self.name, tokens)
-        # SentencePiece passes a piece that it does not know through with its space mark.
-        return self._model.decode_pieces([*filter(None, texts)]).replace("▁", " ").strip()
+        return self.joined(map(self.name, tokens))
 
     def name(self, token: int) -> str | None:
         piece = int(self._pieces[token])
@@ -96,10 +111,46 @@ class MappedPieces(SentencePieces):
         return {token: text for text, token in self._extra.items()}
 
 
-def load(bundle: Bundle, vocabulary: Vocabulary, size: int) -> SentencePieces:
+class WithAdded:
+    def __init__(self, pieces: SentencePieces, added: Sequence[AddedToken]) -> None:
+        self._pieces = pieces
+        normalize = pieces.normalizer().normalize
+        self._added = AddedTokens(added, normalize)
+        self._names = {t.id: normalize(t.text) if t.normalized else t.text for t in added}
+        self._hidden = {token.id for token in added if token.hidden}
+
+    def encode(self, text: str) -> list[int]:
+        tokens = []
+        for before, added in self._added.split(text):
+            tokens += self._pieces.encode(before.rstrip(" "))
+            if added and added.keeps_space and before.endswith(" "):
+                tokens += self._pieces.space()
+            if added:
+                tokens.append(added.id)
+        return tokens
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._pieces.joined(self.name(t) for t in tokens if t not in self._hidden)
+
+    def name(self, token: int) -> str | None:
+        return self._names.get(token) or self._pieces.name(token)
+
+    def unknown_spans(self, text: str) -> list[tuple[int, int]]:
+        return self._pieces.unknown_spans(self._added.blanked(text))
+
+    def by_frequency(self) -> list[int]:
+        tokens = dict.fromkeys([*self._pieces.by_frequency(), *self._names])
+        return [token for token in tokens if token not in self._hidden]
+
+
+def load(bundle: Bundle, vocabulary: Vocabulary, size: int) -> SentencePieces | WithAdded:
     model = SentencePieceProcessor()
     model.load_from_serialized_proto(bundle.read(vocabulary.file))
     if vocabulary.id_map is None:
-        return SentencePieces(model, vocabulary.reserved)
-    id_map = msgspec.msgpack.decode(bundle.read(vocabulary.id_map), type=IdMap)
-    return MappedPieces(model, id_map, size)
+        pieces = SentencePieces(model, vocabulary.reserved)
+    else:
+        id_map = msgspec.msgpack.decode(bundle.read(vocabulary.id_map), type=IdMap)
+        pieces = MappedPieces(model, id_map, size)
+    if any(token.id >= size for token in vocabulary.added):
+        raise ValueError("an added token does not fit the model")
+    return WithAdded(pieces, vocabulary.added) if vocabulary.added else pieces

@@ -3,8 +3,9 @@
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,16 @@ WEIGHT_FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+TOKENIZER_JSON = "tokenizer.json"
+VOCABULARIES = ("*.model", "*.spm", "merges.txt", TOKENIZER_JSON)
+_TOKENIZER_FILE = re.compile(r"token|vocab|merges|\.model$|\.spm$")
 _UNREADABLE = (OSError, ValueError, RuntimeError, SafetensorError)
 _MAY_BE_EMPTY = ("README.md", "LICENSE")
 _LFS_POINTER = b"version https://git-lfs"
+
+
+def has_vocabulary(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in VOCABULARIES)
 
 
 def _number(text: str) -> int | float:
@@ -32,15 +40,18 @@ def _number(text: str) -> int | float:
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
-class Checkpoint:
-    def __init__(self, folder: Path, name: str | None = None, revision: str | None = None) -> None:
+class Folder:
+    """Reads files, with errors that name the file and the cause."""
+
+    def __init__(self, folder: Path, name: str | None = None) -> None:
         self.folder = folder
         self.name = name or folder.resolve().name
-        self.revision = revision
-        self.config = self.json("config.json")
+
+    def path(self, name: str) -> Path:
+        return self.folder / name
 
     def has(self, name: str) -> bool:
-        return (self.folder / name).is_file()
+        return self.path(name).is_file()
 
     def read(self, name: str) -> bytes:
         with self.reading(name) as path:
@@ -60,16 +71,56 @@ class Checkpoint:
         if not self.has(name):
             raise CheckpointError(f"the checkpoint {self.name} has no {name}")
         try:
-            with (self.folder / name).open("rb") as file:
+            with self.path(name).open("rb") as file:
                 start = file.read(len(_LFS_POINTER))
             if start == _LFS_POINTER:
                 raise ValueError("it is a Git LFS pointer. Run: git lfs pull")
             if not start and name not in _MAY_BE_EMPTY:
                 raise ValueError("it is empty")
-            yield self.folder / name
+            yield self.path(name)
         except _UNREADABLE as error:
             cause = str(error).partition("\n")[0]
             raise CheckpointError(f"cannot read {name} of {self.name}: {cause}") from error
+
+    def load(self, name: str) -> dict[str, Tensor]:
+        with self.reading(name) as path:
+            if path.suffix == ".safetensors":
+                return load_file(path)
+            try:
+                content = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+            except Exception as error:  # a damaged pickle can raise anything
+                raise ValueError("it is damaged, or holds more than tensors") from error
+            if not isinstance(content, dict) or not all(map(torch.is_tensor, content.values())):
+                raise ValueError("it does not hold tensors by name")
+            return content
+
+
+class Checkpoint(Folder):
+    """Files that `folder` lacks come from the folders `behind` it."""
+
+    def __init__(
+        self,
+        folder: Path,
+        name: str | None = None,
+        revision: str | None = None,
+        behind: Sequence[Path] = (),
+    ) -> None:
+        super().__init__(folder, name)
+        self.revision = revision
+        self._folders = [folder, *behind]
+        self._tokenizer_folder = next(filter(has_vocabulary, self._folders), folder)
+        self.config = self.json("config.json")
+
+    def path(self, name: str) -> Path:
+        if _TOKENIZER_FILE.search(name):  # the files of two tokenizers must not mix
+            return self._tokenizer_folder / name
+        paths = [folder / name for folder in self._folders]
+        return next(filter(Path.is_file, paths), paths[0])
+
+    @cached_property
+    def tokenizer_json(self) -> dict[str, Any]:
+        """Empty where the checkpoint has none."""
+        return self.json(TOKENIZER_JSON, optional=True)
 
     @property
     def card(self) -> str:
@@ -98,7 +149,7 @@ class Checkpoint:
             raise CheckpointError(
                 f"the checkpoint {self.name} has no weights: expected {' or '.join(WEIGHT_FILES)}"
             )
-        return {key: value for name in names for key, value in self._load(name).items()}
+        return {key: value for name in names for key, value in self.load(name).items()}
 
     def float_bytes(self) -> int:
         """The weights' size in float32. Copies of a tied table count once."""
@@ -108,15 +159,3 @@ class Checkpoint:
             for tensor in self.tensors().values()
         }
         return 4 * sum(distinct.values())
-
-    def _load(self, name: str) -> dict[str, Tensor]:
-        with self.reading(name) as path:
-            if path.suffix == ".safetensors":
-                return load_file(path)
-            try:
-                content = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-            except Exception as error:  # a damaged pickle can raise anything
-                raise ValueError("it is damaged, or holds more than tensors") from error
-            if not isinstance(content, dict) or not all(map(torch.is_tensor, content.values())):
-                raise ValueError("it does not hold tensors by name")
-            return content

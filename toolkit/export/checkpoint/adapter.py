@@ -1,0 +1,167 @@
+"""A LoRA adapter that peft saved, read as its base model with the adapter merged in."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import torch
+from msgspec import Struct
+from torch import Tensor
+
+from toolkit.export.checkpoint import Checkpoint, Folder
+from toolkit.runtime.errors import CheckpointError
+
+ADAPTER_CONFIG = "adapter_config.json"
+
+_FILES = ("adapter_model.safetensors", "adapter_model.bin")
+# These change the network, or how the adapter acts on it.
+_VARIANTS = """
+    alora_invocation_tokens arrow_config kasa_config layer_replication lora_bias target_parameters
+    use_bdlora use_qalora
+"""
+# The others, such as PiSSA, also change the base model's weights.
+_PLAIN_STARTS = (True, False, "gaussian", "eva", "orthogonal")
+_KEY = re.compile(
+    r"(?:base_model\.model\.)?(?P<module>.+?)\.(?:token_adapter\.|modules_to_save\.)?"
+    r"(?P<part>lora_\w+|trainable_tokens_delta|(?:base_layer\.|original_module\.)?(?:weight|bias))"
+    r"(?:\.weight)?"
+)
+_TABLE = re.compile(r"(?:^|\.)(?:shared|embed_tokens|lm_head)$")
+
+Parts = dict[str, Tensor]  # what the adapter holds for one module
+
+
+class Settings(Struct, kw_only=True):
+    base_model_name_or_path: str
+    revision: str | None = None
+    lora_alpha: float = 8
+    alpha_pattern: dict[str, float] | None = None
+    use_rslora: bool = False
+    trainable_token_indices: list[int] | dict[str, list[int]] | None = None
+
+
+def read_settings(folder: Folder) -> Settings:
+    stated = folder.json(ADAPTER_CONFIG)
+    with folder.reading(ADAPTER_CONFIG):
+        if stated.get("peft_type") != "LORA":
+            raise ValueError(f"peft_type is {stated.get('peft_type')!r}, and only LORA is merged")
+        refused = [key for key in _VARIANTS.split() if stated.get(key)]
+        refused += ["init_lora_weights"] * (
+            stated.get("init_lora_weights", True) not in _PLAIN_STARTS
+        )
+        if refused:
+            raise ValueError(
+                f"edgemt cannot merge its {' or '.join(refused)}. "
+                "Save the model that peft's merge_and_unload() gives, and export that"
+            )
+        return msgspec.convert(stated, Settings)
+
+
+class Adapter(Checkpoint):
+    def __init__(self, folders: Sequence[Path], name: str, base: Checkpoint) -> None:
+        self._base, self._own = base, Folder(folders[0], name)
+        self._settings = read_settings(self._own)
+        super().__init__(folders[0], name, behind=[*folders[1:], base.folder])
+        # Added tokens resize the tables, which the adapter then holds whole.
+        for module, parts in self._modules().items():
+            for part, tensor in parts.items():
+                if _TABLE.search(module) and part.endswith("weight"):
+                    self.config["vocab_size"] = len(tensor)
+
+    @property
+    def card(self) -> str:
+        return f"{super().card}\n{self._base.card}"  # peft's own card states no licence
+
+    def float_bytes(self) -> int:
+        return self._base.float_bytes()
+
+    def tensors(self) -> dict[str, Tensor]:
+        weights, modules = self._base.tensors(), self._modules()
+        # A checkpoint that was saved without its head has no "model." in its names.
+        root = "model." * any(name.startswith("model.") for name in weights)
+        shared = f"{root}shared.weight"
+        tied = self._spell_out_tables(weights, root)
+        # The frozen table may have been saved under just one of its tied names.
+        for name in tied:
+            parts = modules.get(name.removesuffix(".weight"), {})
+            for part in parts.keys() & {"base_layer.weight", "original_module.weight"}:
+                weights |= dict.fromkeys(tied, parts[part])
+        # The shared table comes first, since the others start from it.
+        for module in sorted(modules, key=lambda module: not module.endswith("shared")):
+            ours = module if root else module.removeprefix("model.")
+            try:
+                self._merge(weights, ours, module, modules[module])
+            except (KeyError, IndexError, RuntimeError, TypeError) as error:
+                raise CheckpointError(
+                    f"the adapter {self.name} does not fit {self._base.name} at {module}. "
+                    f"Check base_model_name_or_path in its {ADAPTER_CONFIG}."
+                ) from error
+            if f"{ours}.weight" == shared:
+                weights |= dict.fromkeys(tied, weights[shared])
+        weights.pop(shared, None)  # no layer reads it
+        if (bias := weights.get("final_logits_bias")) is not None:
+            added = len(weights["lm_head.weight"]) - bias.shape[-1]
+            weights["final_logits_bias"] = torch.nn.functional.pad(bias, (0, added))
+        return weights
+
+    def _modules(self) -> dict[str, Parts]:
+        modules: dict[str, Parts] = defaultdict(dict)
+        for key, tensor in self._own.load(next(filter(self._own.has, _FILES), _FILES[0])).items():
+            if not (found := _KEY.fullmatch(key)):
+                raise CheckpointError(f"the adapter {self.name} holds {key}, which is not LoRA's")
+            modules[found["module"]][found["part"]] = tensor
+        return modules
+
+    def _spell_out_tables(self, weights: dict[str, Tensor], root: str) -> list[str]:
+        """Give each use of the shared table its own name, and list those names."""
+        tables = ("shared", "decoder.embed_tokens", "encoder.embed_tokens")
+        names = [*(f"{root}{table}.weight" for table in tables), "lm_head.weight"]
+        shared = next((weights[name] for name in names if name in weights), None)
+        if shared is None:
+            return []
+        return [name for name in names if torch.equal(weights.setdefault(name, shared), shared)]
+
+    def _merge(self, weights: dict[str, Tensor], ours: str, module: str, parts: Parts) -> None:
+        for kind in "weight", "bias":
+            order = [kind, f"base_layer.{kind}", f"original_module.{kind}"]
+            # A trainable copy of the shared table is never run: the layers keep the original.
+            saved = [parts.pop(part) for part in order if part in parts]
+            if saved:
+                weights[f"{ours}.{kind}"] = saved[-1 if module.endswith("shared") else 0]
+        if not parts:
+            return
+        weight = weights[f"{ours}.weight"].float()
+        if "trainable_tokens_delta" in parts:
+            rows = parts.pop("trainable_tokens_delta").float()  # the new values, despite the name
+            weight = weight.index_copy(0, torch.tensor(self._trained_tokens(module)), rows)
+        elif "lora_embedding_A" in parts:
+            weight = self._adapted(weight.T, module, parts, "lora_embedding").T
+        else:
+            weight = self._adapted(weight, module, parts, "lora")
+        if parts:
+            raise CheckpointError(
+                f"the adapter {self.name} holds {module}.{min(parts)}, which is not LoRA's"
+            )
+        weights[f"{ours}.weight"] = weight
+
+    def _adapted(self, weight: Tensor, module: str, parts: Parts, stem: str) -> Tensor:
+        """`weight` is [outputs, inputs]."""
+        down, up = (parts.pop(f"{stem}_{half}").float() for half in "AB")
+        settings, rank = self._settings, len(down)
+        patterns = (settings.alpha_pattern or {}).items()
+        alphas = (alpha for key, alpha in patterns if re.fullmatch(rf"(.*\.)?({key})", module))
+        scale = next(alphas, settings.lora_alpha) / (rank**0.5 if settings.use_rslora else rank)
+        weight = torch.addmm(weight, up, down, alpha=scale)
+        if "lora_magnitude_vector" in parts:  # DoRA learns each row's length apart
+            lengths = parts.pop("lora_magnitude_vector").float()
+            weight *= (lengths / weight.norm(dim=1))[:, None]
+        return weight
+
+    def _trained_tokens(self, module: str) -> list[int] | None:
+        tokens = self._settings.trainable_token_indices
+        if not isinstance(tokens, dict):
+            return tokens
+        named = (ids for key, ids in tokens.items() if module.endswith(key))
+        return next(named, next(iter(tokens.values())))  # a tied table has no entry of its own
