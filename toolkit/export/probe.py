@@ -1,4 +1,4 @@
-"""Run the portable graphs over a whole sentence pair at once, and look at what is inside."""
+"""Run the portable graphs over whole sentence pairs at once, and look at what is inside."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from toolkit.export.graphs.portable import Portable
 from toolkit.export.storage.weights import read_weights
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.decoding.state import Run, cache_names
+from toolkit.runtime.decoding.state import Run, cache_names, pad
 from toolkit.runtime.engines.onnxruntime.sessions import open_session, runner, session_options
 from toolkit.runtime.model import usable_cores
 
@@ -31,6 +31,12 @@ class Tapped(Portable):
         return super().head(hidden)
 
 
+def real_tokens(sentences: Sequence[Sequence[int]]) -> Array:
+    """[sentences, longest]: false on the padding."""
+    lengths = np.array([len(sentence) for sentence in sentences])
+    return np.arange(lengths.max()) < lengths[:, None]
+
+
 class Probe:
     def __init__(self, bundle: Bundle, forward: type[Portable] = Portable) -> None:
         self._bundle = bundle
@@ -41,14 +47,19 @@ class Probe:
 
     def run(self, source: Sequence[int], target: Sequence[int]) -> dict[str, Array]:
         """Every output of both graphs, without the batch axis."""
-        shape = self._shape
-        mask = {"source_mask": np.ones((1, len(source)), bool)}
-        outputs = dict(self._encoder({"tokens": np.array([source], np.int64)} | mask))
-        empty = np.zeros((1, shape.heads, 0, shape.head_size), np.float32)
+        return {name: value[0] for name, value in self.run_batch([source], [target]).items()}
+
+    def run_batch(
+        self, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]
+    ) -> dict[str, Array]:
+        """Every output of both graphs. Each side is padded at its end."""
+        shape, mask = self._shape, {"source_mask": real_tokens(sources)}
+        outputs = dict(self._encoder({"tokens": pad(sources)[0]} | mask))
+        empty = np.zeros((len(sources), shape.heads, 0, shape.head_size), np.float32)
         past = dict.fromkeys(cache_names("past", shape.decoder_layers), empty)
         cross = {name: outputs[name] for name in cache_names("cross", shape.decoder_layers)}
-        outputs |= self._decoder({"tokens": np.array([target], np.int64)} | mask | past | cross)
-        return {name: value[0] for name, value in outputs.items()}
+        outputs |= self._decoder({"tokens": pad(targets)[0]} | mask | past | cross)
+        return outputs
 
     def _open(self, graph: onnx.ModelProto) -> Run:
         # Unpacked weights stay mapped from their file, so a large model is not copied.

@@ -81,6 +81,20 @@ def test_making_up_for_errors_beats_plain_rounding(inputs, restored, most):
     assert 0 < 1.5 * compensated < plain < most
 
 
+def test_bytes_are_those_of_gptq_as_published():
+    matrix, _, [product] = layer(100)
+    levels, scales = round_to_bytes(matrix, [np.triu(product)])
+    diagonal = product.diagonal()
+    inverse = np.linalg.inv(product + np.diag(0.3 * (diagonal + diagonal.mean() / 4)))
+    rest = matrix.astype(float)
+    for row, level in enumerate(levels):
+        free = np.abs(level + (levels[row - 1] if row % 2 else 0.0)) < 127  # of the pair's limit
+        assert np.abs(rest[row] / scales - level)[free].max() < 0.501
+        share = inverse[:, row] / inverse[row, row]
+        rest -= np.outer(share, rest[row] - level * scales)
+        inverse -= np.outer(share, inverse[row])
+
+
 def test_a_column_of_zeros_stays_zero():
     matrix, _, products = layer(GROUP)
     matrix[:, 3] = 0

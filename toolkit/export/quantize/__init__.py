@@ -14,7 +14,7 @@ from toolkit.export.quantize.shortlist import choose_shortlist, shortlist_target
 from toolkit.export.quantize.sketch import Sketch
 from toolkit.export.quantize.smoothing import plan_smoothing
 from toolkit.export.quantize.statistics import Observer, product_bytes
-from toolkit.export.quantize.tables import write_head
+from toolkit.export.quantize.tables import best_tokens, write_head
 from toolkit.export.resources import require_room
 from toolkit.export.storage.tiles import write_tiled
 from toolkit.export.storage.weights import WEIGHTS, Weights, read_weights, weight_file
@@ -69,8 +69,9 @@ def quantize(
         held_out, fitted = pairs[: len(pairs) // 5 or 1], pairs[len(pairs) // 5 :]
         observer = Observer(bundle)
         statistics = observer.statistics(fitted)
-        unseen, expected = observer.predictions(held_out)
+        unseen = observer.hidden(held_out)
         del observer
+        expected = best_tokens(weights, unseen, shape.head_scale)
         shortlists = {name: choose_shortlist(bundle, calibration, name) for name in languages}
 
         smoothing = plan_smoothing(shape, weights, statistics)

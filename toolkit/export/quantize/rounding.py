@@ -8,6 +8,7 @@ from toolkit.runtime.arrays import Array, Floats
 
 GROUP = 128  # 4-bit weights that share a scale
 SPAN = 1024  # inputs whose errors offset each other; the products of all would not fit in memory
+_ROWS_AT_ONCE = 32  # which take all earlier errors in one product
 _DAMPING = 0.3  # high, since the sample is small and may be made up
 
 
@@ -39,11 +40,13 @@ def round_to_bytes(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, F
     """As `round_columns`, with each row making up for the errors of those before it."""
     levels, scales = np.empty(matrix.shape, np.int8), channel_scales(matrix)
 
-    def round_row(row: int, rest: Floats) -> Floats:
-        partner = levels[row - 1].astype(np.float32) if row % 2 else 0
-        low, high = np.maximum(-127, -128 - partner), np.minimum(127, 128 - partner)
-        levels[row] = np.minimum(np.maximum(np.rint(rest[0] / scales), low), high)
-        return levels[row] * scales
+    def round_row(row: int, wanted: Floats) -> Floats:
+        level = np.rint(wanted / scales)
+        if row % 2:
+            partner = levels[row - 1].astype(np.float32)
+            level = np.minimum(np.maximum(level + partner, -128), 128) - partner
+        levels[row] = level = np.minimum(np.maximum(level, -127), 127)  # clip is slower
+        return level * scales
 
     _compensate(matrix, products, round_row)
     return levels, scales
@@ -51,13 +54,12 @@ def round_to_bytes(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, F
 
 def round_to_nibbles(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, Floats]:
     """[in, out] to [out, groups, GROUP / 2] bytes and [out, groups] scales."""
-    levels, scales = np.empty(matrix.shape, np.int8), []
+    levels = np.empty(matrix.shape, np.int8)
+    scales = [_group_scale(group) for group in matrix.reshape(-1, GROUP, matrix.shape[1])]
 
-    def round_row(row: int, rest: Floats) -> Floats:
-        if row % GROUP == 0:
-            scales.append(_group_scale(rest))
-        levels[row] = np.rint(rest[0] / scales[-1]).clip(-8, 7)
-        return levels[row] * scales[-1]
+    def round_row(row: int, wanted: Floats) -> Floats:
+        levels[row] = np.rint(wanted / scales[row // GROUP]).clip(-8, 7)
+        return levels[row] * scales[row // GROUP]
 
     _compensate(matrix, products, round_row)
     return pack_nibbles(levels, len(scales)), np.stack(scales, axis=1)
@@ -100,21 +102,25 @@ def _group_scale(group: Floats) -> Floats:
 def _compensate(
     matrix: Floats, products: Sequence[Floats], round_row: Callable[[int, Floats], Floats]
 ) -> None:
-    """Round rows in turn, and move each error onto later rows whose inputs move with its own.
+    """Round rows in turn; each makes up for earlier ones whose inputs move with its own.
 
-    `products` are the inputs' products with each other, by span. `round_row` gets a row's number
-    and its group from that row on, and returns the rounded row. This is GPTQ (Frantar and others,
-    2022).
+    `products` are the inputs' products with each other, by span; only their upper triangles are
+    read. `round_row` gets a row's number and the values wanted of it, and returns them rounded.
+    This is GPTQ (Frantar and others, 2022), in the form of LDLQ (Chee and others, 2023), which
+    needs no inverse.
     """
     for span, product in zip(spans(len(matrix)), products, strict=True):
-        diagonal = product.diagonal().astype(np.float64)
-        damped = product + np.diag(_DAMPING * diagonal + _DAMPING / 4 * diagonal.mean() + 1e-12)
-        carry = np.linalg.cholesky(np.linalg.inv(damped), upper=True)
-        carry = (carry / carry.diagonal()[:, None]).astype(np.float32)
-        rest = matrix[span].copy()
-        for start in range(0, len(rest), GROUP):
-            end = min(start + GROUP, len(rest))
-            for row in range(start, end):
-                rest[row] -= carry[start:row, row] @ rest[start:row]
-                rest[row] -= round_row(span.start + row, rest[row:end])  # which leaves its error
-            rest[end:] -= carry[start:end, end:].T @ rest[start:end]
+        damped, diagonal = product.astype(np.float64), product.diagonal()
+        np.fill_diagonal(damped, diagonal + _DAMPING * (diagonal + diagonal.mean() / 4) + 1e-12)
+        # Reversed, so that damped = root @ root.T with an upper triangular root.
+        root = np.linalg.cholesky(damped[::-1, ::-1])[::-1, ::-1]
+        carry = (root / root.diagonal()).astype(np.float32).T
+        errors = matrix[span].copy()  # a row holds its weights until it is rounded
+        for start in range(0, len(errors), _ROWS_AT_ONCE):
+            block = slice(start, start + _ROWS_AT_ONCE)
+            carried = carry[block, :start] @ errors[:start]
+            within = np.ascontiguousarray(carry[block, block])
+            for index, wanted in enumerate(carried):
+                row = start + index
+                wanted += within[index, : index + 1] @ errors[start : row + 1]
+                errors[row] -= round_row(span.start + row, wanted)

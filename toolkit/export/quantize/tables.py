@@ -4,7 +4,7 @@ import numpy as np
 
 from toolkit.export.quantize.rounding import floored, round_columns, round_rows
 from toolkit.export.storage.weights import FINE_STEPS, Weights, WeightWriter
-from toolkit.runtime.arrays import Floats
+from toolkit.runtime.arrays import Floats, Ids
 
 _BLOCK_TOKENS = 4096  # rounding makes several copies, too large for a whole vocabulary
 _FINE_TOKENS = 2048  # vocabularies put their commonest tokens first
@@ -52,6 +52,18 @@ def write_head(file: WeightWriter, weights: Weights, hidden: Floats, head_scale:
     # These turn a row back into an embedding, where the two are tied.
     file.add("head.row_gain", 1 / smoothing)
     file.add("head.row_mean", row_mean)
+
+
+def best_tokens(weights: Weights, hidden: Floats, head_scale: float) -> Ids:
+    """The token that the float head ranks first, for each row of [tokens, width]."""
+    head, tokens, peaks = weights["head.weight"].load(), [], []
+    for block in blocks(head.shape[1]):
+        logits = head_scale * hidden @ head[:, block]
+        if "head.bias" in weights:
+            logits += weights["head.bias"].load()[block]
+        tokens.append(block.start + logits.argmax(axis=1))
+        peaks.append(logits.max(axis=1))
+    return np.array(tokens)[np.argmax(peaks, axis=0), np.arange(len(hidden))]
 
 
 def blocks(vocabulary: int) -> list[slice]:
