@@ -27,6 +27,12 @@ class Settings:
     batch_tokens: int = 1024
 
 
+def convert(model: Model, checkpoint: str, out: Path) -> Run:
+    arguments = ["--model", checkpoint, "--output_dir", str(out)]
+    arguments += ["--quantization", "int8", "--copy_files", *model.tokenizers]
+    return run_module("ctranslate2.converters.transformers", arguments)
+
+
 class CTranslate2:
     def __init__(self, model: Model, work: Path) -> None:
         self._model, self._sweeps = model, work / "sweeps.json"
@@ -111,9 +117,7 @@ class CTranslate2:
     def _convert(self, checkpoint: str) -> None:
         say(f"Converting {checkpoint} to {self.folder}")
         with staged_folder(self.folder) as staged:
-            arguments = ["--model", checkpoint, "--output_dir", str(staged / "converted")]
-            arguments += ["--quantization", "int8", "--copy_files", *self._model.tokenizers]
-            run_module("ctranslate2.converters.transformers", arguments)
+            convert(self._model, checkpoint, staged / "converted")
             for path in (staged / "converted").iterdir():
                 shutil.move(path, staged)
             (staged / "converted").rmdir()

@@ -16,6 +16,7 @@ _LAUNCHER = Path(__file__).parent / "workers" / "launch.py"
 class Run:
     lines: list[str]
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
 
 
@@ -33,8 +34,8 @@ def run_module(module: str, arguments: Sequence[str | Path], lines: Sequence[str
             )
         if done.returncode:
             raise SystemExit(f"error: {shlex.join(command)} failed:\n{done.stderr.strip()}")
-        seconds, peak = report.read_text().split()
-    return Run(done.stdout.split("\n")[:-1], float(seconds), int(peak))
+        seconds, cpu_seconds, peak = report.read_text().split()
+    return Run(done.stdout.split("\n")[:-1], float(seconds), float(cpu_seconds), int(peak))
 
 
 def say(message: str) -> None:
