@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from toolkit.cli import checking, console, models, translating
+from toolkit.cli import checking, console, models, serving, translating
 
 app = typer.Typer(
     help="Export, quantize and run translation models offline.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(translating.translate, translating.serve, models.install, models.models, models.remove),
+    *(translating.translate, serving.serve, models.install, models.models, models.remove),
     *(models.export, models.quantize, models.compile_, models.pack, models.train),
     *(checking.verify, checking.bench, checking.explain, checking.devices),
 ):
@@ -40,4 +40,5 @@ def _common(
 
 
 def main() -> None:
-    console.run(lambda: app(prog_name="edgemt"))
+    # On Windows, typer would expand a text's "%NAME%", and take "Why?" for a pattern of files.
+    console.run(lambda: app(prog_name="edgemt", windows_expand_args=False))

@@ -17,7 +17,9 @@ from toolkit.runtime.errors import EdgemtError
 _log = logging.getLogger("toolkit")
 
 _FLAGS = {"source": "--from", "target": "--to"}  # the others have their arguments' names
-_ARGUMENT = re.compile(r"`(source|target|model|encoding|format|prefix)(=[\w-]+)?`")
+_ARGUMENT = re.compile(
+    r"`(source|target|model|encoding|format|prefix|columns|bilingual)(=[\w-]+)?`"
+)
 
 
 class _Messages(logging.Handler):
@@ -44,7 +46,11 @@ def run(command: Callable[[], object]) -> None:
                 io.BufferedWriter(sys.stdout.detach()), line_buffering=True
             )
         sys.stdout.reconfigure(encoding="utf-8")
+    if isinstance(sys.stderr, io.TextIOWrapper):  # Windows would write a log in its code page
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, signal.default_int_handler)  # how a program stops its child
     try:
         try:
             command()

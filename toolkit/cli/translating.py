@@ -1,5 +1,6 @@
-"""The commands that translate."""
+"""The command that translates."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -10,17 +11,20 @@ from typer import Argument, Option
 
 import toolkit
 from toolkit.cli import console, shared
-from toolkit.documents.files import DocumentFiles, check_output_name, is_document, warn_of_syntax
+from toolkit.documents.files.names import input_format, output_format, warn_of_syntax
+from toolkit.documents.files.records import overwriting
 from toolkit.documents.formats import FORMATS, PLAIN
 from toolkit.documents.plain.files import FileTranslator
 from toolkit.runtime.calls.options import DocumentOptions
 from toolkit.runtime.decoding.search import MAX_BEAMS
 from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
-from toolkit.runtime.errors import InputError, needs_extra
+from toolkit.runtime.errors import InputError
+from toolkit.runtime.languages import naming
+from toolkit.runtime.results import Translation
 from toolkit.runtime.translator import Translator
-from toolkit.server.settings import Settings as Serving
 
 Value = TypeVar("Value")
+_BY_LINE = "--raw, --json, --unwrap and --resume"
 
 
 def translate(
@@ -31,7 +35,8 @@ def translate(
     ] = None,
     source: shared.From = None,
     targets: Annotated[
-        list[str] | None, Option("--to", metavar="LANGUAGE", help="Target language.")
+        list[str] | None,
+        Option("--to", metavar="LANGUAGE", help="Target language, or several: de,fr."),
     ] = None,
     inputs: Annotated[list[Path] | None, Option("--input", "-i", help="A file or folder.")] = None,
     outputs: Annotated[list[Path] | None, Option("--output", "-o", help="Write this file.")] = None,
@@ -57,56 +62,107 @@ def translate(
     format_: Annotated[
         str | None, Option("--format", help=f"One of: {', '.join(FORMATS)}.")
     ] = None,
+    columns: Annotated[str | None, Option(help="A table's, by header or letter: Title,C.")] = None,
+    bilingual: Annotated[bool, Option("--bilingual", help="Write the source too.")] = False,
+    update: Annotated[bool, Option("--update", help="Translate only what has changed.")] = False,
 ) -> None:
     """Translate text, a document, a folder or standard input."""
-    target, glossary = _once("--to", targets), _once("--glossary", glossaries)
-    input_file, output_file = _once("--input", inputs), _once("--output", outputs)
-    document = is_document(input_file, format_)
-    if document and (raw or as_json or unwrap or resume):
-        flags = "--raw, --json, --unwrap and --resume"
-        raise typer.BadParameter(f"{flags} need one file of plain text, or --format text")
-    if text is not None and input_file:
-        raise typer.BadParameter("give TEXT or --input, not both")
-    if alternatives and not as_json:
-        raise typer.BadParameter("--alternatives needs --json")
-    if resume and (text is not None or not output_file):
-        raise typer.BadParameter("--resume needs --output, and --input or standard input")
-    options = DocumentOptions(source=source, target=target, beam=beam)
+    glossary, path, out = (
+        _once("--glossary", glossaries),
+        _once("--input", inputs),
+        _once("--output", outputs),
+    )
+    outs = _outputs(targets, out)
+    folder, by_line = path is not None and path.is_dir(), raw or as_json or unwrap or resume
+    format = PLAIN if folder else input_format(path, format_)
+    streams = format == PLAIN or (format.lines and by_line and not format_)
+    streams = streams and not (folder or update or bilingual or columns)
+    for wrong, message in (
+        (by_line and (update or bilingual), f"{_BY_LINE} do not go with --update or --bilingual"),
+        (
+            by_line and not streams,
+            f"{_BY_LINE} need one file of plain text, or --format text",
+        ),
+        (text is not None and path, "give TEXT or --input, not both"),
+        (alternatives and not as_json, "--alternatives needs --json"),
+        (
+            resume and (text is not None or not out),
+            "--resume needs --output, and --input or standard input",
+        ),
+        (update and not (path and out), "--update needs --input and --output"),
+        (
+            update and path and out and path.resolve() == out.resolve(),
+            "--update needs an --output that is not the --input",
+        ),
+        (
+            len(outs) > 1 and text is None and not (folder or (path and path.is_file())),
+            "several languages need TEXT, or a file or folder as --input",
+        ),
+    ):
+        if wrong:
+            raise typer.BadParameter(message)
+    backend = Backend.of(engine, device, static, provider)
     with Translator(
-        shared.at_hand(model),
-        engine=engine,
-        device=device,
-        static=static,
-        provider=provider,
-        threads=threads,
-        batch_size=batch_size,
+        shared.at_hand(model), threads=threads, batch_size=batch_size, **asdict(backend)
     ) as translator:
-        route = translator.catalog.route(source, target, raw)
-        source = route[0].direction.source or source
-        terms = glossary and _glossary(
-            glossary, glossary_encoding, source, route[-1].direction.target
-        )
-        options["glossary"] = terms or None
-        if document:
-            documents = DocumentFiles(translator, options, format_, encoding)
-            return documents.translate(text, input_file, output_file)
-        check_output_name("the input", PLAIN, output_file)
-        details = partial(translator.details, alternatives=alternatives, raw=raw, **options)
-        files = FileTranslator(lambda text: details(text)[0], as_json, unwrap, encoding)
-        if text is not None:
-            return files.text(text, output_file)
-        if input_file and not format_:
-            warn_of_syntax(input_file, source)
-        decisive = {  # what must not change before --resume, by the name that a message gives it
-            "--raw": raw,
-            "the model": [leg.bundle.manifest for leg in route],
-            "--from or --to": [leg.direction for leg in route],
-            "--beam": beam,
-            "the glossary": terms and list(terms.terms.items()),
-            "--alternatives": alternatives,
-            "the engine": Backend.of(engine, device, static, provider),
-        }
-        files.file(input_file, output_file, decisive, resume)
+        # Every language is checked before the first is written.
+        routes = {target: translator.catalog.route(source, target, raw) for target in outs}
+        for target, route in routes.items():
+            known, language = route[0].direction.source or source, route[-1].direction.target
+            terms = _glossary(glossary, glossary_encoding, known, language) if glossary else None
+            options = DocumentOptions(source=source, target=target, beam=beam, glossary=terms)
+            if not streams:
+                from toolkit.documents.extraction import Choices
+                from toolkit.documents.files.folders import translate_files
+                from toolkit.documents.files.single import Settings
+
+                choices = Choices(
+                    [*map(str.strip, columns.split(","))] if columns else (), bilingual
+                )
+                settings = Settings(
+                    translator, options, _code(language), format_, encoding, choices, update
+                )
+                translate_files(settings, text, path, outs[target], [*filter(None, outs.values())])
+                continue
+            output_format("the input", PLAIN, outs[target])
+            if path and not format_:
+                warn_of_syntax(path, known)
+            details = partial(translator.details, alternatives=alternatives, raw=raw, **options)
+            files = FileTranslator(partial(_only, details), as_json, unwrap, encoding)
+            decisive = {  # what must not change before --resume, by its name in a message
+                "--raw": raw,
+                "the model": [leg.bundle.manifest for leg in route],
+                "--from or --to": [leg.direction for leg in route],
+                "--beam": beam,
+                "the glossary": terms and list(terms.terms.items()),
+                "--alternatives": alternatives,
+                "the engine": backend,
+            }
+            with overwriting(outs[target], path, _code(language) if outs[target] else ""):
+                if text is None:
+                    files.file(path, outs[target], decisive, resume)
+                else:
+                    files.text(text, outs[target])
+
+
+def _outputs(targets: list[str] | None, out: Path | None) -> dict[str | None, Path | None]:
+    """By language."""
+    named = [*filter(None, (name.strip() for each in targets or () for name in each.split(",")))]
+    if len({*named}) > 1 and "{lang}" not in str(out):
+        raise typer.BadParameter("several languages need {lang} in --output, as in a.{lang}.txt")
+    if not named and "{lang}" in str(out):
+        raise typer.BadParameter("{lang} in --output needs --to")
+    return {name: out and Path(str(out).replace("{lang}", name)) for name in named} or {
+        ",".join(targets) if targets else None: out
+    }
+
+
+def _code(language: str | None) -> str:
+    return language if language and len(language) == 2 else naming.standard_code(language or "")
+
+
+def _only(details: Callable[[str], list[Translation]], text: str) -> Translation:
+    return details(text)[0]
 
 
 def _once(flag: str, values: list[Value] | None) -> Value | None:
@@ -123,29 +179,3 @@ def _glossary(
         return toolkit.Glossary.read(path, encoding, source=source, target=target)
     except InputError as error:
         raise InputError(console.with_flags(str(error), encoding="--glossary-encoding")) from error
-
-
-def serve(
-    model: Annotated[str | None, Option("--model", "-m", help="Default: all installed.")] = None,
-    host: Annotated[str, Option(help="The address to listen on.")] = Serving.host,
-    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = Serving.port,
-    api_key: Annotated[str | None, Option(envvar="EDGEMT_API_KEY", help="Require it.")] = None,
-    allow_host: Annotated[list[str] | None, Option(help="Another name of this server.")] = None,
-    allow_origin: Annotated[list[str] | None, Option(help="A site that may call it.")] = None,
-    max_characters: Annotated[int, Option(min=1, help="In a request.")] = Serving.characters,
-    max_megabytes: Annotated[int, Option(min=1, help="In an upload.")] = Serving.megabytes,
-    queue: Annotated[int, Option(min=1, help="The most requests at a time.")] = Serving.queue,
-    beam: shared.Beam = None,
-    engine: shared.Engine = ONNXRUNTIME,
-    device: shared.Device = None,
-    static: shared.Static = False,
-    provider: shared.Provider = None,
-    threads: shared.Threads = None,
-) -> None:
-    """Serve a web page and LibreTranslate's API."""
-    with needs_extra("serve"):
-        from toolkit.server.serve import serve
-    access = api_key, allow_host or (), allow_origin or ()
-    settings = Serving(host, port, *access, max_characters, max_megabytes, queue, beam)
-    backend = asdict(Backend.of(engine, device, static, provider))
-    serve(Translator(shared.at_hand(model), threads=threads, **backend), settings)

@@ -1,16 +1,20 @@
 """A document's bytes in, its translation's bytes out: extract, translate, apply."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from types import ModuleType, NoneType
 from typing import Unpack
 
-from toolkit.documents.extraction import Context, Extraction, Translations
-from toolkit.documents.formats import Format, format_named
+from toolkit.documents.extraction import Choices, Context, Entries, Extraction
+from toolkit.documents.formats import TABLE, Format, format_named
 from toolkit.documents.limits import check_size
+from toolkit.documents.segments import Segment
 from toolkit.documents.translating import SegmentTranslator
 from toolkit.runtime.calls.options import DocumentOptions, check_keywords
-from toolkit.runtime.errors import check_type, needs_extra
+from toolkit.runtime.errors import InputError, check_type, needs_extra
 from toolkit.runtime.lines import LINE_END, decoded
+from toolkit.runtime.progress import Progress
 from toolkit.runtime.results import Notice
 from toolkit.runtime.translator import Translator
 
@@ -19,6 +23,7 @@ from toolkit.runtime.translator import Translator
 class TranslatedDocument:
     data: bytes
     warnings: tuple[Notice, ...] = ()  # each message starts with its place in the source
+    format: str = ""  # of `data`; a PDF's translation has another
 
 
 def translate_document(
@@ -27,43 +32,83 @@ def translate_document(
     format: str,
     *,
     encoding: str = "utf-8",
+    columns: Sequence[str] = (),
+    bilingual: bool = False,
+    output: str | None = None,
+    progress: Progress | None = None,
     **options: Unpack[DocumentOptions],
 ) -> TranslatedDocument:
     """`format` is a key of `FORMATS`. Text is read as `encoding`, and written as UTF-8.
 
+    `columns` are a table's, by header or letter. `output` is the format that a PDF becomes.
+    `progress` is called with the characters that are translated, and their total.
     The other keywords are those of `Translator.translate`; `timeout` is for the whole document.
     """
     check_keywords(options, DocumentOptions.__optional_keys__)
     check_type("data", data, bytes | bytearray, "bytes")
+    check_type("columns", columns, list | tuple, "a list of headers or letters")
+    if not callable(progress):
+        check_type("progress", progress, NoneType, "a function")
+    read = format_named(format)
+    written = read.outputs()[0] if output is None else format_named(output)
+    if written not in read.outputs():
+        raise InputError(f"{read.name} cannot be written as {written.name}")
+    choices = Choices([*map(str, columns)], bilingual, written.name)
     return translate_as(
-        format_named(format), data, encoding, SegmentTranslator(translator, options)
+        read, data, encoding, SegmentTranslator(translator, options, choices, progress)
     )
 
 
 def translate_as(
-    format: Format, data: bytes, encoding: str, translations: SegmentTranslator
+    format: Format,
+    data: bytes,
+    encoding: str,
+    translations: SegmentTranslator,
+    wanted: Callable[[Segment], bool] | None = None,
 ) -> TranslatedDocument:
-    extraction = extract(data, format, encoding, translations.context)
-    translations.add(extraction.segments)
-    return TranslatedDocument(extraction.apply(translations), (*translations.context.warnings,))
+    context = translations.context
+    for choice in ("columns", "bilingual"):
+        if getattr(context.choices, choice) and choice not in format.takes:
+            takers = ", ".join(each.name for each in TABLE if choice in each.takes)
+            raise InputError(f"`{choice}` is for {takers}, and not for {format.name}")
+    extraction = extract(data, format, encoding, context)
+    translations.update((segment, segment.parts) for segment in extraction.segments)
+    translations.add([*filter(wanted, extraction.segments)], report=True)
+    result = extraction.apply(translations)
+    return TranslatedDocument(result, (*context.warnings,), context.choices.output)
+
+
+class TextFile:
+    """A format sees LF endings and no BOM. What is saved has the file's own again."""
+
+    def __init__(self, data: bytes, encoding: str) -> None:
+        whole = decoded(data, encoding)
+        self.bom, self._original = whole.startswith("\ufeff"), whole.lstrip("\ufeff")
+        self.text = LINE_END.sub("\n", self._original)
+
+    def saved(self, text: str) -> bytes:
+        first = LINE_END.search(self._original)  # where endings are mixed, the first one wins
+        text = (
+            self._original if text == self.text else text.replace("\n", first[0] if first else "\n")
+        )
+        return ("\ufeff" * self.bom + text).encode()
 
 
 def extract(data: bytes, format: Format, encoding: str, context: Context) -> Extraction[bytes]:
-    """A text format sees LF endings and no BOM. The result has the file's own again."""
     check_size(len(data), format.max_bytes)
-    with needs_extra("documents"):
-        module = import_module(f"toolkit.documents.formats.{format.module}")
     if format.binary:
-        return module.extract(data, context)
-    text = decoded(data, encoding)
-    context.bom, text = text.startswith("\ufeff"), text.lstrip("\ufeff")
-    plain, first_end = LINE_END.sub("\n", text), LINE_END.search(text)
-    extraction: Extraction[str] = module.extract(plain, context)
+        return _module(format).extract(data, context)
+    file = TextFile(data, encoding)
+    context.bom = file.bom
+    extraction: Extraction[str] = _module(format).extract(file.text, context)
+    file.bom = context.bom
+    return Extraction(extraction.segments, lambda done: file.saved(extraction.apply(done)))
 
-    def apply(translations: Translations) -> bytes:
-        result = extraction.apply(translations)
-        ending = first_end[0] if first_end else "\n"  # where they are mixed, the first one wins
-        result = text if result == plain else result.replace("\n", ending)
-        return ("\ufeff" * context.bom + result).encode()
 
-    return Extraction(extraction.segments, apply)
+def read_entries(format: Format, text: str) -> Entries:
+    return _module(format).entries(text)
+
+
+def _module(format: Format) -> ModuleType:
+    with needs_extra("documents"):
+        return import_module(f"toolkit.documents.formats.{format.module}")

@@ -18,9 +18,38 @@ class Extraction(Generic[Result]):
     apply: Callable[[Translations], Result]
 
 
+@dataclass(frozen=True)
+class Entry:
+    """A locale file's message, or a group of them. Its range holds its key too, and any comment on
+    its last line. A message's `value` is its content, however that is quoted or laid out.
+    """
+
+    key: str  # the same in the source and in its translation, and unique in its group
+    start: int
+    end: int
+    value: str = ""
+    children: Sequence["Entry"] = ()
+
+
+@dataclass(frozen=True)
+class Entries:
+    members: Sequence[Entry]
+    separator: str = ""  # between the members of a group, besides spaces and comments
+
+
+@dataclass(frozen=True)
+class Choices:
+    """A format's row in the table says which of these it takes."""
+
+    columns: Sequence[str] = ()  # by header or letter; none means all
+    bilingual: bool = False  # the source stays, and its translation follows
+    output: str = ""  # the name of the format to write
+
+
 @dataclass
 class Context:
     language: Callable[[], str]  # the target's BCP 47 code; a model with no languages raises
+    choices: Choices = field(default_factory=Choices)
     bom: bool = False  # whether the result starts with one
     warnings: dict[Notice, None] = field(default_factory=dict)
 

@@ -109,7 +109,18 @@ def spliced(text: str, edits: Iterable[Edit]) -> str:
     return "".join(pieces())
 
 
-def line_namer(text: str) -> Callable[[int], str]:
-    """A function from an offset in the text to its place."""
+class Place(str):
+    """A line's name. An update tells by its `offset` in the text which entry a segment is of."""
+
+    offset = 0
+
+
+def line_namer(text: str) -> Callable[[int], Place]:
     starts = [match.end() for match in re.finditer("\n", text)]
-    return lambda offset: f"line {bisect_right(starts, offset) + 1}"
+
+    def place_at(offset: int) -> Place:
+        place = Place(f"line {bisect_right(starts, offset) + 1}")
+        place.offset = offset
+        return place
+
+    return place_at

@@ -2,48 +2,61 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
-from toolkit.documents.extraction import Context
+from toolkit.documents.extraction import Choices, Context
 from toolkit.documents.segments import Kind, Part, Segment, is_kind, merged, text_of
 from toolkit.runtime.calls.options import DocumentOptions
 from toolkit.runtime.errors import DeadlineError, InputError, LanguageError
 from toolkit.runtime.languages import naming
 from toolkit.runtime.lines import MAX_LINE_CHARACTERS
-from toolkit.runtime.progress import progress
+from toolkit.runtime.progress import Progress
 from toolkit.runtime.results import Translation
 from toolkit.runtime.stop import Stop
 from toolkit.runtime.translator import Translator
 
 _AT_ONCE = 256  # segments in one call: enough for full batches
+_CHARACTERS_AT_ONCE = 60_000  # so that progress is told every few seconds
 _EDGES = re.compile(r"[\s,;:.]*")
 
 
 class SegmentTranslator(dict[Segment, list[Part]]):
-    """A document's `Translations`. `label` names a progress bar."""
+    """A document's `Translations`."""
 
-    def __init__(self, translator: Translator, options: DocumentOptions, label: str = "") -> None:
-        self._translator, self._options, self._label = translator, options, label
+    def __init__(
+        self,
+        translator: Translator,
+        options: DocumentOptions,
+        choices: Choices,
+        progress: Progress | None = None,
+    ) -> None:
+        self._translator, self._options, self._progress = translator, options, progress
         self._stop, self._started = Stop(options.get("timeout")), time.monotonic()
-        self.context = Context(self._language)
+        self.context = Context(self._language, choices)
         self._details([""])  # so that wrong languages fail before the file is parsed
 
-    def add(self, segments: Sequence[Segment]) -> None:
+    def add(self, segments: Sequence[Segment], report: bool = False) -> None:
         from toolkit.documents.tagged import Tagged  # it would slow the start of every command
 
         self.update((segment, segment.parts) for segment in segments)
-        plain = [segment for segment in segments if segment.plain]
-        texts = self._texts([(text_of(segment.parts), segment.place) for segment in plain])
-        self.update((segment, [text]) for segment, text in zip(plain, texts, strict=True))
-        lines = {
+        tagged = {
             segment: Tagged(segment.parts)
             for segment in segments
             if not segment.plain and any(map(str.isalpha, text_of(segment.parts)))
         }
-        texts = self._texts([(line.text, segment.place) for segment, line in lines.items()])
+        lines = {
+            s: tagged[s].text if s in tagged else text_of(s.parts)
+            for s in segments
+            if s.plain or s in tagged
+        }
+        texts = self._texts([(line, segment.place) for segment, line in lines.items()], report)
         for (segment, line), text in zip(lines.items(), texts, strict=True):
-            if text != line.text and text.strip():
-                self[segment] = line.restore(text) or self._in_pieces(segment)
+            if segment.plain:
+                self[segment] = [text]
+            elif text != line and text.strip():
+                self[segment] = tagged[segment].restore(text) or self._in_pieces(segment)
 
     def __missing__(self, segment: Segment) -> list[Part]:
         self.add([segment])
@@ -56,7 +69,7 @@ class SegmentTranslator(dict[Segment, list[Part]]):
             raise LanguageError("the target language is not known. Give `target`.")
         return naming.standard_code(target)
 
-    def _texts(self, texts: Sequence[tuple[str, str]]) -> list[str]:
+    def _texts(self, texts: Sequence[tuple[str, str]], report: bool = False) -> list[str]:
         """Translate plain lines, each given with its place. One that recurs warns once."""
         places = dict(reversed(texts))
         for text, place in places.items():
@@ -65,9 +78,7 @@ class SegmentTranslator(dict[Segment, list[Part]]):
                     f"{place}: a paragraph is over the limit of {MAX_LINE_CHARACTERS:,} characters"
                 )
         distinct = list(dict.fromkeys(text for text, _ in texts))
-        results: Iterable[Translation] = self._in_calls(distinct)
-        if self._label and distinct:
-            results = progress(results, self._label, "segment", len(distinct))
+        results = self._in_calls(distinct, self._progress if report else None)
         done = {}
         for result, text in zip(results, distinct, strict=True):
             done[text] = result.translation
@@ -85,18 +96,28 @@ class SegmentTranslator(dict[Segment, list[Part]]):
             self._stop.check()  # to name the whole document's time, and not what was left of it
             raise
 
-    def _in_calls(self, texts: list[str]) -> Iterator[Translation]:
-        for start in range(0, len(texts), _AT_ONCE):
-            yield from self._details(texts[start : start + _AT_ONCE])
+    def _in_calls(self, texts: list[str], progress: Progress | None) -> Iterator[Translation]:
+        ends, start = [0, *accumulate(map(len, texts))], 0
+        while True:
+            if progress:
+                progress(ends[start], ends[-1])
+            if start == len(texts):
+                return
+            full = bisect_left(ends, ends[start] + _CHARACTERS_AT_ONCE)
+            end = min(full, start + _AT_ONCE, len(texts))
+            yield from self._details(texts[start:end])
+            start = end
 
     def _in_pieces(self, segment: Segment) -> list[Part]:
         """The last resort, which cannot harm markup since the translator sees none."""
+        from toolkit.documents.addresses import Addresses
         from toolkit.documents.tagged import one_line
 
         self.context.warn(
             segment.place, "pieces", "the text was translated in pieces, around its markup"
         )
-        parts = merged(" " if is_kind(part, Kind.WRAP) else part for part in segment.parts)
+        addresses = Addresses(segment.parts)
+        parts = merged(" " if is_kind(part, Kind.WRAP) else part for part in addresses.parts)
         cores = {
             index: one_line(_EDGES.sub("", part, count=1).rstrip())
             for index, part in enumerate(parts)
@@ -106,4 +127,4 @@ class SegmentTranslator(dict[Segment, list[Part]]):
         for (index, core), text in zip(cores.items(), texts, strict=True):
             translation = one_line(text).strip() or core
             parts[index] = one_line(str(parts[index])).replace(core, translation, 1)
-        return parts
+        return addresses.restored(parts)

@@ -16,21 +16,30 @@ class Format:
     extensions: tuple[str, ...]
     module: str  # below this package; imported on first use
     binary: bool = False  # its source is bytes, and not text with LF endings
+    keyed: bool = False  # its module also has `entries(text) -> Entries`, for updates by key
+    takes: tuple[str, ...] = ()  # of the `Choices`, "columns" and "bilingual"
+    writes: tuple[str, ...] = ()  # the formats that it becomes, if not itself; the default first
+    names: str = "*"  # of the files that are taken from a folder, without their extension
+    lines: bool = False  # with a flag such as --raw, it is read as plain text
 
     @property
     def max_bytes(self) -> int:
         return MAX_ARCHIVE_BYTES if self.binary else MAX_TEXT_BYTES
 
+    def outputs(self) -> list["Format"]:
+        return [*map(format_named, self.writes)] or [self]
 
-PLAIN = Format("text", (".txt",), "text")
+
+PLAIN = Format("text", (".txt",), "text", takes=("bilingual",))
 TABLE = (
     PLAIN,
     Format("srt", (".srt",), "subtitles.srt"),
     Format("vtt", (".vtt",), "subtitles.vtt"),
-    Format("markdown", (".md", ".markdown"), "markup.markdown"),
+    Format("markdown", (".md", ".markdown", ".qmd", ".rmd"), "markup.markdown"),
+    Format("mdx", (".mdx",), "markup.markdown.mdx"),
     Format("html", (".html", ".htm", ".xhtml"), "markup.html"),
     Format("po", (".po", ".pot"), "messages.po"),
-    Format("json", (".json", ".arb"), "messages.json"),
+    Format("json", (".json", ".arb"), "messages.json", keyed=True),
     Format("docx", (".docx",), "office.docx", binary=True),
 )
 FORMATS: Mapping[str, tuple[str, ...]] = MappingProxyType({f.name: f.extensions for f in TABLE})

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from toolkit.documents.extraction import Context, Extraction, Translations
+from toolkit.documents.extraction import Context, Entries, Entry, Extraction, Translations
 from toolkit.documents.formats.messages.keys import has_underscore_keys
 from toolkit.documents.formats.messages.message import Message
 from toolkit.documents.limits import check_depth, too_deep
@@ -14,6 +14,8 @@ from toolkit.runtime.errors import LineError
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _VALUE = re.compile(rf"{_STRING}(?P<key>\s*:)?")
 _LOCALE = re.compile(rf'(?<!\\)"@@locale"\s*:\s*({_STRING})')  # an ARB file's
+_KEY = re.compile(rf"\s*,?\s*({_STRING})\s*:\s*")
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 _MESSAGE_KEYS = {"message", "defaultMessage"}
 _NOTES = {"description", "placeholders"}  # beside a message, as in a browser extension
 _DATE_FIELD = "(?:y++|Y++|M++|d++|D++|h++|H++|m++|s++)"
@@ -50,6 +52,30 @@ def extract(text: str, context: Context) -> Extraction[str]:
         return spliced(text, edits + locales)
 
     return Extraction([each for message in messages.values() for each in message.segments], apply)
+
+
+def entries(text: str) -> Entries:
+    """An array, or a message with its notes, is one entry."""
+    _load(text)
+    return Entries(_members(text, len(text) - len(text.lstrip()), 0)[0], ",")
+
+
+def _members(text: str, place: int, depth: int) -> tuple[list[Entry], int]:
+    """Of the value that starts here, if it is an object, and where the value ends."""
+    check_depth(depth)
+    if text[place] != "{":
+        return [], _DECODER.raw_decode(text, place)[1]
+    members, place = {}, place + 1
+    while key := _KEY.match(text, place):
+        children, place = _members(text, key.end(), depth + 1)
+        keys = {child.key for child in children}
+        children *= not (keys & _MESSAGE_KEYS and keys <= _MESSAGE_KEYS | _NOTES)
+        value = "" if children else repr(_DECODER.decode(text[key.end() : place]))
+        name = json.loads(key[1])
+        while name in members:  # a key that recurs
+            name += "'"
+        members[name] = Entry(name, key.start(1), place, value, children)
+    return [*members.values()], text.index("}", place) + 1
 
 
 def _load(text: str) -> object:

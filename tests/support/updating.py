@@ -1,0 +1,21 @@
+"""Run `--update` in the test's process, with a translator that shouts."""
+
+from tests.support.documents import SHOUT, Ruled
+from toolkit.documents.extraction import Choices
+from toolkit.documents.files.folders import translate_files
+from toolkit.documents.files.single import Settings
+
+
+def updater(folder):
+    """`run(name, text)` writes in/NAME, and gives what was translated and the text of out/NAME."""
+
+    def run(name, text=None, update=True):
+        source, out, translator = folder / "in" / name, folder / "out" / name, Ruled(SHOUT)
+        if text is not None:
+            source.parent.mkdir(exist_ok=True)
+            source.write_text(text, "utf-8")
+        settings = Settings(translator, {"target": "de"}, "de", None, "utf-8", Choices(), update)
+        translate_files(settings, None, source, out, [out])
+        return translator.asked, out.read_text("utf-8") if out.is_file() else None
+
+    return run

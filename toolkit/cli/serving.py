@@ -1,0 +1,38 @@
+"""The command that serves."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+from toolkit.cli import shared
+from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
+from toolkit.runtime.errors import needs_extra
+from toolkit.runtime.translator import Translator
+from toolkit.server.settings import Settings as Serving
+
+
+def serve(
+    model: Annotated[str | None, Option("--model", "-m", help="Default: all installed.")] = None,
+    host: Annotated[str, Option(help="The address to listen on.")] = Serving.host,
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = Serving.port,
+    api_key: Annotated[str | None, Option(envvar="EDGEMT_API_KEY", help="Require it.")] = None,
+    allow_host: Annotated[list[str] | None, Option(help="Another name of this server.")] = None,
+    allow_origin: Annotated[list[str] | None, Option(help="A site that may call it.")] = None,
+    max_characters: Annotated[int, Option(min=1, help="In a request.")] = Serving.characters,
+    max_megabytes: Annotated[int, Option(min=1, help="In an upload.")] = Serving.megabytes,
+    queue: Annotated[int, Option(min=1, help="The most requests at a time.")] = Serving.queue,
+    beam: shared.Beam = None,
+    engine: shared.Engine = ONNXRUNTIME,
+    device: shared.Device = None,
+    static: shared.Static = False,
+    provider: shared.Provider = None,
+    threads: shared.Threads = None,
+) -> None:
+    """Serve a web page and LibreTranslate's API."""
+    with needs_extra("serve"):
+        from toolkit.server.serve import serve
+    access = api_key, allow_host or (), allow_origin or ()
+    settings = Serving(host, port, *access, max_characters, max_megabytes, queue, beam)
+    backend = asdict(Backend.of(engine, device, static, provider))
+    serve(Translator(shared.at_hand(model), threads=threads, **backend), settings)

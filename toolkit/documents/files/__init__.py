@@ -1,0 +1,1 @@
+"""Documents on the command line: files and folders, and updating their translations."""
