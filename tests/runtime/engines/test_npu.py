@@ -2,6 +2,7 @@
 
 import platform
 
+import onnx
 import pytest
 
 from tests.support.backends import compiled
@@ -9,13 +10,10 @@ from tests.support.command import assert_fails, edgemt, succeeds
 from tests.support.sentences import ENGLISH
 from toolkit import EngineError, Translator
 from toolkit.runtime.engines import Backend
-from toolkit.runtime.engines.onnxruntime.providers import (
-    present_providers,
-    qnn_devices,
-    qnn_options,
-)
-from toolkit.runtime.engines.onnxruntime.sessions import open_session
+from toolkit.runtime.engines.onnxruntime import qnn
+from toolkit.runtime.engines.onnxruntime.providers import present_providers
 from toolkit.runtime.engines.openvino.compiler import STAND_IN, present_devices
+from toolkit.runtime.folders import cache_folder
 
 
 def npus():
@@ -43,22 +41,57 @@ def test_openvinos_npu_plugin_translates_on_its_cpu_stand_in(t5_small_int8, monk
     assert translation == "Das Haus ist wunderbar."
 
 
-def test_qualcomms_compiler_takes_the_whole_graph(int8_bundle, tmp_path):
+@pytest.fixture
+def open_for_htp(int8_bundle):
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         pytest.skip("only on x86 Linux, which has QNN's offline compiler")
-
-    def compile_for_htp(bundle, name):
-        options = qnn_options(qnn_devices())
-        options.add_session_config_entry("ep.context_enable", "1")
-        options.add_session_config_entry("ep.context_file_path", str(tmp_path / name))
-        open_session(bundle, bundle.read(name), options, None)
-        return (tmp_path / name).exists()
-
     bundle = compiled(int8_bundle, Backend(provider="qnn"))
-    for part in ("encoder.32", "decoder.32"):
-        assert compile_for_htp(bundle, bundle.manifest.targets["qnn"].graphs[part])
+
+    def open_(part, target="qnn"):
+        entry = bundle.manifest.targets[target]
+        return qnn.open_graph(bundle, entry, entry.graphs[part], qnn.devices())
+
+    return open_
+
+
+def contexts():
+    return {path: path.stat().st_ino for path in cache_folder().glob("qnn/*")}
+
+
+def test_qualcomms_compiler_takes_the_whole_graph(open_for_htp):
+    open_for_htp("encoder.32")
+    open_for_htp("decoder.32")
     with pytest.raises(EngineError, match="fallback"):
-        compile_for_htp(bundle, "onnxruntime.decoder.onnx")
+        open_for_htp("decoder", "onnxruntime")
+    assert len(contexts()) == 2
+
+
+def test_qualcomms_context_is_compiled_once_and_again_if_it_breaks(open_for_htp):
+    inputs = [each.name for each in open_for_htp("encoder.32").get_inputs()]
+    [path] = first = contexts()
+    assert [node.op_type for node in onnx.load(path).graph.node] == ["EPContext"]
+    assert [each.name for each in open_for_htp("encoder.32").get_inputs()] == inputs
+    assert contexts() == first
+    path.write_bytes(path.read_bytes()[:9000])
+    open_for_htp("encoder.32")
+    assert [node.op_type for node in onnx.load(path).graph.node] == ["EPContext"]
+
+
+def test_qualcomms_provider_gets_its_performance_mode_and_needs_no_cache(
+    open_for_htp, monkeypatch, tmp_path, capfd
+):
+    def verbose(usual=qnn.offloading_options):
+        options = usual()
+        options.log_severity_level = 0
+        return options
+
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("EDGEMT_CACHE", str(tmp_path / "file" / "cache"))
+    monkeypatch.setattr(qnn, "offloading_options", verbose)
+    open_for_htp("encoder.32")
+    log = capfd.readouterr().err
+    assert "Htp performance mode: sustained_high_performance" in log
+    assert "performance mode not valid" not in log
 
 
 @pytest.mark.npu

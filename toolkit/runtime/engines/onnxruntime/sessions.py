@@ -37,6 +37,19 @@ def session_options(threads: int, config: Mapping[str, str] | None = None) -> or
     return options
 
 
+def offloading_options() -> ort.SessionOptions:
+    options = session_options(1, {"session.disable_cpu_ep_fallback": "1"})
+    # The provider gets the graph that was checked against its ops, with no fusions added.
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return options
+
+
+def cache_name(bundle: Bundle, target: Target, graph: str) -> str:
+    """A provider trusts whatever lies in its cache, so an entry is named for its content."""
+    checksums = (bundle.manifest.files[file].sha256[:16] for file in (graph, *target.weights))
+    return "-".join([ort.__version__, *checksums])
+
+
 def open_session(
     bundle: Bundle,
     graph: bytes,
