@@ -35,6 +35,7 @@ def test_the_golden_rules(data, language, least):
         ("en", ['"We will not go there today.', 'It is far too late for that."'], " "),
         ("en", ["<b>It is late.</b>", "<i>We go.</i>"], " "),
         ("en", ["Go to https://a.example/b.", "I will wait."], " "),
+        ("fr", ["Il est bon\u202f!", "Voici le plan B\xa0."], "\xa0"),
         ("ja", ["雨です。", "家にいます。"], ""),
         ("ar", ["كيف حالك؟", "أنا بخير."], " "),
         ("hi", ["यह घर है।", "वह किताब है।"], " "),

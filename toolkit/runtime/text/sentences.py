@@ -1,7 +1,7 @@
 """Cut a line into sentences, and the layout between them."""
 
 from collections.abc import Callable, Iterator
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import regex
 import sentencex
@@ -17,6 +17,7 @@ _CELL = regex.compile(r"(?:(?! {3})[^\t\u2028\u2029])++")
 _BLOCK_TAG = regex.compile(r"\s?</?(?:p|div|li|[uod]l|d[td]|t[dhr]|h[1-6r]|option)[\s/>]", regex.I)
 # After a Latin capital, a full stop would pass for an initial's.
 _FOR_SPLITTER = str.maketrans({WORD: "Ж", OPEN: " ", CLOSE: " ", POINT: " "})
+_SPACE = regex.compile(r"[^\S ]")  # the splitter crashes on a no-break space after a capital
 _QUOTES = str.maketrans(dict.fromkeys('"“”„«»「」『』()', " "))
 _OPENING_QUOTES = regex.compile(r"""(?r)(?<=\s)["“„«「『(]++""")
 _SHORTEST_QUOTED = 16  # characters; less is a title or an exclamation inside a sentence
@@ -71,7 +72,7 @@ def _blocks_as_tabs(line: Template) -> str:
 
 
 def _sentences(text: str, start: int, end: int, language: str) -> Iterator[tuple[int, int]]:
-    plain = text[start:end].translate(_FOR_SPLITTER)
+    plain = _SPACE.sub(" ", text[start:end].translate(_FOR_SPLITTER))
     places = [0]
     for stop in _ends(plain, language):
         # The splitter keeps a quotation whole, but a model drops all but one of its sentences.
@@ -98,8 +99,14 @@ def _after_bullets(text: str, start: int, end: int) -> int:
 
 
 def _ends(text: str, language: str) -> list[int]:
-    ends = accumulate(map(len, sentencex.segment(language, text)))
-    return [*(end for end in ends if 0 < end < len(text)), len(text)]
+    """Each is after the spaces that follow, which sentencex 0.6 (on Windows ARM64) drops."""
+    ends = [0]
+    for sentence in filter(None, (each.strip(" ") for each in sentencex.segment(language, text))):
+        end = text.index(sentence, ends[-1]) + len(sentence)
+        while text.startswith(" ", end):
+            end += 1
+        ends.append(end)
+    return [*ends[1:-1], len(text)]
 
 
 def _fitting(text: str, start: int, end: int, fits: Fits) -> Iterator[tuple[int, int]]:
