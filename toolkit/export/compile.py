@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from toolkit.export.storage.tiles import write_plain, write_tiled
 from toolkit.export.storage.weights import WEIGHTS, Weights, read_weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
 from toolkit.runtime.bundle.manifest import FUSED, PORTABLE, STATIC, STOCK, Dtype, Target
-from toolkit.runtime.bundle.staging import scratch_folder
+from toolkit.runtime.bundle.staging import move, scratch_folder
 from toolkit.runtime.engines.backend import COREML, ONNXRUNTIME, Backend
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import BundleError, InputError
@@ -94,13 +93,15 @@ def _move_in(bundle: Bundle, compiled: dict[str, Target], scratch: Path) -> None
     files = {file: entry for file, entry in old.files.items() if file not in stale} | fresh
     (scratch / MANIFEST).write_bytes(replace(old, targets=targets, files=files).to_json())
     for file in (*fresh, MANIFEST):
-        (scratch / file).replace(bundle.path / file)
-    for file in stale:
-        with suppress(OSError):  # Windows keeps a file that a program has open
-            (bundle.path / file).unlink()
+        move(scratch / file, bundle.path / file)
+    for path in (bundle.path / file for file in stale):
+        try:
+            path.unlink(missing_ok=True)
+        except OSError:  # Windows keeps a file that a program has open
+            _log.warning("%s is in use, and no longer part of the model. Delete it later.", path)
 
 
 def _unused_prefix(bundle: Bundle, target: str) -> str:
     prefixes = (f"{target}{f'_{number}' if number else ''}." for number in count())
-    taken = bundle.manifest.files
+    taken = {*bundle.manifest.files, *(path.name for path in bundle.path.iterdir())}
     return next(p for p in prefixes if not any(name.startswith(p) for name in taken))

@@ -2,6 +2,7 @@ import errno
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -87,3 +88,23 @@ def test_the_longest_file_name_can_be_staged(tmp_path):
     with staged_file(out) as staged:
         staged.write_text("new")
     assert out.read_text() == "new"
+
+
+@pytest.mark.parametrize("refusals", [2, 99])
+def test_a_file_that_windows_holds_is_awaited_and_then_named(tmp_path, monkeypatch, refusals):
+    held = PermissionError(errno.EACCES, "Access is denied")
+    held.winerror = 5
+    errors = [held] * refusals
+
+    def replace(source, destination, real=os.replace):
+        if errors:
+            raise errors.pop()
+        real(source, destination)
+
+    (out := tmp_path / "out").write_text("old")
+    monkeypatch.setattr(os, "replace", replace)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    failure = pytest.raises(OutputError, match=r"out: Access is denied\. Close any program")
+    with failure if refusals > 2 else nullcontext(), staged_file(out) as staged:
+        staged.write_text("new")
+    assert contents(tmp_path) == {"out": b"old" if refusals > 2 else b"new"}

@@ -18,7 +18,7 @@ from typing import BinaryIO, Self
 import msgspec
 
 from toolkit.documents.plain.read_ahead import Line
-from toolkit.runtime.bundle.staging import scratch_folder, try_lock
+from toolkit.runtime.bundle.staging import move, scratch_folder, try_lock
 from toolkit.runtime.errors import InputError, OutputError
 
 _log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ class PartialOutput:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if error is None:
             self._ours().close()
-            self.path.replace(self._destination)
+            move(self.path, self._destination)
             self._record_path.unlink()
             return
         ours = self._file is not None and self._kept and self._is_at_path(self._file)
@@ -152,7 +152,7 @@ class PartialOutput:
     def _save(self, record: _Record) -> None:
         self._draft_path.write_bytes(msgspec.json.encode(record))
         self._record = record  # first, or an interrupt here would discard what the disk records
-        self._draft_path.replace(self._record_path)
+        move(self._draft_path, self._record_path)
 
     def _hash(self, lines: Iterable[Line]) -> None:
         for number, text in lines:

@@ -1,8 +1,10 @@
 """Write beside the destination and rename into place, so that failure leaves nothing behind."""
 
+import atexit
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -12,6 +14,24 @@ from typing import IO
 from toolkit.runtime.errors import OutputError
 
 _SCRATCH = re.compile(r"\..*\.[0-9a-f]{8}\.partial", re.DOTALL)
+_IN_USE = (5, 32)  # Windows' errors for a file that is open or mapped, and for its folder
+_RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5, 1)
+
+
+def move(source: Path, destination: Path) -> None:
+    """Rename over any file. On Windows, a virus scanner holds a new file for a moment."""
+    for pause in (*_RETRY_SECONDS, None):
+        try:
+            source.replace(destination)
+            return
+        except OSError as error:
+            if pause is None or not _is_in_use(error):
+                raise
+            time.sleep(pause)
+
+
+def _is_in_use(error: OSError) -> bool:
+    return getattr(error, "winerror", None) in _IN_USE
 
 
 def refuse_existing(destination: Path) -> None:
@@ -25,7 +45,9 @@ def writing_to(destination: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OutputError(f"cannot write {destination}: {error.strerror or error}") from error
+        remedy = ". Close any program that is using it." if _is_in_use(error) else ""
+        cause = f"{error.strerror or error}{remedy}"
+        raise OutputError(f"cannot write {destination}: {cause}") from error
 
 
 @contextmanager
@@ -43,10 +65,20 @@ def scratch_folder(destination: Path) -> Iterator[Path]:
                         lock.write(b"held")
                 yield scratch / "work"
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        if not _remove(scratch):  # Windows keeps a file while a failure's traceback maps it
+            atexit.register(_remove, scratch.absolute())
         for parent in new_parents:
             with suppress(OSError):  # it stays if it holds the result
                 parent.rmdir()
+
+
+def _remove(scratch: Path) -> bool:
+    """The lock goes last, so that what stays is still known to be abandoned."""
+    shutil.rmtree(scratch / "work", ignore_errors=True)
+    if os.path.lexists(scratch / "work"):
+        return False
+    shutil.rmtree(scratch, ignore_errors=True)
+    return True
 
 
 def try_lock(file: IO[bytes]) -> bool | None:
@@ -68,7 +100,7 @@ def _remove_abandoned(folder: Path) -> None:
             with (scratch / "lock").open("r+b") as lock:
                 abandoned = try_lock(lock) and lock.read() == b"held"
             if abandoned:
-                shutil.rmtree(scratch)
+                _remove(scratch)
 
 
 @contextmanager
@@ -78,7 +110,7 @@ def staged_folder(destination: Path) -> Iterator[Path]:
     with scratch_folder(destination) as scratch:
         yield scratch
         refuse_existing(destination)
-        scratch.rename(destination)
+        move(scratch, destination)
 
 
 @contextmanager
@@ -96,4 +128,4 @@ def staged_file(destination: Path) -> Iterator[Path]:
         yield staged
         if destination.exists():
             shutil.copymode(destination, staged)
-        staged.replace(destination)
+        move(staged, destination)
