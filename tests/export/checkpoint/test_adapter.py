@@ -166,7 +166,6 @@ def test_t5_small_tuned_with_two_added_tokens(tmp_path, lora):
     expected = tokenizer.batch_decode(
         outputs, skip_special_tokens=True, clean_up_tokenization_spaces=False
     )
-    print(*expected, sep="\n")
     assert any("Zorblax" in text for text in expected)
     with Translator(tmp_path / "out") as translator:
         assert translator.translate(lines, target="de", raw=True) == expected

@@ -49,8 +49,8 @@ def _add(pairs: Tokenizer | ByteLevelBPETokenizer, token: Listed) -> None:
 def _byte_pairs(checkpoint: Checkpoint) -> Tokenizer | ByteLevelBPETokenizer:
     """With no added tokens, so that no special one is found in a user's text."""
     if checkpoint.has("tokenizer.json"):
-        unset = {"post_processor": None, "truncation": None, "padding": None}
-        content = {**checkpoint.tokenizer_json, **unset, "added_tokens": []}
+        content = checkpoint.tokenizer_json.copy()
+        content.update(added_tokens=[], post_processor=None, truncation=None, padding=None)
         with checkpoint.reading("tokenizer.json"):
             return Tokenizer.from_buffer(json.dumps(content).encode())
     ids = read_ids(checkpoint, "vocab.json")
