@@ -36,7 +36,7 @@ _TABLE = (
     ("python", rf"%\((?:[^()]|\([^()]*+\))*+\)[-+ \#0]{{0,8}}{_WIDTH}[hlL]?[a-zA-Z%]"),
     ("ruby", r"%[-+ \#0-9.]{0,16}(?:\{[^{}]*+\}|<[^<>]*+>[-+ \#0-9.]{0,16}[a-zA-Z])"),
     ("php", rf"%{_ARGUMENT}(?:[-+ 0]|'.){{0,8}}{_WIDTH}l?[a-zA-Z]"),
-    ("boost", rf"%[0-9]++%|%\|{_ARGUMENT}[^|]*+\||%[0-9]*+T."),
+    ("boost", rf"%[0-9]++%|%\|{_ARGUMENT}[^|]*+\||%[0-9]*+(?:t|T.)"),
     ("object-pascal", rf"%{_IN_TURN}(?:[0-9*]*+:)?-?{_WIDTH}[a-zA-Z]"),
     ("java-printf", r"%n(?P<line>)"),
     (  # %<s takes the argument of the one before it
@@ -58,7 +58,8 @@ _TABLE = (
     # %PATH%, %count%, and Apple's %#@files@
     ("text", rf"%[A-Z_]{{2,64}}%|%[a-z_][\w.]{{2,63}}%(?![\w%(])|%(?:[0-9]\$)?\#@{_NAME}@"),
     ("message", r"%L?[0-9]{1,2}(?![0-9$a-zA-Z]|\.[0-9*])%?(?<!%(?=[\w%]))"),
-    ("message", rf"{_PRINTF}[a-zA-Z][A-Za-z0-9_]*+"),  # also Drupal's %name
+    ("message", rf"(?<![0-9]){_PRINTF}[a-zA-Z][A-Za-z0-9_]*+"),  # also Drupal's %name
+    ("message", rf"{_PRINTF}{_SIZE}[a-zA-Z@](?![a-zA-Z])"),  # but not 50%off
     ("text", rf"(?<![0-9]){_PRINTF}(?:<PRI\w++>|{_SIZE}[diufFeEgGxXoscpr@](?![A-Z_]{{1,64}}%))"),
     ("text", r"(?<![0-9])%[1-9](?![0-9])"),
     ("text", rf"(?<![\w%]|[0-9]\s)% [0-9.]{{0,5}}[df](?![\w'’]){_IN_TURN}"),

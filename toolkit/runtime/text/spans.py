@@ -69,14 +69,6 @@ _TAGS = (
 )
 _SPAN = f"(?P<word>{'|'.join(_WORDS)})|(?P<point> ?(?:{'|'.join(_POINTS)}))|{'|'.join(_TAGS)}"
 _compiled = cache(regex.compile)  # on first use, since most short texts need none of it
-# Most lines hold nothing that could start a span, and this tells so far sooner.
-_ANY_SPAN = regex.compile(
-    rf"[`<@\\/%{{$\#_&*~\[\]\u20E3\p{{No}}\p{{Co}}\p{{Cc}}{_PICTURE}]|--|\(\)|[.:]\w"
-    r"|[0-9][A-Za-z]|[A-Za-z][0-9]"
-)
-_VOID = regex.compile(r"<(?:br|hr|img|wbr|input)\b.*|.*/>", regex.IGNORECASE)
-_LETTERS_BEFORE = regex.compile(rf"(?r)(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
-_LETTERS_AFTER = regex.compile(rf"(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
 # Hints for setting lines, which would cut a word in two for the model. In Arabic and Indic scripts
 # a joiner is part of the spelling, and in Thai a zero-width space parts words, so those stay.
 SOFT_HYPHEN_ENTITY = r"&(?:shy|\#173|\#x0{0,2}[aA][dD]);"
@@ -89,7 +81,15 @@ _INVISIBLE = (
     rf"|(?<={_UNJOINED}[\p{{M}}'’-]?\xad?)[\xad{_ZERO_WIDTH}]{{1,16}}+(?=['’-]?{_UNJOINED})"
     r"|(?<=[\p{L}\p{M}])[\u2060\ufeff]++(?=\p{L})"
 )
-_ANY_INVISIBLE = regex.compile(rf"[&\xad{_ZERO_WIDTH}]")
+_ANY_INVISIBLE = regex.compile(rf"[\xad{_ZERO_WIDTH}]|{SOFT_HYPHEN_ENTITY}")
+# Most lines hold none of that, nor the start of a span, and this tells so far sooner.
+_ANY_SPAN = regex.compile(
+    rf"[`<@\\/%{{$\#_&*~\[\]\u20E3\p{{No}}\p{{Co}}\p{{Cc}}{_PICTURE}\xad{_ZERO_WIDTH}]"
+    r"|--|\(\)|[.:]\w|[0-9][A-Za-z]|[A-Za-z][0-9]"
+)
+_VOID = regex.compile(r"<(?:br|hr|img|wbr|input)\b.*|.*/>", regex.IGNORECASE)
+_LETTERS_BEFORE = regex.compile(rf"(?r)(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
+_LETTERS_AFTER = regex.compile(rf"(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
 _DEEPEST_MISNESTING = 8
 
 Unknown = Callable[[str], Iterable[tuple[int, int]]]
@@ -97,10 +97,7 @@ Unknown = Callable[[str], Iterable[tuple[int, int]]]
 
 def protect(line: str, unknown: Unknown, glossary: Glossary | None = None) -> Template:
     """`unknown` gives the ranges of a text that the model's vocabulary lacks."""
-    if _ANY_INVISIBLE.search(line):
-        template = _without_invisibles(line)
-    else:
-        template = Template(line).lift(_find(line)) if _ANY_SPAN.search(line) else Template(line)
+    template = _with_spans(line) if _ANY_SPAN.search(line) else Template(line)
     if glossary is not None:
         text = template.text
         template = template.lift(
@@ -110,8 +107,10 @@ def protect(line: str, unknown: Unknown, glossary: Glossary | None = None) -> Te
     return template.lift(_unknown_words(MARKER.sub(" ", template.text), unknown))
 
 
-def _without_invisibles(line: str) -> Template:
-    """Spans are found without them too, but keep theirs."""
+def _with_spans(line: str) -> Template:
+    """Spans are found without a word's invisible characters too, but keep theirs."""
+    if not _ANY_INVISIBLE.search(line):
+        return Template(line).lift(_find(line))
     gone = {n for run in _compiled(_INVISIBLE).finditer(line) for n in range(*run.span())}
     places = [n for n in range(len(line)) if n not in gone]
     visible = "".join(line[n] for n in places)
@@ -119,6 +118,11 @@ def _without_invisibles(line: str) -> Template:
         (start, end, marker, Span(written := line[places[start] : places[end - 1] + 1], written))
         for start, end, marker, _ in _find(visible)
     )
+
+
+def kept_words(line: str) -> list[tuple[int, int]]:
+    """The ranges of its addresses, hashtags, file names and the like."""
+    return [(start, end) for start, end, marker, _ in _find(line) if marker == WORD]
 
 
 def _find(line: str) -> list[Lifted]:
@@ -168,7 +172,7 @@ def _unknown_words(text: str, unknown: Unknown) -> Iterator[Lifted]:
     for start, end in words:
         marker = POINT if _is_beside_a_word(text, start, end) else WORD
         for part in regex.finditer(r"\S+", text, pos=start, endpos=end):
-            yield part.start(), part.end(), marker, Span(part[0], part[0])
+            yield part.start(), part.end(), marker, Span(part[0], part[0], unknown=True)
 
 
 def _is_beside_a_word(text: str, start: int, end: int) -> bool:

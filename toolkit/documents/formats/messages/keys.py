@@ -14,7 +14,7 @@ _KEY = regex.compile(
     r"|(?P<head>(?:\p{L}++[-/'])*+\p{Lu}?\p{Ll}*+)(?P<key>(?:(?<!\w)[_~]\p{L}|[_~]\p{Ll})|(?<!\w)_\d))"
     r"(?!\S*[&_=~]|\w*[./(]\w|\w*\(\))"
 )
-_LABEL = regex.compile(r"\W*+[\p{Lu}\d]\S*+(?: ++\S++){0,7} *+(?<![^.]\.)")
+_LABEL = regex.compile(r"\W*+[\p{Lu}\d]\S*+(?: ++\S++){0,5} *+(?<![^.]\.)")
 _UNSPACED = regex.compile(rf"[{UNSPACED}\p{{Hangul}}]")
 
 
@@ -51,7 +51,7 @@ class Keyed:
         """
         if not self.key:
             return parts
-        sign, letter = self.key
+        sign, letter = self.key[0], self.key[1]
         if _UNSPACED.search(text_of(parts)):
             places = [(r"[.…:： ]*+\Z", f"({sign}{letter.upper()})")]
             indexes: Iterable[int] = range(len(parts) - 1, -1, -1)

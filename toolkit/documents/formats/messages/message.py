@@ -33,16 +33,24 @@ class Message:
     def translated(self, translations: Translations) -> str:
         if all(translations[segment] is segment.parts for segment in self.segments):
             return self.source
-        text = self._written(self._whole, translations)
-        if [*self._syntax.in_turn(text)] == [*self._syntax.in_turn(self.source)]:
-            return text
-        # One has moved with the tag or the braces that it is in.
-        self._warn("pieces", "the text was translated in pieces, around its placeholders")
-        walled = {
-            segment: translations[Segment([*map(_as_wall, segment.parts)], self._place)]
-            for segment in self.segments
-        }
-        return self._written(self._whole, walled)
+        untranslated = {segment: segment.parts for segment in self.segments}
+        if self._in_turn(self._whole, translations) != self._in_turn(self._whole, untranslated):
+            # One has moved with the tag or the braces that it is in.
+            self._warn("pieces", "the text was translated in pieces, around its placeholders")
+            translations = {
+                segment: translations[Segment([*map(_as_wall, segment.parts)], self._place)]
+                for segment in self.segments
+            }
+        return self._written(self._whole, translations)
+
+    def _in_turn(self, branch: icu.Branch, translations: Translations) -> list[str]:
+        found: list[str] = []
+        for mark in (p for p in translations[self._segments[branch]] if isinstance(p, Mark)):
+            if isinstance(mark.value, str):
+                found += self._syntax.in_turn(mark.value)
+            else:
+                found += (p for each in mark.value[1::2] for p in self._in_turn(each, translations))
+        return found
 
     def _written(self, branch: icu.Branch, translations: Translations) -> str:
         def flat(part: Part) -> Part:

@@ -25,6 +25,7 @@ _MARKUP = (
     rf"|(?P<word>(?!{SOFT_HYPHEN_ENTITY})&\#?\w{{1,32}};|``[^`]++``|<[\w/!][^\s<>]*+>|<!--.*?-->)"
     rf"|{_IN_ANGLES}"
 )
+_SIGN = regex.compile("[%~{]")  # of a placeholder that may be filled in turn
 _IN_RST = regex.compile(rf"{ROLE}`[^`]++`|`[^`]++`__?")
 _BLOCK_TAGS = {"p", "div", "li", "ul", "ol", "hr", "tr", "td", "html", "body", "qt"}
 
@@ -71,11 +72,12 @@ class Syntax:
 
     def in_turn(self, text: str) -> Iterator[str]:
         """The placeholders that must keep their order, with those inside tags and braces."""
-        for match in self._pattern.finditer(text):
-            if match["in_turn"] is not None:
+        place = 0
+        while sign := _SIGN.search(text, place):
+            match = self._pattern.match(text, sign.start())
+            if match and match["in_turn"] is not None:
                 yield match[0]
-            elif not regex.match(r"%(?!<.*%>)", match[0]):
-                yield from self.in_turn(match[0][1:])
+            place = match.end() if match and not match[0].startswith(("{", "%<")) else sign.end()
 
     def written(self, parts: Iterable[Part], own: str) -> str:
         """What a model wrote stays text. A sign that is in `own`, the source's text, is left."""
@@ -86,15 +88,16 @@ class Syntax:
             if not self._kinds.isdisjoint(where.split())
             and (where == "icu" or not regex.search(sign, own))
         ]
-        pieces, word = [], ""
+        pieces = [""]
         for part in parts:
             if isinstance(part, Mark):
                 pieces.append(part.value)
-                word = part.value if part.kind is Kind.WORD else ""
                 continue
             for sign, stand_in in stand_ins:
                 part = regex.sub(sign, stand_in, part)
-            pieces.append(" " * self._lengthens(word, part) + part)
+            if self._lengthens(pieces[-1], part):
+                pieces.append("’" if part[0].islower() else " ")
+            pieces.append(part)
         return _IN_RST.sub(_set_off, "".join(pieces))
 
     def _parts(self, text: str) -> Iterator[Part]:

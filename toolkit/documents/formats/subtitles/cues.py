@@ -36,7 +36,7 @@ _DASH = re.compile(r"\s*(?:[-–—]+|>>+)\s*")
 _NOTE = rf"[{NOTES}]\ufe0f?|(?<!\S)#(?!\S)"
 _OPENING = re.compile(rf"(?:{_DASH.pattern})?(?:\s*+(?:{_NOTE}|{_DOTS}))*+\s*+")
 _CLOSING = re.compile(
-    rf"(?<![\s.])(?:\s*+(?:{_NOTE}|{_DOTS})){{1,8}}+\s*+\Z|(?:\s*+(?:{_NOTE})){{1,8}}+\s*+\Z"
+    rf"(?<![\s.])(?:\s*+(?:{_NOTE}|{_DOTS})){{1,8}}+\s*+\Z|(?:\s*+(?:{_NOTE})){{0,8}}+\s*+\Z"
 )
 _STARTS_SUNG = re.compile(_NOTE)
 _ENDS_SUNG = re.compile(rf"(?:{_NOTE})\s*\Z")
@@ -84,7 +84,7 @@ def read_turns(lines: list[str], vtt: bool) -> list[Turn]:
     timings = [(n, match) for n, line in enumerate(lines) if (match := _timing(n, line))]
     if not timings and not vtt and any(map(str.strip, lines)):
         raise InputError("the file has no cue. A cue starts as 00:00:01,000 --> 00:00:02,000 does.")
-    cues, parts_of = [], {}
+    cues, parts_of = [], dict[int, list[Part]]()
     for (number, timing), (stop, _) in zip(
         timings, [*timings[1:], (len(lines), None)], strict=False
     ):
