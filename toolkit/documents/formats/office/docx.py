@@ -4,9 +4,8 @@ import re
 from pathlib import PurePosixPath
 
 from toolkit.documents.extraction import Context, Extraction, Translations
-from toolkit.documents.formats.office.archive import Archive
+from toolkit.documents.formats.archive import Archive
 from toolkit.documents.formats.office.runs import Paragraphs
-from toolkit.documents.limits import MAX_XML_BYTES, check_size
 from toolkit.documents.segments import Segment
 from toolkit.runtime.errors import InputError
 
@@ -17,9 +16,9 @@ _TEXT_PART = re.compile(
 
 
 def extract(data: bytes, context: Context) -> Extraction[bytes]:
-    archive = Archive(data)
+    archive = Archive(data, "a Word document", ".docx")
     names = _text_parts(archive)
-    check_size(sum(len(archive.parts.get(name, b"")) for name in names), MAX_XML_BYTES, "its XML")
+    archive.check_xml_size(names)
     roots = {name: archive.parse(name) for name in names}
     found = {}
     for name, root in roots.items():
