@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from toolkit.documents.addresses import Addresses
 from toolkit.documents.layout import ends_sentence, joint, shown, spread
 from toolkit.documents.segments import Kind, Mark, Part, has_words, is_kind, lift, merged, partners
 
@@ -21,6 +22,8 @@ _BETWEEN_ITEMS = re.compile(r"[\s|·•/]*")
 
 class Tagged:
     def __init__(self, parts: Sequence[Part]) -> None:
+        self._addresses = Addresses(parts)
+        parts = self._addresses.parts
         self._pairs = partners(parts)
         self._paired = {*self._pairs, *self._pairs.values()}
         self._marks: dict[str, Mark] = {}
@@ -35,7 +38,7 @@ class Tagged:
         if Counter(_TAG.findall(translation)) != Counter(self._marks.keys()):
             return None
         parts = lift(one_line(translation.replace("\t", "")), _TAG, lambda tag: self._marks[tag[0]])
-        parts = _points_in_order(parts, self._parts)
+        parts = self._addresses.gathered(_points_in_order(parts, self._parts))
         if self._outline(parts) != self._outline(self._parts):
             return None
         result: list[Part] = []
@@ -47,7 +50,7 @@ class Tagged:
             start = end + 1
         return merged(
             part.value if isinstance(part, Mark) and part.name in (_LITERAL, _GAP) else part
-            for part in result
+            for part in self._addresses.restored(result)
         )
 
     def _in_one_line(self, parts: list[Part]) -> Iterator[Part]:

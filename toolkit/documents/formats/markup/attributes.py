@@ -4,9 +4,11 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
+import regex
+
 from toolkit.documents.extraction import Extraction
+from toolkit.documents.formats.markup import templates
 from toolkit.documents.formats.markup.elements import StartTag
-from toolkit.documents.formats.markup.passages import TEMPLATE_STATEMENT, TEMPLATE_VALUE
 from toolkit.documents.segments import (
     Edit,
     Kind,
@@ -22,9 +24,11 @@ from toolkit.documents.segments import (
 _READ = ("title", "alt", "placeholder", "aria-label")
 _DESCRIPTIONS = re.compile(r"(?:(?:og|twitter):)?description|(?:og|twitter):title", re.IGNORECASE)
 _NAME = re.compile(r"<[^\s/>]*")
-_ATTRIBUTE = re.compile(r"""([^\s/>][^\s/>=]*)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
+_ATTRIBUTE = regex.compile(
+    rf"""([^\s/>][^\s/>=]*)(?:\s*=\s*("[^"]*"|'[^']*'|{templates.braces()}|[^\s>]*))?"""
+)
 # A template's code runs before the page is read as HTML, so it must not be escaped.
-_CODE = re.compile(rf"{TEMPLATE_VALUE}|{TEMPLATE_STATEMENT}|<[?%][^<]{{0,500}}?[?%]>")
+_CODE = re.compile(rf"{templates.VALUE}|{templates.STATEMENT}|<[?%][^<]{{0,500}}?[?%]>")
 _CODE_START = re.compile(r"\{[{%]|<[?%]")
 
 
@@ -49,10 +53,19 @@ def set_attribute(source: str, tag: StartTag, name: str, value: str) -> list[Edi
     return [(*span, _quoted([value]))] if span else []
 
 
+def add_attribute(source: str, tag: StartTag, name: str, value: str) -> Edit:
+    place = _after_name(source, tag)
+    return place, place, f" {name}={_quoted([value])}"
+
+
+def _after_name(source: str, tag: StartTag) -> int:
+    opening = _NAME.match(source, tag.start)
+    return opening.end() if opening else tag.start
+
+
 def _value(source: str, tag: StartTag, name: str) -> tuple[int, int] | None:
     """Where it stands, with its quotation marks."""
-    opening = _NAME.match(source, tag.start)
-    for match in _ATTRIBUTE.finditer(source, opening.end() if opening else tag.start, tag.end):
+    for match in _ATTRIBUTE.finditer(source, _after_name(source, tag), tag.end):
         if match[1].lower() == name and match[2] is not None:
             return match.span(2)
     return None
@@ -60,6 +73,8 @@ def _value(source: str, tag: StartTag, name: str) -> tuple[int, int] | None:
 
 def _parts(value: str) -> list[Part]:
     """Nothing, if a quotation mark inside a template's code has cut the value short."""
+    if value.startswith("{"):  # an expression of JSX
+        return []
     value = value[1:-1] if value.startswith(('"', "'")) else value
     # Marks of one name keep their order.
     parts = lift(value, _CODE, lambda code: Mark(Kind.WORD, code[0], "code"))

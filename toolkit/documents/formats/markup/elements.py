@@ -7,19 +7,18 @@ from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
+import regex
+
+from toolkit.documents.formats.markup import templates
 from toolkit.documents.formats.markup.nesting import INLINE, VOID, Nesting, names
-from toolkit.documents.formats.markup.passages import (
-    TEMPLATE_STATEMENT,
-    TEMPLATE_VALUE,
-    Token,
-    text_tokens,
-)
+from toolkit.documents.formats.markup.passages import Token, text_tokens
 from toolkit.documents.segments import Kind
 from toolkit.runtime.errors import InputError
 
 _KEPT = names("code kbd samp var tt pre script style textarea svg math xmp rt rp iframe")
-_SPECIAL = re.compile(
-    rf"(?P<word>{TEMPLATE_VALUE})|(?P<wall>{TEMPLATE_STATEMENT})"
+_SPECIAL = regex.compile(
+    rf"(?P<wall>{templates.PAIRED_CODE}|{templates.SHORTCODE}|{templates.STATEMENT})"
+    rf"|(?P<word>{templates.VALUE})"
     r"|(?P<wrap>(?<![ \t])[ \t]*+\n[ \t\n]*)"
 )
 _SPACES = re.compile(r"[ \t\f]+")
@@ -31,6 +30,8 @@ class StartTag(NamedTuple):
     name: str
     attributes: dict[str, str]
     kept: bool  # it is inside something that must not be translated
+    keeps_text: bool  # so is what it holds
+    outermost: bool
 
 
 class Elements:
@@ -61,8 +62,8 @@ class Elements:
         was_kept, stated = self.nesting.kept, given.get("translate", "?").lower()
         refused = stated == "no" or "notranslate" in given.get("class", "").split()
         free = not refused and (stated in ("yes", "") or not was_kept)
-        self.tags.append(StartTag(start, end, name, given, not free))
         kept = not free or (name in _KEPT and stated != "yes")
+        self.tags.append(StartTag(start, end, name, given, not free, kept, not self.nesting.stack))
         if name in VOID or empty:
             if was_kept or name == "br":
                 return Token(start, end, Kind.WORD if was_kept else Kind.BREAK)
@@ -98,7 +99,8 @@ def _events(source: str, offset: int) -> Iterator[_Event]:
     parser = _Recorder(source, offset)
     end = offset + len(source)
     try:
-        parser.feed(source + " ")  # or it would wait for the rest of a last "&amp"
+        # Without the space, it would wait for the rest of a last "&amp".
+        parser.feed(templates.without_code(source) + " ")
     except AssertionError as error:
         at = parser.place() - offset
         raise InputError(f"the HTML is damaged at {source[at : at + 30]!r}") from error

@@ -4,13 +4,21 @@ import html
 import re
 from collections.abc import Iterator
 
+from toolkit.documents.direction import turn_of
 from toolkit.documents.extraction import Context, Extraction, Translations
-from toolkit.documents.formats.markup.attributes import extract_attributes, set_attribute
+from toolkit.documents.formats.markup.attributes import (
+    add_attribute,
+    extract_attributes,
+    set_attribute,
+)
+from toolkit.documents.formats.markup.direction import stated_direction, turned_elements
 from toolkit.documents.formats.markup.elements import Elements, StartTag
 from toolkit.documents.formats.markup.passages import Passages
 from toolkit.documents.segments import Edit, Part, line_namer, spliced, written
 
 _XML_ENCODING = re.compile(r"""\A(<\?xml[^>]*encoding=["'])[^"']*""")
+# Signs that no parser takes for markup, as in "a < b" and "AT&T".
+_ESCAPED = re.compile(r"&lt;(?= )|&amp;(?= |[A-Z]\b(?!;))|&gt;|&#160;")
 _UTF8 = re.compile(r"utf-?8", re.IGNORECASE)
 
 
@@ -25,17 +33,29 @@ def extract(text: str, context: Context) -> Extraction[str]:
     is_page = any(tag.name in ("html", "head", "body") for tag in tags)
     stays_ascii = is_page and text.isascii() and not (context.bom or any(map(_charset, tags)))
     attributes = extract_attributes(text, tags)
+    segments = [*attributes.segments, *passages.segments]
 
     def apply(translations: Translations) -> str:
         in_tags = [*attributes.apply(translations), *_declarations(text, tags, context)]
+        if turn := turn_of(segments, context):
+            in_tags += *turned_elements(text, tags, turn), *stated_direction(text, tags, turn)
         page = _XML_ENCODING.sub(r"\1UTF-8", spliced(text, passages.edits(translations, in_tags)))
         return page.encode("ascii", "xmlcharrefreplace").decode() if stays_ascii else page
 
-    return Extraction([*attributes.segments, *passages.segments], apply)
+    return Extraction(segments, apply)
 
 
-def write_html(parts: list[Part]) -> str:
-    return written(parts, lambda text: html.escape(text, quote=False).replace("\xa0", "&#160;"))
+def write_html(parts: list[Part], source: list[str]) -> str:
+    """A sign that the `source` text left bare stays so, where it cannot be taken for markup."""
+    bare = set(re.sub(r"&#?\w+;", "", "".join(source)))
+
+    def as_it_was(entity: re.Match[str]) -> str:
+        return sign if (sign := html.unescape(entity[0])) in bare else entity[0]
+
+    def escaped(text: str) -> str:
+        return _ESCAPED.sub(as_it_was, html.escape(text, quote=False).replace("\xa0", "&#160;"))
+
+    return written(parts, escaped)
 
 
 def _declarations(text: str, tags: list[StartTag], context: Context) -> Iterator[Edit]:
@@ -47,8 +67,7 @@ def _declarations(text: str, tags: list[StartTag], context: Context) -> Iterator
             if name in given and not tag.kept and (tag.name == "html" or given[name] == old):
                 yield from set_attribute(text, tag, name, context.language())
         if tag.name == "html" and "lang" not in given and not tag.kept:
-            place = tag.start + len("<html")
-            yield place, place, f' lang="{html.escape(context.language())}"'
+            yield add_attribute(text, tag, "lang", context.language())
         if (name := _charset(tag)) and not _UTF8.search(given[name]):
             value = "utf-8" if name == "charset" else "text/html; charset=utf-8"
             yield from set_attribute(text, tag, name, value)

@@ -1,18 +1,15 @@
 """Gather the tokens of HTML or Markdown into passages, and replace each where it stands."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+import regex
+
 from toolkit.documents.extraction import Translations
 from toolkit.documents.segments import Edit, Kind, Mark, Part, Segment, line_namer, merged, spliced
-
-# What the pages of site generators hold.
-TEMPLATE_VALUE = r"\{\{[^{}]{0,500}\}\}"
-TEMPLATE_STATEMENT = r"\{%[^{}]{0,500}%\}"
 
 
 class Token(NamedTuple):
@@ -27,7 +24,7 @@ class Token(NamedTuple):
 
 
 def text_tokens(
-    text: str, offset: int, special: re.Pattern[str], decode: Callable[[str], str]
+    text: str, offset: int, special: regex.Pattern[str], decode: Callable[[str], str]
 ) -> Iterator[Token]:
     """`special` finds marks, in groups that are named for their kinds."""
     done = 0
@@ -36,22 +33,25 @@ def text_tokens(
         if done < start:
             yield Token(offset + done, offset + start, text=decode(text[done:start]) or " ")
         if match:
-            yield Token(offset + start, offset + end, Kind[str(match.lastgroup).upper()])
+            kind = next(kind for kind in Kind if match.groupdict().get(kind.name.lower()))
+            yield Token(offset + start, offset + end, kind)
         done = end
 
 
+# It gets the new parts, and the old text between the marks as the file has it.
+Writer = Callable[[list[Part], list[str]], str]
+
+
 class Passages:
-    def __init__(
-        self, source: str, tokens: Iterable[Token], write: Callable[[list[Part]], str]
-    ) -> None:
+    def __init__(self, source: str, tokens: Iterable[Token], write: Writer) -> None:
         self._source, self._write = source, write
         self._copied: dict[Part, Token] = {}  # the marks whose value is their source
-        self.segments: dict[Segment, tuple[int, int]] = {}  # with their ranges
+        self.segments: dict[Segment, list[Token]] = {}
         place = line_namer(source)
         for inside, group in groupby(tokens, lambda token: bool(token.kind or token.text)):
             if passage := _joined(group) if inside else []:
                 segment = Segment(merged(map(self._part, passage)), place(passage[0].start))
-                self.segments[segment] = passage[0].start, passage[-1].end
+                self.segments[segment] = passage
 
     def edits(self, translations: Translations, earlier: Iterable[Edit]) -> list[Edit]:
         """With the `earlier` ones. Those in a tag or an image move with it."""
@@ -68,10 +68,12 @@ class Passages:
             return replace(part, value=spliced(part.value, shifted))
 
         edits = set(inner)
-        for segment, (start, end) in self.segments.items():
+        for segment, passage in self.segments.items():
             if (parts := translations[segment]) is not segment.parts:
+                start, end = passage[0].start, passage[-1].end
+                old = [self._source[token.start : token.end] for token in passage if token.text]
                 edits.difference_update(within(start, end))
-                edits.add((start, end, self._write([*map(edited, parts)])))
+                edits.add((start, end, self._write([*map(edited, parts)], old)))
         return list(edits)
 
     def _part(self, token: Token) -> Part:

@@ -3,8 +3,10 @@
 import re
 from pathlib import PurePosixPath
 
+from toolkit.documents.direction import turn_of
 from toolkit.documents.extraction import Context, Extraction, Translations
 from toolkit.documents.formats.archive import Archive
+from toolkit.documents.formats.office.direction import Direction
 from toolkit.documents.formats.office.runs import Paragraphs
 from toolkit.documents.segments import Segment
 from toolkit.runtime.errors import InputError
@@ -13,6 +15,7 @@ _TEXT_PART = re.compile(
     r"application/vnd\.(?:openxmlformats-officedocument\.wordprocessingml|ms-word)\."
     r"(?:(?P<main>.*\.main)|header|footer|footnotes|endnotes|comments)\+xml"
 )
+_STYLE_PARTS = ("word/styles.xml", "word/numbering.xml")
 
 
 def extract(data: bytes, context: Context) -> Extraction[bytes]:
@@ -28,12 +31,24 @@ def extract(data: bytes, context: Context) -> Extraction[bytes]:
             found[Segment(paragraphs.read(paragraph), place)] = name, paragraphs, paragraph
 
     def apply(translations: Translations) -> bytes:
-        changed = {}
+        turn, touched = turn_of(found, context), []
         for segment, (name, paragraphs, paragraph) in found.items():
-            if (parts := translations[segment]) is not segment.parts:
+            if is_new := (parts := translations[segment]) is not segment.parts:
                 paragraphs.write(paragraph, parts)
-                changed[name] = roots[name]
-        return archive.packed(changed)
+            if is_new or (turn and turn.reverses):
+                touched.append((name, paragraph))
+        changed = {name: roots[name] for name, _ in touched}
+        if turn:  # only now, since a paragraph may hold others
+            for name, paragraph in touched:
+                Direction(roots[name], turn.to_rtl).set_paragraph(paragraph)
+        if turn and turn.reverses:
+            for root in changed.values():
+                Direction(root, turn.to_rtl).set_layout()
+        if turn and turn.reverses and turn.from_rtl:
+            for name in archive.parts.keys() & _STYLE_PARTS:
+                changed[name] = archive.parse(name)
+                Direction(changed[name], False).clear_styles()
+        return archive.packed(changed) if changed else bytes(data)
 
     return Extraction([*found], apply)
 

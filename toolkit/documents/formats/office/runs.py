@@ -21,7 +21,7 @@ from toolkit.documents.segments import Kind, Mark, Part, merged, text_of
 _CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "sdtContent"}
 _CONTAINERS |= {"dir", "bdo"}  # which set the direction of writing
 _DROPPED = {"proofErr", "softHyphen"}  # they belong to the old words
-_UNSEEN = {"lang", "noProof", "webHidden"}
+_UNSEEN = {"lang", "noProof", "webHidden", "rtl", "cs"}
 _KINDS = {
     **dict.fromkeys(("fldSimple", "oMath", "sym", "pgNum", "ruby"), Kind.WORD),
     **dict.fromkeys(("br", "cr"), Kind.BREAK),

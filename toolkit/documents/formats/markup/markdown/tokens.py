@@ -5,78 +5,63 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-import pyromark
-from pyromark import Options
+import regex
 
 from toolkit.documents.formats.markup.elements import Elements
-from toolkit.documents.formats.markup.passages import (
-    TEMPLATE_STATEMENT,
-    TEMPLATE_VALUE,
-    Token,
-    text_tokens,
-)
-from toolkit.documents.limits import MAX_DEPTH, check_depth, too_deep
+from toolkit.documents.formats.markup.markdown.dialects import GRID, HTML, Dialect, Span
+from toolkit.documents.formats.markup.markdown.events import SYNTAX, Event, inside, parse
+from toolkit.documents.formats.markup.passages import Token, text_tokens
 from toolkit.documents.segments import Kind
 
-OPTIONS = (
-    Options.ENABLE_TABLES
-    | Options.ENABLE_FOOTNOTES
-    | Options.ENABLE_STRIKETHROUGH
-    | Options.ENABLE_TASKLISTS
-    | Options.ENABLE_MATH
-    | Options.ENABLE_GFM
-    | Options.ENABLE_DEFINITION_LIST
-)
 # Names of empty marks, which tell the writer where a passage stands.
 LINE, CELL, UNDERLINED = "line", "cell", "underlined"
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?!\s*\n).*?\n(?:\1|\.\.\.) *(?=\n|\Z)", re.DOTALL)
-_JEKYLL_CODE = re.compile(
-    r"(?ms)^ *+\{%-? *highlight\b(?:(?!\{%-? *(?:end)?highlight\b|^```).)*+"
-    r"\{%-? *endhighlight *-?%\} *$"
+_KEY = r"-?@\w(?:\w|[:.#$%&+?~/-]\w)*+"  # Pandoc's citations and cross-references
+# Bare URLs, and the inline syntax of other dialects that CommonMark takes for text.
+_SPECIAL = regex.compile(
+    r"""(?P<word>\b(?:https?://|www\.)[^\s<]*[^\s<.,;:!?)\]'"]|!?\[\[[^\[\]]*\]\]|\[TOC\]"""
+    rf"|(?<![\w\\@.+-])(?:{_KEY}|\((?:@[\w-]*|ref:[\w/-]+)\))|\[{_KEY}(?:[,;][^\[\]]*)?\]"
+    r"|(?<![\w+])\+\+[\w-]+(?:\+[\w-]+)*\+\+|(?<!\\)\b\w++(?:(?:~[\w+-]+~|\^[\w+-]+\^)\w*+)++)"
+    r"|(?P<point>\[\^[^\s\[\]]+\]|(?<![\w:]):[a-z]+(?:-[a-z0-9]+)+:)"
+    r"|(?<!\\)(?:(?P<open>(?:\^|(?<![\w:]):[a-z][\w-]*)?\[)"
+    r"|(?P<close>\](?:(?:(?<![.!?]\]) )?\[[^\s\[\]]*\])?)"
+    r"|(?<![\w=^])(?P<open>==|\^\^)(?=\w)|(?<=[\w.!?])(?P<close>==|\^\^)(?![\w=^]))"
 )
-_TOO_DEEP = re.compile(
-    rf"(?m)^(?:[ \t]*+(?:>|[-+*] (?![-* ]*+$)|\d{{1,9}}[.)] )){{{MAX_DEPTH + 1}}}"
-)
-# Bare URLs, and the syntax of other dialects, which CommonMark takes for text.
-_SPECIAL = re.compile(
-    rf"""(?P<word>{TEMPLATE_VALUE}|\b(?:https?://|www\.)[^\s<]*[^\s<.,;:!?)\]'"]"""
-    r"|\[\[[^\[\]]*\]\]|\[TOC\]|\[@[^\[\]]*\])"
-    rf"|(?P<wall>{TEMPLATE_STATEMENT}|\{{[#:.][^{{}}]*\}}|\A(?::::+|!!!|\?\?\?\+?) ?[\w-]*)"
-    r"|(?P<point>\[\^[^\s\[\]]+\])"
-    r"|(?<!\\)(?:(?P<open>\[)|(?P<close>\](?: ?\[[^\s\[\]]*\])?))"
+# What starts a line in Pandoc: a caption, an item of a list with letters, or a line of verse.
+_LINE_MARKER = re.compile(r"(?:(?:Table)?:|\(?(?:[a-zA-Z#]|[ivx]+|@[\w-]*)\)|[a-z#]\.|\|) +")
+_UNKNOWN_SHORTCODE = re.compile(
+    r"(?i)\{\{<\s*+(?![\w/-]*(?:note|tip|info|hint|warn|caution|danger|alert|admon|callout|notice"
+    r"|details|expand|tab|quote|card|col|step|block|panel|button|badge|lead|link|cent))"
 )
 _IN_URL = re.compile(r"(?:https?://|www\.)[^\s<]*[/=#]\Z")
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#?\w{1,32};")
+ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#?\w{1,32};")
 _WORDS = ("Code", "InlineMath", "DisplayMath")
 _INLINE = ("Emphasis", "Strong", "Strikethrough", "Link", "Image")
-_LEVELS = {"Start": 1, "End": -1, "": 0}
-
-_Event = tuple[str, str, Any, int, int]  # "Start", "End" or "", a name, details, and its range
 
 
 class MarkdownTokens:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, dialect: Dialect) -> None:
         self.prose: list[Token] = []
         self.images: list[Token] = []  # their descriptions
         self.html: list[Token] = []  # in blocks of HTML
         self.elements = Elements()
-        self.first_anchor: int | None = None
+        self.warnings: dict[tuple[str, str], int] = {}  # a kind and message, and its first place
         self._source, self._out = source, self.prose
         self._text: tuple[int, int] | None = None  # not yet made into tokens
         self._done = 0  # where the last token or text ended
         self._context: str | None = LINE  # for the first token of a block
-        self._html_depth, self._in_cell = 0, False
-        self._read(iter(_events(source)))
+        self._html_depth, self._in_cell, self._in_list = 0, False, False
+        self._read(iter(parse(source, dialect)))
 
-    def _read(self, events: Iterator[_Event]) -> None:
+    def _read(self, events: Iterator[Event]) -> None:
         opened: list[tuple[Any, int]] = []
         for side, name, details, start, end in events:
             if name == "Text":
                 self._add_text(start, end)
+            elif name == SYNTAX:
+                self._syntax(details, start, end)
             elif side == "Start" and self._is_opaque(name, details, start, end):
-                self._opaque(name, details, start, end, list(_inside(events)))
+                self._opaque(name, details, start, end, list(inside(events)))
             elif side == "Start":
                 opened.append((details, start))
                 self._start(name, details, start, end)
@@ -96,7 +81,7 @@ class MarkdownTokens:
         kind = details["link_type"]
         return kind in ("Autolink", "Email") or (kind == "Shortcut" and before == "] ")
 
-    def _opaque(self, name: str, details: Any, start: int, end: int, inner: list[_Event]) -> None:
+    def _opaque(self, name: str, details: Any, start: int, end: int, inner: list[Event]) -> None:
         if name in ("Emphasis", "Strong") or (
             name == "Link" and details["link_type"] == "Shortcut"
         ):
@@ -121,8 +106,9 @@ class MarkdownTokens:
         if name == "Image":
             self._add(Token(start, end, Kind.POINT))
             self._out, self._context = self.images, CELL
-        elif name == "Link" and details["dest_url"].startswith("#") and self.first_anchor is None:
-            self.first_anchor = start
+        elif name == "Link" and details["dest_url"].startswith("#"):
+            message = "links to headings keep their targets, which the translated headings may not"
+            self.warnings.setdefault(("anchor", f"{message} match"), start)
         self._add(Token(start, start + self._width(name, start), Kind.OPEN, name))
 
     def _end(self, name: str, details: Any, start: int, end: int) -> None:
@@ -153,6 +139,34 @@ class MarkdownTokens:
         else:
             self._edge(LINE)
 
+    def _syntax(self, span: Span, start: int, end: int) -> None:
+        code, token = self._source[start:end], Token(start, end, span.kind, span.name)
+        self._flush()
+        if span.name == HTML or span.name.startswith("<"):  # for its attributes
+            tags = [*self.elements.read(code if span.name == HTML else _as_custom(code), start)]
+            token = tags[0] if span.name == HTML and len(tags) == 1 else token
+            if span.starts_block or not token.kind:
+                self._html_depth = len(self.elements.nesting.stack)
+        elif span.name == GRID:
+            message = "a grid table is not translated, since its columns must line up"
+            self.warnings.setdefault(("kept", message), start)
+        elif span.starts_block and span.kind is Kind.OPEN and _UNKNOWN_SHORTCODE.match(code):
+            message = f"the shortcode {span.name[1:]} is not known, so its text was taken for prose"
+            self.warnings.setdefault(("syntax", message), start)
+        last = self._out[-1] if self._out else Token(0, 0)
+        if (
+            token.kind is Kind.WALL
+            and last.end == start
+            and code[1] != "%"
+            and _takes_attributes(last)
+        ):
+            self._out[-1] = last._replace(end=end, value=last.value and last.value + code)
+            self._done = end
+        elif span.name == HTML or not token.kind:
+            self._extend([token])
+        else:  # words that share a name would have to keep their order
+            self._add(token._replace(name="") if token.kind is Kind.WORD else token)
+
     def _width(self, name: str, start: int) -> int:
         return 1 + (name in ("Strong", "Image") or self._source.startswith("~~", start))
 
@@ -164,8 +178,19 @@ class MarkdownTokens:
     def _flush(self) -> None:
         if self._text:
             (start, end), self._text = self._text, None
-            tokens = text_tokens(self._source[start:end], start, _SPECIAL, _decode)
-            self._extend([Token(start, end, Kind.WORD)] if self.elements.nesting.kept else tokens)
+            if self.elements.nesting.kept:
+                return self._extend([Token(start, end, Kind.WORD)])
+            wrapped = self._out and self._out[-1].kind is Kind.WRAP
+            if marker := (self._context == LINE or wrapped) and self._marker(start, end):
+                self._extend([Token(start, marker.end(), Kind.WALL)])
+                start = marker.end()
+            self._extend(text_tokens(self._source[start:end], start, _SPECIAL, _decode))
+
+    def _marker(self, start: int, end: int) -> re.Match[str] | None:
+        """In a paragraph that starts with none, "b)" at the start of a line is text."""
+        found = _LINE_MARKER.match(self._source, start, end)
+        self._in_list = bool(found) if self._context == LINE else self._in_list
+        return found if self._in_list else None
 
     def _add(self, token: Token) -> None:
         self._flush()
@@ -187,41 +212,18 @@ class MarkdownTokens:
         self._flush()
         self.prose.append(Token(0, 0))
         del self.elements.nesting.stack[self._html_depth :]  # as in "a List<String>"
-        self._context, self._in_cell = context, context == CELL
+        self._context, self._in_cell, self._in_list = context, context == CELL, False
 
 
-def _events(source: str) -> list[_Event]:
-    """All at once, so that a file too deep is refused before any work on its text."""
-    if _TOO_DEEP.search(source):  # before the parser lists every level
-        raise too_deep()
-    source = _JEKYLL_CODE.sub(lambda code: re.sub(".", " ", code[0]), source)
-    front = _FRONT_MATTER.match(source)
-    skipped = front.end() if front else 0
-    data = np.frombuffer(source[skipped:].encode(), np.uint8)
-    offsets = np.concatenate([[0], np.cumsum(data & 0xC0 != 0x80)]) + skipped  # of characters
-    events, depth = [], 0
-    for event, span in pyromark.events_with_range(source[skipped:], options=OPTIONS):
-        side, (name, details) = "", _named(event)
-        if name in ("Start", "End"):
-            side, (name, details) = name, _named(details)
-            check_depth(depth := depth + _LEVELS[side])
-        events.append((side, name, details, offsets.item(span["start"]), offsets.item(span["end"])))
-    return events
+def _as_custom(component: str) -> str:
+    """With another name of the same length, since JSX's <Link> is not HTML's."""
+    return re.sub(r"(?<=\A<)/?[\w.:-]+", lambda name: re.sub("[^/]", "x", name[0]), component)
 
 
-def _named(event: Any) -> tuple[str, Any]:
-    return (event, None) if isinstance(event, str) else next(iter(event.items()))
-
-
-def _inside(events: Iterator[_Event]) -> Iterator[_Event]:
-    """Up to the end of what has just started."""
-    depth = 1
-    for event in events:
-        depth += _LEVELS[event[0]]
-        if not depth:
-            return
-        yield event
+def _takes_attributes(token: Token) -> bool:
+    """As in [text]{.class} and ![text](a.png){width=50%}"""
+    return token.kind in (Kind.CLOSE, Kind.POINT, Kind.WORD)
 
 
 def _decode(text: str) -> str:
-    return _ESCAPE.sub(lambda found: found[1] or html.unescape(found[0]), text)
+    return ESCAPE.sub(lambda found: found[1] or html.unescape(found[0]), text)
