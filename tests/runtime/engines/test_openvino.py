@@ -96,3 +96,40 @@ def test_two_threads_may_be_the_first_to_use_the_bindings():
 def test_a_target_that_is_not_there_gives_the_command(int8_bundle):
     result = edgemt("translate", "-m", int8_bundle, "--engine", "openvino", "--to", "de", "Hi")
     assert_fails(result, f"edgemt compile {int8_bundle} --engine openvino")
+
+
+def test_a_shrinking_batch_keeps_to_a_few_shapes_and_to_its_scores(float_bundle):
+    bundle = compiled(float_bundle, OPENVINO)
+    sources = [[5 + n] * (2 + n % 5) for n in range(14)]
+    ours, theirs = (open_engine(bundle, b, 1).encode(sources) for b in (OPENVINO, Backend()))
+    shapes = set()
+    for count in range(14, 0, -1):
+        tokens = np.arange(3, 3 + count)[:, None]
+        np.testing.assert_allclose(ours.advance(tokens), theirs.advance(tokens), atol=1e-4)
+        shapes.add(ours._decoder.get_tensor("tokens").shape[0])
+        for state in (ours, theirs) if count > 1 else ():
+            state.select(np.arange(count - 1, 0, -1)[:, None])
+    assert shapes == {14, 12, 8, 6, 4, 3, 2, 1}
+
+
+GROWTH = """
+import os, pathlib, sys
+import numpy as np
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.engines import Backend, open_engine
+
+engine = open_engine(Bundle(pathlib.Path(sys.argv[1])), Backend("openvino"), 1)
+for lengths in range(60, 45, -1), range(45, 5, -1):
+    for length in lengths:
+        engine.encode([[5] * length]).step(np.zeros((1, 1), np.int64))
+    with open("/proc/self/statm") as sizes:
+        print(int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20)
+assert "ONEDNN_PRIMITIVE_CACHE_CAPACITY" not in os.environ
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /proc")
+def test_memory_does_not_grow_with_each_new_shape(int8_bundle):
+    command = [sys.executable, "-c", GROWTH, compiled(int8_bundle, OPENVINO).path]
+    before, after = map(int, subprocess.check_output(command, timeout=120).split())
+    assert after - before < 15

@@ -16,6 +16,7 @@ from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.packing import as_folder
 from toolkit.runtime.decoding.state import Run
 from toolkit.runtime.engines.backend import Backend
+from toolkit.runtime.engines.openvino.memory import KERNELS_KEPT, without_onednn_cache
 from toolkit.runtime.errors import EngineError
 from toolkit.runtime.folders import cache_folder
 
@@ -56,6 +57,7 @@ def cpu_settings(threads: int, streams: int, quantized: bool = False) -> Setting
         "INFERENCE_NUM_THREADS": str(threads),
         "NUM_STREAMS": str(streams),
         "ENABLE_CPU_PINNING": "NO",
+        "CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS_KEPT),
     }
 
 
@@ -111,7 +113,7 @@ class Compiler:
             return self._core.read_model(self._folder / name)
 
     def compile(self, model: ov.Model, device: str, settings: Settings) -> CompiledGraph:
-        with reporting_failures():
+        with reporting_failures(), without_onednn_cache():
             settings = self._caching | settings
             return CompiledGraph(self._core.compile_model(model, device.upper(), settings))
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 import openvino as ov
-from openvino import passes
+from openvino import passes, preprocess
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
@@ -26,14 +26,15 @@ from toolkit.runtime.engines.openvino.compiler import (
     cpu_settings,
     reporting_failures,
 )
+from toolkit.runtime.engines.openvino.memory import return_freed_memory
 
 _MOST_CACHED_PER_ROW = 2
+_STEPS_BETWEEN_RETURNS = 8
+_FEW_ROWS = 8
 _MASKED = np.float32(-1e30)
 
 
 class OpenVinoEngine(Engine):
-    batch_scale = 2
-
     def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
         self._compiler = Compiler(bundle)
         self._shape = bundle.manifest.architecture
@@ -50,12 +51,15 @@ class OpenVinoEngine(Engine):
         names = cache_names("cross", shape.decoder_layers)
         # One array, since NumPy asks for huge pages only for large ones.
         size = (len(names), len(sources), shape.heads, longest, shape.head_size)
-        memory = dict(zip(names, np.zeros(size, np.float32), strict=True))
+        memory = {
+            name: array.reshape(*array.shape[:2], -1, longest) if _is_source_key(name) else array
+            for name, array in zip(names, np.zeros(size, np.float32), strict=True)
+        }
         padding = np.full((len(sources), 1, 1, longest), _MASKED)
-        for rows, tokens, lengths in in_parts(sources, self.batch_scale * ENCODER_TOKENS):
+        for rows, tokens, lengths in in_parts(sources, 2 * ENCODER_TOKENS):
             mask = np.arange(tokens.shape[1]) < lengths[:, None]
             for name, part in graph("encoder").run({"tokens": tokens, "source_mask": mask}).items():
-                memory[name][rows, :, : tokens.shape[1]] = part
+                memory[name][rows, :, : part.shape[2], : part.shape[3]] = part
             padding[rows, 0, 0, : tokens.shape[1]][mask] = 0
         return _State(graph, self._shortlists, sources, memory | {"source_bias": padding})
 
@@ -63,11 +67,25 @@ class OpenVinoEngine(Engine):
         """A graph, with the threads divided among `streams` batches."""
         with self._lock:
             if (streams, part) not in self._opened:
-                model = self._compiler.read(self._graphs[part])
+                model = _with_transposed_keys(self._compiler.read(self._graphs[part]))
                 model = _stateful(model) if part.startswith("decoder") else model
                 settings = cpu_settings(self._threads, streams, self._quantized)
                 self._opened[streams, part] = self._compiler.compile(model, "cpu", settings)
             return self._opened[streams, part]
+
+
+def _is_source_key(name: str) -> bool:
+    return name.startswith("cross.") and name.endswith(".key")
+
+
+def _with_transposed_keys(model: ov.Model) -> ov.Model:
+    """Pass the source's keys as [sentences, heads, size, source], or each step transposes them."""
+    editor = preprocess.PrePostProcessor(model)
+    for name in filter(_is_source_key, (port.any_name for port in model.inputs)):
+        editor.input(name).preprocess().convert_layout([0, 1, 3, 2])
+    for name in filter(_is_source_key, (port.any_name for port in model.outputs)):
+        editor.output(name).postprocess().convert_layout([0, 1, 3, 2])
+    return editor.build()
 
 
 def _stateful(decoder: ov.Model) -> ov.Model:
@@ -89,6 +107,12 @@ def _stateful(decoder: ov.Model) -> ov.Model:
     return decoder
 
 
+def _bucket(sentences: int) -> int:
+    """The first of 1, 2, 3, 4, 6, 8, 12, 16, 24... that holds them."""
+    step = 1 << max(sentences.bit_length() - 2, 0)
+    return -(-sentences // step) * step
+
+
 class _State(CandidateState):
     def __init__(
         self,
@@ -101,7 +125,7 @@ class _State(CandidateState):
         self._graph = graph
         self._memory = memory  # each [sentences, ...]
         self._sentences = len(sources)
-        self._bound = False
+        self._bound = 0  # how many sentences of the memory the decoder has been given
         self._cached_rows = 0
         self._parents = np.arange(len(sources), dtype=np.int32)  # each row's row in the cache
         self._length = 0
@@ -112,7 +136,6 @@ class _State(CandidateState):
         for array in self._memory.values() if len(moved) else ():
             array[moved] = array[sentences[moved]]
         self._keep_sentences(sentences)
-        self._bound &= len(sentences) == self._sentences
         self._sentences, self._parents = len(sentences), self._parents[rows.ravel()]
 
     @cached_property
@@ -139,23 +162,29 @@ class _State(CandidateState):
 
     def _run(self, tokens: Ids, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
         """The outputs last until the next call."""
-        rows, new = tokens.shape
-        fresh = np.arange(self._length, self._length + new, dtype=np.int32)
-        same_rows = np.arange(rows, dtype=np.int32)
+        live, new = tokens.shape
+        # Each new shape compiles kernels, so finished sentences stay to fill a bucket.
+        sentences = min(_bucket(self._sentences), len(self._sources))
+        rows = live // self._sentences * sentences
         # Resizing the cache copies it, so finished rows stay until they are half of it.
         if not rows <= self._cached_rows < _MOST_CACHED_PER_ROW * rows:
             self._cached_rows = rows
-        parents = self._parents if self._length else same_rows
+        fresh = np.arange(self._length, self._length + new, dtype=np.int32)
+        same_rows = np.arange(live, dtype=np.int32)
         feeds = feeds | {
-            "tokens": np.array(tokens, order="C"),
-            "beam_idx": np.resize(parents, self._cached_rows),
+            "tokens": np.resize(tokens, (rows, new)),
+            "beam_idx": np.resize(self._parents if self._length else same_rows, self._cached_rows),
+            "distances": (fresh[:, None] - np.arange(fresh[-1] + 1, dtype=np.int32))[None],
         }
-        feeds["distances"] = (fresh[:, None] - np.arange(fresh[-1] + 1, dtype=np.int32))[None]
-        if not self._bound:
-            feeds |= {name: array[: self._sentences] for name, array in self._memory.items()}
-        self._length, self._parents, self._bound = self._length + new, same_rows, True
+        if (extra := feeds.get("extra")) is not None:
+            feeds["extra"] = np.resize(extra, (rows * new, extra.shape[1]))
+        if self._bound != sentences:
+            feeds |= {name: array[:sentences] for name, array in self._memory.items()}
+        self._length, self._parents, self._bound = self._length + new, same_rows, sentences
         with reporting_failures():
             for name, array in feeds.items():
                 self._decoder.set_tensor(name, ov.Tensor(array, shared_memory=True))
             results = self._decoder.infer(share_outputs=True)
-        return [results[name] for name in outputs]
+        if rows > _FEW_ROWS and self._length % _STEPS_BETWEEN_RETURNS == 0:
+            return_freed_memory()
+        return [results[name][: len(results[name]) // rows * live] for name in outputs]
