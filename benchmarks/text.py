@@ -1,17 +1,19 @@
 """What the default text path costs and gains beside --raw, with int8 t5-small."""
 
 import re
+import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 
-from benchmarks.data import TEST, read_corpus
+from benchmarks.data import TEST, TUNING, read_corpus
 from benchmarks.models import MODELS
 from benchmarks.process import Run, run_module
 from benchmarks.report import bleu, command_parser, cpu_name, markdown, positive
 from benchmarks.systems import SYSTEMS, Edgemt
 from benchmarks.terms import draw_terms
+from toolkit.runtime.text.guard.figures import changed_figures
 from toolkit.runtime.text.sentences import split_line
 from toolkit.runtime.text.spans import protect
 
@@ -19,6 +21,7 @@ Translate = Callable[..., Run]
 Rows = list[tuple[str, str]]
 
 _ROUNDS = 7
+_NUMBER = re.compile(r"\b[0-9]+")
 # Repeated, each nearly matches one of the patterns again and again.
 _AWKWARD = (
     "a", "a.", "a@", "/a", "a\\", "<a ", "<a>", "{", "[", "[a](", "`` ", "%", "1,", "A ", "(",
@@ -65,6 +68,28 @@ def glossary(translate: Translate, count: int | None, work: Path) -> Rows:
     ]
 
 
+def numbers(translate: Translate, count: int | None, work: Path) -> Rows:
+    """An alarm on a human's translation is mostly false. The alarms are listed, to be judged."""
+    sources, references = (read_corpus(TUNING, side)[:count] for side in ("en", "de"))
+    rows = []
+    for name, outputs in ("references", references), ("`--raw`", translate(sources, "--raw").lines):
+        pairs = list(zip(sources, outputs, strict=True))
+        alarms = [pair for pair in pairs if _is_alarm(*pair)]
+        print(*(f"{source}\n{output}\n" for source, output in alarms), sep="\n", file=sys.stderr)
+        rows.append((f"{TUNING}, {name}: alarms", f"{len(alarms)} of {len(pairs)} lines"))
+    changed = [
+        (source, _NUMBER.sub(lambda found: str(int(found[0]) + 12), reference, count=1))
+        for source, reference in zip(sources, references, strict=True)
+        if _NUMBER.search(reference) and not _is_alarm(source, reference)
+    ]
+    caught = sum(_is_alarm(*pair) for pair in changed)
+    return [*rows, ("references with 12 added to a number: alarms", f"{caught} of {len(changed)}")]
+
+
+def _is_alarm(source: str, output: str) -> bool:
+    return any(changed_figures(source, output, ("en", "de")))
+
+
 def scaling(translate: Translate, count: int | None, work: Path) -> Rows:
     lines = [f"Room {number} is free." for number in range(20_000)]
     small, large = translate(lines[:2000]), translate(lines)
@@ -90,7 +115,12 @@ def _in_fives(lines: Sequence[str]) -> list[str]:
 
 
 def main() -> None:
-    measures = {"lines": lines_and_paragraphs, "glossary": glossary, "scaling": scaling}
+    measures = {
+        "lines": lines_and_paragraphs,
+        "glossary": glossary,
+        "numbers": numbers,
+        "scaling": scaling,
+    }
     parser = command_parser("text", __doc__)
     parser.add_argument("--measures", choices=measures, nargs="+", default=list(measures))
     parser.add_argument("--lines", type=positive, help="the first N; default: all")

@@ -114,7 +114,7 @@ def test_a_retry_repairs_a_changed_number(scripted):
     translator, _ = scripted(lambda text: text.replace("1,250", "1,520").replace("birds", "Vögel"))
     with translator:
         [result] = translator.details(LONG, target="de", beam=1)
-    assert result.translation == LONG.replace("birds", "Vögel")
+    assert result.translation == LONG.replace("1,250 birds", "1.250 Vögel")
     assert not result.sentences[0].warnings
 
 
@@ -174,3 +174,40 @@ def test_a_call_of_many_sentences_leaves_its_last_ones_remembered(scripted):
     asked.clear()
     translator.translate(texts, target="de", beam=1)
     assert 0 < len(asked) < 100
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "chance", "kinds"),
+    [
+        ("We do not want it.", "ne nn n e a n", 0.2, ["garbled"]),
+        ("We do not want it.", "ne nn n e a n", 0.9, []),
+        ("We do not want it.", "Wir wollen es nicht.", 0.2, []),
+        ("I said no no no", "Ich nei ni", 0.2, ["garbled"]),
+    ],
+)
+def test_nonsense_is_an_unsure_answer_with_a_second_sign(
+    t5_small_int8, monkeypatch, source, answer, chance, kinds
+):
+    bundle = Bundle(t5_small_int8)
+    tokens = [*Tokenizer(bundle).pieces(answer), bundle.manifest.tokenizer.eos]
+
+    def script(sentence, history):
+        weights = np.full(32128, (1 - chance) / 32128, np.float32)
+        weights[tokens[min(len(history), len(tokens)) - 1]] = chance
+        return weights
+
+    engine = Mock(batch_scale=1)
+    engine.encode.side_effect = lambda sources, alone: ScriptedState(script, range(len(sources)))
+    monkeypatch.setattr("toolkit.runtime.model.open_engine", lambda *_: engine)
+    with Translator(t5_small_int8, threads=1) as translator:
+        [result] = translator.details(source, target="de", beam=1)
+    assert [notice.kind for notice in result.sentences[0].warnings] == kinds
+
+
+def test_a_term_may_bring_a_number_of_its_own(scripted):
+    translator, asked = scripted(lambda text: "Wir nutzen Windows 11.")
+    with translator:
+        [result] = translator.details(
+            "We use Win.", target="de", beam=1, glossary={"Win": "Windows 11"}
+        )
+    assert (result.sentences[0].warnings, asked) == ((), ["We use Win."])

@@ -135,3 +135,47 @@ def test_alignment_is_scored_in_batches_on_the_translators_own_threads(t5_small_
         found = translator.translate(lines, target="de", beam=1)
     assert [line.split()[1] for line in found] == [f"<b>{noun}</b>" for noun in nouns.values()]
     assert calls == [("edgemt_0", 4), ("edgemt_0", 8)]
+
+
+RUSSIAN, FRENCH = "Привет, как дела?", "Je voudrais réserver une table pour deux personnes ce soir."
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        *((short, [1]) for short in (RUSSIAN, "你好", "مرحبا", "<b>안녕</b>", "Wie geht es dir?")),
+        ("Łódź", [1]),
+        ("The house is small. " * 120 + FRENCH, [1]),
+        ("The house is small and old, and on its door we read Добро пожаловать в наш дом.", [1]),
+        (f"{RUSSIAN}\n42\n{RUSSIAN}\nThe house is small.\n{RUSSIAN}", [1, 5]),
+        *((own, []) for own in ("π", "`привет`", "Angela Merkel", "We met Иван in Łódź.")),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_foreign_text_is_reported_however_short_or_late(t5, text, lines):
+    [result] = t5.details(text, target="de", beam=1)
+    assert [s.line for s in result.sentences for n in s.warnings if n.kind == "language"] == lines
+
+
+def test_text_that_the_model_cannot_read_keeps_its_spacing(t5):
+    text = "你好。 再见。谢谢！\n  مرحبا  "
+    assert t5.translate(text, target="de") == text
+
+
+@pytest.mark.parametrize("beam", [1, 4])
+@pytest.mark.parametrize("text", ["no no no no no no no no", "No, no, no, no, no, no!", "no no no"])
+def test_a_word_said_over_and_over_comes_out_as_often(t5, text, beam):
+    output = t5.translate(text, target="de", beam=beam)
+    assert output.lower() == text.lower().replace("no", "nein")
+
+
+def test_a_term_takes_the_place_of_the_model_s_own_word(t5):
+    texts = ["They spent all the money on a car.", "We need more money for the schools."]
+    for output in t5.translate(texts, target="de", beam=1, glossary={"money": "Zaster"}):
+        assert "Zaster" in output and "geld" not in output.lower()
+
+
+def test_a_term_is_forced_where_the_model_will_not_copy_it(t5):
+    text = "Give me your phone number."
+    output = t5.translate(text, target="de", beam=1, glossary={"number": "Zahl"})
+    assert "Ihre Zahl" in output and "nummer" not in output

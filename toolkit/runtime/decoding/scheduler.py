@@ -170,7 +170,8 @@ class Scheduler:
         if batch[0].language:
             state.expect(batch[0].language)
         prompts = [job.prompt for job in batch]
-        return batch[0].search.run(state, prompts, [job.limit for job in batch], watch)
+        search = batch[0].search.joined([job.search for job in batch])
+        return search.run(state, prompts, [job.limit for job in batch], watch)
 
     @staticmethod
     def _report(batch: list[Job], results: list[list[Hypothesis]] | BaseException) -> None:

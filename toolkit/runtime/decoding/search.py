@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle.manifest import Generation
-from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, pad
+from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, by_position, pad
 
 # Called after each step with the unfinished sentences and their newest tokens. It may raise.
 Watcher = Callable[[Ids, Ids], None]
@@ -23,6 +23,7 @@ class Hypothesis:
     score: float  # log-probability / length ** length_penalty
     truncated: bool  # stopped by the length limit and not by EOS
     token_scores: tuple[float, ...] = ()  # each one's log-probability, if they were given
+    certainty: float = 0  # a token's mean log-probability, whatever the length penalty
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Search:
     def batch_key(self, prompt: Sequence[int]) -> Hashable:
         """Sentences can share a batch only if this is the same for all."""
         return self, len(prompt)
+
+    def joined(self, batch: Sequence["Search"]) -> "Search":
+        """One search for a batch, from those of its sentences."""
+        return self
 
     def run(
         self,
@@ -82,20 +87,17 @@ class Search:
         self, state: DecodingState, history: Ids, limits: Ids, watch: Watcher
     ) -> list[list[Hypothesis]]:
         beams, prompt = self.settings.beams, history.shape[1]
-        count = beams + 1  # at most one of a row's candidates is EOS
         results: list[list[Hypothesis]] = [[] for _ in history]
         sentences = np.arange(len(history))
         totals = np.zeros((len(history), 1), np.float32)  # [sentences, width]
         while True:
             width, length = totals.shape[1], history.shape[1] + 1
             at_limit = limits <= length
-            tokens, scores = self._candidates(state, history, count, at_limit.repeat(width))
+            tokens, scores, order = self._ranked(state, history, totals, at_limit, sentences)
             # From here on, arrays are [sentences, candidates], best first.
-            scores = (scores + totals.reshape(-1, 1)).reshape(len(sentences), -1)
-            order = np.argsort(-scores, axis=1, kind="stable")[:, : 2 * beams]
-            lines = np.arange(len(sentences))[:, None]
-            scores, tokens = scores[lines, order], tokens.reshape(len(sentences), -1)[lines, order]
-            parents = lines * width + order // count
+            lines, order = np.arange(len(sentences))[:, None], order[:, : 2 * beams]
+            parents = lines * width + order // (tokens.shape[1] // width)
+            scores, tokens = scores[lines, order], tokens[lines, order]
             ends = (tokens == self.eos) | at_limit[:, None]
 
             for line, rank in np.argwhere(ends[:, :beams] & np.isfinite(scores[:, :beams])):
@@ -111,7 +113,7 @@ class Search:
             watch(sentences, tokens[:, 0])
             done = [
                 self._settled(results[sentence], best, length, limit)
-                for sentence, best, limit in zip(sentences, totals[:, 0], limits, strict=True)
+                for sentence, best, limit in zip(sentences, totals.max(1), limits, strict=True)
             ]
             keep = _survivors(np.array(done))
             if not len(keep):
@@ -119,6 +121,15 @@ class Search:
             state.select(parents[keep])
             history = np.column_stack([history[parents[keep].ravel()], tokens[keep].ravel()])
             sentences, totals, limits = sentences[keep], totals[keep], limits[keep]
+
+    def _ranked(
+        self, state: DecodingState, history: Ids, totals: Floats, at_limit: Array, sentences: Ids
+    ) -> tuple[Ids, Floats, Ids]:
+        """[sentences, width * n] next tokens, their totals, and the order in which to take them."""
+        count = self.settings.beams + 1  # at most one of a row's candidates is EOS
+        tokens, scores = self._candidates(state, history, count, at_limit.repeat(totals.shape[1]))
+        scores = (scores + totals.reshape(-1, 1)).reshape(len(totals), -1)
+        return tokens.reshape(scores.shape), scores, np.argsort(-scores, axis=1, kind="stable")
 
     def _settled(self, finished: list[Hypothesis], best: float, length: int, limit: int) -> bool:
         """Whether to give up on a sentence's live beams, the `best` of which has this total."""
@@ -134,20 +145,34 @@ class Search:
         return best / (length - 1) ** settings.length_penalty <= finished[-1].score
 
     def _candidates(
-        self, state: DecodingState, history: Ids, count: int, at_limit: Array
+        self,
+        state: DecodingState,
+        history: Ids,
+        count: int,
+        at_limit: Array,
+        wanted: Ids | None = None,
     ) -> tuple[Ids, Floats]:
-        """The best [rows, count] next tokens that the settings allow, and their scores."""
+        """The best [rows, count] next tokens that the settings allow, and their scores.
+
+        The [rows, n] `wanted` tokens follow those, however unlikely they are.
+        """
         banned = self._banned(history)
         renormalize = self.settings.renormalize and banned is not None
-        step = state.step(history[:, -1:], count, banned, banned if renormalize else None)
-        tokens, scores = step.tokens[:, 0], step.scores[:, 0]
+        asked = banned if renormalize else None
+        if wanted is not None:
+            asked = np.hstack([wanted, by_position(asked, (len(wanted), 1))])[:, None]
+        step = state.step(history[:, -1:], count, banned, asked)
+        tokens, scores, extra = step.tokens[:, 0], step.scores[:, 0], step.asked[:, 0]
+        if wanted is not None:
+            own, extra = np.hsplit(extra, [wanted.shape[1]])
+            tokens, scores = np.hstack([tokens, wanted]), np.hstack([scores, own])
         if renormalize:
             # In float32, NumPy's exp and log differ from one processor to another.
-            left = 1 - np.exp(step.asked[:, 0], dtype=np.float64).sum(axis=1, keepdims=True)
+            left = 1 - np.exp(extra, dtype=np.float64).sum(axis=1, keepdims=True)
             scores = scores - np.log(np.maximum(left, 1e-7)).astype(np.float32)
         if self.settings.force_eos and at_limit.any():
             tokens[at_limit, 0] = self.eos
-            scores[at_limit] = [0] + [-np.inf] * (count - 1)
+            scores[at_limit] = [0] + [-np.inf] * (scores.shape[1] - 1)
         return tokens, scores
 
     def _banned(self, history: Ids) -> Ids | None:
@@ -170,6 +195,7 @@ class Search:
             tokens=tuple(history[prompt : -1 if ended else None].tolist()),
             score=float(total) / (len(history) - 1) ** self.settings.length_penalty,
             truncated=bool(at_limit and (self.settings.force_eos or not ended)),
+            certainty=float(total) / (len(history) - 1),
         )
 
 

@@ -10,13 +10,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import regex
+
 from toolkit.runtime.errors import MissingExtraError
 from toolkit.runtime.languages import naming
 from toolkit.runtime.results import Notice
 
 _SAMPLE = 2000  # characters
 _FEWEST_LETTERS = 20
-_SURE = 0.8
+_SURE, _LIKELY = 0.8, 0.5
+_LONGEST_NAME = 40  # bytes of UTF-8, in which a Chinese character counts for more than a letter
+_NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}\p{Common}]")
+_WRITTEN_WITH = {"Hans": "Han", "Hant": "Han", "Jpan": "Han Hira Kana", "Kore": "Hang Han"}
 _ENABLE_PER_THREAD_LOCALE = 1
 
 
@@ -27,18 +32,66 @@ def detect(text: str) -> dict[str, float]:
     return {name: min(float(chance), 1) for name, chance in zip(names, chances, strict=True)}
 
 
-def doubt_language(text: str, source: str | None) -> Notice | None:
-    if source is None or sum(map(str.isalpha, text[:_SAMPLE])) < _FEWEST_LETTERS:
+def doubt_language(text: str, source: str | None, unchanged: bool = False) -> Notice | None:
+    """A few words are often misjudged. They are doubted only for their script, or if a model gave
+    them back `unchanged`.
+    """
+    if source is None:
         return None
+    stretch = None if text.isascii() else _in_another_script(text, source)
     if _model_file() is None:
+        return _notice(source) if stretch else None
+    # A name stays as it is in any language.
+    unchanged = unchanged and " " in text.strip() and not text.istitle()
+    if not (stretch or unchanged) and sum(map(str.isalpha, text[:_SAMPLE])) < _FEWEST_LETTERS:
         return None
-    found, chance = next(iter(detect(text).items()))
-    if found == source or chance < _SURE or naming.are_akin(source, found):
+    found, chance = next(iter(detect(stretch or text).items()))
+    if stretch and chance < _LIKELY:
+        return _notice(source)
+    if found == source or chance < (_LIKELY if stretch or unchanged else _SURE):
+        return None
+    if naming.are_akin(source, found):
         return None
     if naming.identity(source) not in _known():  # then it takes the text for the nearest language
+        return _notice(source) if stretch else None
+    return _notice(source, found if chance >= _SURE else None)
+
+
+def is_in(text: str, language: str | None) -> bool:
+    if language is None or _model_file() is None:
+        return False
+    return naming.are_akin(language, next(iter(detect(text))))
+
+
+def _notice(source: str, found: str | None = None) -> Notice:
+    theirs = naming.language_name(found) if found else "in another language"
+    return Notice("language", f"the text seems to be {theirs}, not {naming.language_name(source)}")
+
+
+def _in_another_script(text: str, source: str) -> str | None:
+    """The longest such stretch, if it is most of the text or more than a name or two.
+
+    Latin letters are in no other script, since all languages borrow names in them.
+    """
+    if not _NOT_LATIN.search(text) or (pattern := _other_scripts(source)) is None:
         return None
-    ours, theirs = naming.language_name(source), naming.language_name(found)
-    return Notice("language", f"the text seems to be {theirs}, not {ours}")
+    stretch = max(pattern.findall(text), key=len, default="")
+    letters, size = sum(map(str.isalpha, stretch)), len(stretch.encode(errors="replace"))
+    most = size > 2 and 2 * letters > sum(map(str.isalpha, text))  # not the symbol π
+    return stretch if most or size >= _LONGEST_NAME else None
+
+
+@cache
+def _other_scripts(source: str) -> regex.Pattern[str] | None:
+    language = naming.parse(source)
+    if language is None or (script := language.maximize().script) is None:
+        return None
+    own = "".join(rf"\p{{scx={name}}}" for name in _WRITTEN_WITH.get(script, script).split())
+    other = rf"[^\P{{L}}\p{{Latin}}\p{{Common}}{own}]"
+    try:
+        return regex.compile(rf"{other}(?:\P{{L}}{{0,8}}+{other})*+")
+    except regex.error:  # a script that Unicode lacks
+        return None
 
 
 def _code(label: str) -> str:

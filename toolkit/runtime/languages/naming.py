@@ -87,6 +87,11 @@ def identity(text: str) -> str:
     return _EVERYDAY.get(code, code)
 
 
+def quick_identity(text: str) -> str:
+    """As `identity`, but a two-letter code is taken as it is, which needs nothing loaded."""
+    return text if len(text) == 2 and text.islower() else identity(text)
+
+
 def are_akin(first: str, second: str) -> bool:
     """Whether they are one language, or so close that a reader of one knows the other."""
     from langcodes import tag_distance

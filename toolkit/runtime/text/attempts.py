@@ -5,40 +5,42 @@ attempts of many sentences in shared batches.
 """
 
 from collections.abc import Generator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 import regex
+from msgspec import structs
 
 from toolkit.runtime.arrays import Floats
+from toolkit.runtime.decoding.forcing import Forcing
 from toolkit.runtime.decoding.scheduler import Job
-from toolkit.runtime.decoding.search import MAX_BEAMS, Scoring
+from toolkit.runtime.decoding.search import MAX_BEAMS, Hypothesis, Scoring
 from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.model import Model
 from toolkit.runtime.results import Notice
 from toolkit.runtime.text import guard
 from toolkit.runtime.text.alignment import Aligner
-from toolkit.runtime.text.draft import Draft, TermView
+from toolkit.runtime.text.draft import Draft
+from toolkit.runtime.text.guard.figures import changed_figures, localized
 from toolkit.runtime.text.raw import CUT_SHORT
 from toolkit.runtime.text.sentences import split_in_two
 from toolkit.runtime.text.template import MARKER, WORD, Span, Template
 
 Result = TypeVar("Result")
+Tokens = tuple[int, ...]
 Work = Generator[list[Job], None, Result]
 
-# In the order to try: how the model sees glossary terms, and which stand-ins it sees for spans.
-_DRAFTS: tuple[tuple[TermView, int], ...] = (
-    ("source", 0),
-    ("output", 0),
-    ("hidden", 0),
-    ("hidden", 1),
-)
+_STYLES = (0, 1)  # of stand-ins, in the order to try
 _LONGEST_SENTENCE = 120  # tokens; models leave out parts of longer ones
 _MOST_SPANS = 32
 _TERM_BEAMS = 4
 _UNPRINTABLE = regex.compile(r"[\p{Co}\p{Cc}\u2028\u2029]")
+_CHANT = regex.compile(r"(?i)(\p{L}[^,]{0,30}?)(?:([,\s]++)(\1)){2,}(\W*)")
+_TWICE = regex.compile(r"(?i)([^,]+), (\1)\W*")
+_AMOUNT = regex.compile(r"(?:\p{Sc} ?(?=\d))?[\d\p{Sc}]++(?:[.,:]\d++)*+")
 _EDGES = regex.compile(r"[\s,;:]*+(.*?)\s*", regex.DOTALL)
 
 
@@ -55,13 +57,15 @@ class Outcome:
 class Attempts:
     def __init__(self, model: Model, direction: Direction) -> None:
         self._model, self._tokenizer = model, model.tokenizer
-        self._unknown = model.manifest.tokenizer.unknown
+        self._unknown, self._eos = model.manifest.tokenizer.unknown, model.manifest.tokenizer.eos
+        self._languages = direction.source or direction.stated_source, direction.target
         self._model_bans = direction.generation.banned
         # Banned at once, since retries with other settings run in small, slow batches.
         # A vocabulary that has no unknown token gives EOS for it.
-        bans = {self._unknown} - {*self._model_bans, model.manifest.tokenizer.eos}
+        bans = {self._unknown} - {*self._model_bans, self._eos}
         self._direction = direction.with_settings(banned=(*self._model_bans, *bans))
-        self._room = model.max_tokens - len(model.tokenizer.frame([], direction.tag))
+        self._framing = len(model.tokenizer.frame([], direction.tag))
+        self._room = model.max_tokens - self._framing
         longest_output = min(direction.generation.max_length or self._room, self._room)
         self._longest = max(1, min(_LONGEST_SENTENCE, longest_output // 2))
 
@@ -73,7 +77,7 @@ class Attempts:
         return len(self._tokenizer.pieces(shown)) <= self._longest
 
     def translate(self, sentence: Template, alternatives: int = 0) -> Work[Outcome]:
-        best = yield from self._keeping_spans(sentence)
+        best = (yield from self._chanted(sentence)) or (yield from self._keeping_spans(sentence))
         retries = (self._other_search, self._figures_hidden, self._in_halves)
         for retry in retries if best.faults else ():
             other = yield from retry(sentence, best)
@@ -83,31 +87,88 @@ class Attempts:
             return Outcome(sentence.untranslated, faults=(guard.EMPTY,))
         if alternatives and best.draft:
             beams = min(max(alternatives + 1, self._direction.generation.beams), MAX_BEAMS)
-            found = yield from self._ranked(best.draft, alternatives + 1, every=True, beams=beams)
+            found = yield from self._ranked(best.draft, alternatives + 1, beams=beams)
             texts = dict.fromkeys(other.text for other in found if other.text != best.text)
             best = replace(best, alternatives=tuple(texts)[:alternatives])
         return best
 
+    def _chanted(self, sentence: Template) -> Work[Outcome | None]:
+        """A model loses count of "no no no no", or its way. It can say a thing twice."""
+        if sentence.spans or not (chant := _CHANT.fullmatch(sentence.text)):
+            return None
+        words, gaps, end = chant[1], chant.captures(2), chant[4]
+        twice = Template(f"{words[0].upper()}{words[1:]}, {chant[3]}.")
+        found = yield from self._decode(Draft(twice))
+        if not found or found.faults or not (pair := _TWICE.fullmatch(found.text)):
+            return None
+        first = pair[1] if words[0].isupper() else pair[2]
+        text = first + "".join(gap + pair[2] for gap in gaps) + end
+        return replace(found, text=text, draft=None)
+
     def _keeping_spans(self, sentence: Template) -> Work[Outcome]:
         if not sentence.has_words:
             return Outcome(sentence.untranslated)
+        if any(span.term for span in sentence.spans) and (
+            found := (yield from self._with_terms(sentence))
+        ):
+            return found
         tried = set()
-        for terms, style in _DRAFTS:
-            draft = Draft(sentence, terms, style)
-            if draft.text not in tried:
-                tried.add(draft.text)
-                wants_terms = terms != "hidden" and any(span.term for span in sentence.spans)
-                found = yield from self._with_terms(draft) if wants_terms else self._decode(draft)
-                if found:
-                    return found
+        for style in _STYLES:
+            draft = Draft(sentence, "hidden", style)
+            if draft.text not in tried and (found := (yield from self._decode(draft))):
+                return found
+            tried.add(draft.text)
         return (yield from self._between_spans(sentence))
 
-    def _with_terms(self, draft: Draft) -> Work[Outcome | None]:
-        """A runner-up that has the glossary's terms reads better than one that is given them."""
-        found = yield from self._decode(draft, _TERM_BEAMS)
-        if found or self._direction.generation.beams >= _TERM_BEAMS:
+    def _with_terms(self, sentence: Template) -> Work[Outcome | None]:
+        """The model's own translation if it has the terms, or else the best of several that do."""
+        plain, told = Draft(sentence, "source"), Draft(sentence, "output")
+        own, greedy = self._job(plain), self._job(told, beams=1)
+        if own is None or greedy is None:
+            return None
+        yield [own]
+        if found := (yield from self._checked(plain, own, own.future.result()[0])):
             return found
-        return (yield from self._decode(draft, _TERM_BEAMS, beams=_TERM_BEAMS))
+        beams = max(own.search.settings.beams, _TERM_BEAMS)
+        searches = [(plain, own), (told, greedy)]
+        searches += ((draft, self._forced(job, sentence, beams)) for draft, job in [*searches])
+        if beams > own.search.settings.beams and (wider := self._job(plain, beams=beams)):
+            searches.append((plain, wider))
+        yield [job for _, job in searches[1:]]
+        held = {
+            each.tokens: (draft, job, each)
+            for draft, job in searches
+            for each in job.future.result()
+            if draft.is_held_by(self._output(each))
+        }
+        # By the plain source alone, one that has the model's own word beside the term would win.
+        scores = yield from self._scores([own, greedy], [*held])
+        outcomes = []
+        for tokens in sorted(held, key=lambda tokens: -scores[tokens]):
+            if found := (yield from self._checked(*held[tokens])):
+                outcomes.append(found)
+                if not found.faults:
+                    break
+        return min(outcomes, key=lambda outcome: guard.badness(outcome.faults), default=None)
+
+    def _forced(self, job: Job, sentence: Template, beams: int) -> Job:
+        terms = (self._tokenizer.target_pieces(s.output) for s in sentence.spans if s.term)
+        phrases = tuple(tuple(term) for term in terms if self._unknown not in term)
+        search = Forcing(structs.replace(job.search.settings, beams=beams), self._eos, (phrases,))
+        return replace(job, search=search, future=Future())
+
+    def _scores(self, jobs: Sequence[Job], answers: Sequence[Tokens]) -> Work[dict[Tokens, float]]:
+        """How well each answer fits all the jobs' sources."""
+        scorings = {
+            tokens: [_scoring(job.source, (*job.prompt, *tokens, self._eos)) for job in jobs]
+            for tokens in answers
+        }
+        if scorings:
+            yield [job for its in scorings.values() for job in its]
+        return {
+            tokens: sum(job.future.result()[0].score for job in its)
+            for tokens, its in scorings.items()
+        }
 
     def _between_spans(self, sentence: Template) -> Work[Outcome]:
         """The last resort, which cannot lose a span since the model never sees one."""
@@ -135,23 +196,22 @@ class Attempts:
         changes: dict[str, object] = {"banned": self._model_bans}
         if kinds & {guard.LOOP.kind, guard.LONG.kind, CUT_SHORT.kind}:
             changes["no_repeat_ngram"] = 3
-        if kinds & {guard.EMPTY.kind, guard.SHORT.kind}:
+        if kinds & {guard.EMPTY.kind, guard.SHORT.kind, guard.GARBLED.kind}:
             changes |= {"beams": max(settings.beams, 4), "length_penalty": 2.0, "min_length": 3}
             changes["early_stopping"] = False
-        return (yield from self._decode(best.draft, 1, **changes))
+        return (yield from self._decode(best.draft, **changes))
 
     def _figures_hidden(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         if all(fault.kind != guard.NUMBERS for fault in best.faults):
             return None
-        text = sentence.text
-        lost = guard.changed_figures(text, best.text)[0]
-        figures = [
-            (found.start(), found.end(), WORD, Span(found[0], found[0]))
-            for found in regex.finditer(
-                r"\p{Sc} ?\d++(?:[.,:]\d++)*+|[\d\p{Sc}]++(?:[.,:]\d++)*+", text
-            )
-            if any(found.start() < end and start < found.end() for start, end in lost)
-        ]
+        text, figures = sentence.text, []
+        lost = changed_figures(text, best.text, self._languages)[0]
+        for found in _AMOUNT.finditer(text):
+            if any(found.start() < each.end and each.start < found.end() for each in lost):
+                span = Span(found[0], localized(found[0], self._languages))
+                figures.append((found.start(), found.end(), WORD, span))
+        if not figures:
+            return None
         return (yield from self._decode(Draft(sentence.lift(figures), "hidden")))
 
     def _in_halves(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
@@ -164,31 +224,42 @@ class Attempts:
             outcomes.append((yield from self._keeping_spans(part)))
         return _joined(outcomes)
 
-    def _decode(self, draft: Draft, count: int = 1, **changes: object) -> Work[Outcome | None]:
-        return next(iter((yield from self._ranked(draft, count, every=False, **changes))), None)
+    def _decode(self, draft: Draft, **changes: object) -> Work[Outcome | None]:
+        return next(iter((yield from self._ranked(draft, 1, **changes))), None)
 
-    def _ranked(
-        self, draft: Draft, count: int, every: bool, **changes: object
-    ) -> Work[list[Outcome]]:
-        """Of the best `count` translations, the first or `every` one that holds all its spans."""
+    def _ranked(self, draft: Draft, count: int, **changes: object) -> Work[list[Outcome]]:
+        """Of the best `count` translations, those that hold all their spans."""
+        if (job := self._job(draft, **changes)) is None:
+            return []
+        yield [job]
+        outcomes = []
+        for each in job.future.result()[:count]:
+            outcomes.append((yield from self._checked(draft, job, each)))
+        return [*filter(None, outcomes)]
+
+    def _job(self, draft: Draft, **changes: object) -> Job | None:
         direction = self._direction.with_settings(**changes) if changes else self._direction
         pieces = self._tokenizer.pieces(draft.text)
         if len(pieces) > self._room:
-            return []
+            return None
         job = self._model.job(self._tokenizer.frame(pieces, direction.tag), direction)
         # The guard refuses anything this long, so a loop need not run on to the model's limit.
         limit = max(3 * len(pieces) + 16, direction.generation.min_length + 1)
-        job, outcomes = replace(job, limit=min(job.limit, limit)), []
-        yield [job]
-        for best in job.future.result()[:count]:
-            output = _UNPRINTABLE.sub(" ", self._tokenizer.decode(best.tokens))
-            text = yield from self._restored(draft, output, job.prompt, best.tokens)
-            if text is not None:
-                faults = guard.find_faults(draft.text, pieces, output, best, self._unknown)
-                outcomes.append(Outcome(text, best.score, best.tokens, tuple(faults), (), draft))
-                if not every:
-                    break
-        return outcomes
+        return replace(job, limit=min(job.limit, limit))
+
+    def _checked(self, draft: Draft, job: Job, answer: Hypothesis) -> Work[Outcome | None]:
+        output = self._output(answer)
+        text = yield from self._restored(draft, output, job.prompt, answer.tokens)
+        if text is None:
+            return None
+        pieces = job.source[len(self._direction.tag.prefix) :][: len(job.source) - self._framing]
+        faults = guard.find_faults(
+            draft.with_outputs, pieces, output, answer, self._unknown, self._languages
+        )
+        return Outcome(text, answer.score, answer.tokens, tuple(faults), (), draft)
+
+    def _output(self, answer: Hypothesis) -> str:
+        return _UNPRINTABLE.sub(" ", self._tokenizer.decode(answer.tokens))
 
     def _restored(
         self, draft: Draft, output: str, prompt: tuple[int, ...], tokens: tuple[int, ...]
@@ -203,7 +274,7 @@ class Attempts:
                 source = tokenizer.frame(tokenizer.pieces(text)[: self._room], self._direction.tag)
                 if not source:  # only where a model's sources have no BOS or EOS
                     return np.zeros(len(tokens), np.float32)
-                jobs[text] = Job(source, prompt + tokens, len(prompt + tokens), Scoring())
+                jobs[text] = _scoring(source, prompt + tokens)
             if not jobs[text].future.done():
                 return np.zeros(len(tokens), np.float32)
             return np.array(jobs[text].future.result()[0].token_scores[len(prompt) - 1 :])
@@ -216,6 +287,10 @@ class Attempts:
             if not (waiting := [job for job in jobs.values() if not job.future.done()]):
                 return text
             yield waiting
+
+
+def _scoring(source: Sequence[int], tokens: Tokens) -> Job:
+    return Job(source, tokens, len(tokens), Scoring())
 
 
 def _joined(outcomes: Sequence[Outcome]) -> Outcome:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Literal
 
 import regex
@@ -27,7 +28,7 @@ class Draft:
     """`style` picks among the stand-ins that the sentence does not already hold."""
 
     def __init__(self, template: Template, terms: TermView = "source", style: int = 0) -> None:
-        self._template = template
+        self._template, self._terms, self._style = template, terms, style
         self._marks: list[SourceMarkup] = []
         self._expected: dict[str, list[int]] = defaultdict(list)  # text -> the spans that it is
         self._prefix = ""
@@ -47,6 +48,16 @@ class Draft:
                     self.text += " "
                     if _SPACING.fullmatch(span.source):
                         self._spacing.append(self._marks[-1][2])
+
+    def is_held_by(self, output: str) -> bool:
+        return self._find_words(output) is not None
+
+    @cached_property
+    def with_outputs(self) -> str:
+        """The text with each term's translation, whose numbers the answer must have instead."""
+        if self._terms != "source" or not any(span.term for span in self._template.spans):
+            return self.text
+        return Draft(self._template, "output", self._style).text
 
     def restore(self, output: str, aligner: Callable[[Sequence[Range]], Aligner]) -> str | None:
         """The finished translation, or None unless every span is there exactly once."""

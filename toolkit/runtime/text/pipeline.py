@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 from queue import SimpleQueue
 
 import regex
@@ -11,7 +10,6 @@ import regex
 from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.errors import InputError, LineError
 from toolkit.runtime.languages import naming
-from toolkit.runtime.languages.detection import doubt_language
 from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.lines import LINE_END, check_length
 from toolkit.runtime.model import Model, growing_groups
@@ -19,6 +17,7 @@ from toolkit.runtime.results import Notice, Sentence, Translation
 from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.text.attempts import Attempts, Outcome, Work
 from toolkit.runtime.text.glossary import Glossary
+from toolkit.runtime.text.guard.language import LanguageWatch, is_unreadable
 from toolkit.runtime.text.scripts import UNSPACED
 from toolkit.runtime.text.sentences import split_line
 from toolkit.runtime.text.spans import protect
@@ -74,10 +73,7 @@ class Pipeline:
             yield part
 
     def _pieces(self, text: str) -> Iterator[_Piece]:
-        language = self._source or "en"
-        language = (
-            language if len(language) == 2 and language.islower() else naming.identity(language)
-        )
+        language = naming.quick_identity(self._source or "en")
         parts, layout = LINE_END.split(text), ""
         for number, (line, ending) in enumerate(
             zip(parts[::2], [*parts[1::2], ""], strict=True), 1
@@ -90,9 +86,9 @@ class Pipeline:
                 raise LineError(number, str(error)) from error
             joins, kept = False, [layout]
             for index, part in enumerate(split_line(template, language, self._attempts.fits)):
-                if index % 2 and part.has_words:
-                    yield _Piece(number, "".join(kept), part, joins)
-                    joins, kept = True, []
+                if index % 2 and (part.has_words or is_unreadable(part)):
+                    yield _Piece(number, "".join(kept), part, joins and part.has_words)
+                    joins, kept = part.has_words, []
                 else:
                     kept.append(part.untranslated)
             layout = "".join(kept) + ending
@@ -141,24 +137,15 @@ class Pipeline:
         self, pieces: Sequence[_Piece], outcomes: Iterable[Outcome]
     ) -> Iterator[tuple[str, Sentence]]:
         """Each piece's translation with the layout before it, and its details."""
-        doubts, before = self._language_doubts(pieces[:-1]), ""
+        watch, before = LanguageWatch(self._source), ""
         for piece, outcome in zip(pieces, outcomes, strict=True):
             line, source, text = piece.line, piece.sentence.source, outcome.text
             layout = _joint(before, piece.layout, text) if piece.joins else piece.layout
-            warnings = (*filter(None, [doubts.pop(line, None)]), *outcome.faults)
+            doubt = watch.doubt(piece.sentence, unchanged=text == source)
+            warnings = (doubt, *outcome.faults) if doubt else outcome.faults
             details = outcome.score, outcome.tokens, warnings, outcome.alternatives
             yield layout + text, Sentence(line, source, text, *details)
             before = text
-
-    def _language_doubts(self, pieces: Sequence[_Piece]) -> dict[int, Notice]:
-        """By line. A run of lines in one wrong language is reported at its first."""
-        doubts, previous = {}, None
-        for line, group in groupby(pieces, lambda piece: piece.line):
-            text = " ".join(piece.sentence.source for piece in group)
-            doubt = doubt_language(text, self._source)
-            if doubt and doubt != previous:
-                doubts[line] = previous = doubt
-        return doubts
 
 
 def _joint(before: str, layout: str, after: str) -> str:

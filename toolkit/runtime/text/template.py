@@ -16,6 +16,7 @@ class Span:
     source: str
     output: str
     term: bool = False  # ordinary words, which a model may well get right by itself
+    unknown: bool = False  # to the model's vocabulary
 
 
 Lifted = tuple[int, int, str, Span]  # start, end, marker
@@ -57,6 +58,14 @@ class Template:
     @property
     def untranslated(self) -> str:
         return "".join(span.output if span else text for text, span in self.parts())
+
+    @property
+    def prose(self) -> str:
+        """Its words, also those that the model lacks, without addresses, code and markup."""
+        return "".join(
+            text if span is None else span.source if span.unknown or span.term else " "
+            for text, span in self.parts()
+        )
 
     @property
     def has_words(self) -> bool:

@@ -23,6 +23,9 @@ class Tokenizer:
     def pieces(self, text: str) -> list[int]:
         return self._source.encode(_valid(text))
 
+    def target_pieces(self, text: str) -> list[int]:
+        return self._target.encode(_valid(text))
+
     def frame(self, tokens: Sequence[int], tag: Tag) -> list[int]:
         return [*tag.prefix, *tokens, *self._spec.source_suffix]
 

@@ -1,0 +1,159 @@
+"""Compare the numbers and currency signs of a sentence and of its translation, by value."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+import regex
+
+from toolkit.runtime.languages import naming
+
+Languages = tuple[str | None, str | None]  # the source's and the target's, if they are known
+
+# From CLDR. Spanish is in neither, since its countries differ.
+_DECIMAL_SIGNS = {
+    ".": "am ar bn cy en fa ga gd gu ha he hi ig ja km kn ko mg ml mn mr ms mt my ne or pa si so"
+    " sw ta te th tl ur xh yi yo zh zu",
+    ",": "af az be bg br bs ca cs da de el eo et eu fi fo fr fy gl hr ht hu hy id is it jv ka kk"
+    " ky lb lo lt lv mk nb nl nn no pl pt ro ru sk sl sq sr su sv tg tk tr uk uz vi",
+}
+_CURRENCIES = {
+    "$": "d[oó]l+a|usd|дол+ар|美元|ドル",
+    "€": "eur(?!op)|евро(?!п)|欧元|ユーロ",
+    "£": "pound|pfund|livre|libra|lir[aăe]|sterlin|gbp|фунт|英镑|ポンド",
+}
+_FIGURE = re.compile(
+    r"(?P<clock>(?<![\d.,:])\d\d?(?::|(?P<hour> ?h ?))\d\d(?!\d))"
+    r"|(?P<whole>(?!0)\d{1,3}(?:(?:,\d\d){1,4}(?=,\d{3}(?!\d)))?"  # India's 1,00,000
+    r"(?P<group>[.,'’٬،\s])\d{3}(?!\d)(?:(?P=group)\d{3}(?!\d))*+|\d++)"
+    r"(?:(?<![.,]\d)(?<![.,]\d\d)[.,٫](?P<fraction>\d++)(?![.,]\d))?"  # not in 1.2.3
+)
+_SIGN = regex.compile(r"\p{Sc}")
+_ANY_FIGURE = regex.compile(r"[\d\p{Sc}]")
+_MINUS = re.compile(r"(?<![^\s(=])(?<![\d%] )[-−]")
+_LEADING_POINT = re.compile(r"(?<![^\s($])\.")
+_AFTERNOON = re.compile(r"(?: ?(?:-|–|to|and|or) ?[\d:.]+)? ?(?:p\.? ?m\b|o['’]clock)", re.I)
+_MORNING = re.compile(r" ?a\.? ?m\b", re.I)
+_DECADE = re.compile(r"['’]?s\b|-?er")
+_YEARS = re.compile(r"(\d\d)\d\d[-–/]")
+_LARGE_WORD = re.compile(r"(?:[mb]|tr)il+[ijhó]|[мр]и?лл?и[оа]|[万萬亿億]", re.I)
+_SWAP = str.maketrans(".,", ",.")
+
+
+@dataclass(frozen=True)
+class Figure:
+    text: str
+    start: int
+    values: frozenset[Decimal | str]  # what it may mean: "3 p.m." is 3 or 15
+    scale: int | None = None  # of the word after it, such as "million"
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def amounts(self) -> set[Decimal]:
+        numbers = {value for value in self.values if isinstance(value, Decimal)}
+        return {number * self.scale for number in numbers} if self.scale else numbers
+
+    def equals(self, other: "Figure") -> bool:
+        # A scale may be there in a form that is not known, such as "Mio."
+        bare = not (self.scale and other.scale) and self.values & other.values
+        return bool(bare or self.amounts & other.amounts)
+
+
+def changed_figures(
+    source: str, output: str, languages: Languages
+) -> tuple[list[Figure], list[Figure]]:
+    """The source's figures that were lost, and the output's that are new."""
+    if not (_ANY_FIGURE.search(source) or _ANY_FIGURE.search(output)):
+        return [], []
+    given, made = list(_read(source, languages[0], True)), list(_read(output, languages[1], False))
+    lost, new = _unmatched(given, made)
+    if not (lost or new or (given and _LARGE_WORD.search(source + output))):
+        return [], []
+    from toolkit.runtime.text.guard.number_words import words_of  # slow to load, and seldom needed
+
+    theirs, ours = words_of(languages[0]), words_of(languages[1])
+    lost, new = _unmatched(
+        [replace(figure, scale=theirs.scale_at(source, figure.end)) for figure in given],
+        [replace(figure, scale=ours.scale_at(output, figure.end)) for figure in made],
+    )
+    return (
+        [f for f in lost if not (_is_named(f, output) or ours.spells(output, _numbers(f)))],
+        [f for f in new if _is_number(f, output) and not theirs.spells(source, _numbers(f))],
+    )
+
+
+def localized(text: str, languages: Languages) -> str:
+    """A figure with the target's separators, where the source's would give it another value."""
+    given, made = _read(text, languages[0], True), _read(text, languages[1], False)
+    return text.translate(_SWAP) if _unmatched([*given], [*made])[0] else text
+
+
+def _read(text: str, language: str | None, lenient: bool) -> Iterator[Figure]:
+    for found in _FIGURE.finditer(text):
+        yield Figure(found[0], found.start(), frozenset(_values(found, language, lenient)))
+    for sign in _SIGN.finditer(text):
+        yield Figure(sign[0], sign.start(), frozenset(sign[0]))
+
+
+def _values(found: re.Match[str], language: str | None, lenient: bool) -> set[Decimal]:
+    text, (start, end) = found.string, found.span()
+    if found["clock"]:  # 15:30 is read as 15.30, which is how some languages write it
+        values = {Decimal(re.sub(r"\D+", ".", found[0]))}
+    elif _LEADING_POINT.fullmatch(text, max(start - 1, 0), start) and found[0].isdecimal():
+        values = {Decimal(f"0.{found[0]}"), Decimal(found[0])}
+    else:
+        values = {Decimal(re.sub(r"\D", "", found["whole"]) + f".{found['fraction'] or 0}")}
+    if re.fullmatch(r"\d+[.,]\d{3}", found["whole"] or "") and not found["fraction"]:
+        sign = _decimal_sign(language)
+        fraction = Decimal(found[0].replace(",", "."))
+        # People do write 10.000 in English for ten thousand.
+        if sign is None or (sign == found["group"] and lenient and found[0].endswith("000")):
+            values.add(fraction)
+        elif sign == found["group"]:
+            values = {fraction}
+    value = max(values)
+    timed = _AFTERNOON.match(text, end) or (found["clock"] and not _MORNING.match(text, end))
+    if timed and value < 12:
+        values.add(value + 12)
+    elif 1900 <= value < 2100 and _DECADE.match(text, end):
+        values.add(value % 100)
+    elif value < 100 and (years := _YEARS.fullmatch(text, max(start - 5, 0), start)):
+        values.add(int(years[1]) * 100 + value)
+    if _MINUS.fullmatch(text, max(start - 1, 0), start):
+        return {value.copy_negate() for value in values}
+    return values
+
+
+def _decimal_sign(language: str | None) -> str | None:
+    code = language and naming.quick_identity(language)
+    return next((sign for sign, codes in _DECIMAL_SIGNS.items() if code in codes.split()), None)
+
+
+def _unmatched(given: list[Figure], made: list[Figure]) -> tuple[list[Figure], list[Figure]]:
+    lost, new = [], list(made)
+    for figure in sorted(given, key=lambda figure: len(figure.values)):
+        same = [other for other in new if figure.equals(other)]
+        if same:
+            new.remove(min(same, key=lambda other: len(other.values)))
+        else:
+            lost.append(figure)
+    return sorted(lost, key=lambda figure: figure.start), new
+
+
+def _numbers(figure: Figure) -> set[Decimal]:
+    return figure.amounts | replace(figure, scale=None).amounts
+
+
+def _is_number(figure: Figure, text: str) -> bool:
+    """Not a currency sign, nor the end of a word such as "m2"."""
+    before = text[figure.start - 1 : figure.start]
+    return bool(figure.amounts) and not (before.isascii() and before.isalpha())
+
+
+def _is_named(figure: Figure, text: str) -> bool:
+    names = _CURRENCIES.get(figure.text)
+    return bool(names and re.search(names, text, re.I))
