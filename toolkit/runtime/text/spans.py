@@ -84,8 +84,9 @@ _INVISIBLE = (
 _ANY_INVISIBLE = regex.compile(rf"[\xad{_ZERO_WIDTH}]|{SOFT_HYPHEN_ENTITY}")
 # Most lines hold none of that, nor the start of a span, and this tells so far sooner.
 _ANY_SPAN = regex.compile(
+    r"[^A-Za-z ](?<="
     rf"[`<@\\/%{{$\#_&*~\[\]\u20E3\p{{No}}\p{{Co}}\p{{Cc}}{_PICTURE}\xad{_ZERO_WIDTH}]"
-    r"|--|\(\)|[.:]\w|[0-9][A-Za-z]|[A-Za-z][0-9]"
+    r"|--|\(\)|[.:](?=\w)|[0-9](?=[A-Za-z])|[A-Za-z][0-9])"
 )
 _VOID = regex.compile(r"<(?:br|hr|img|wbr|input)\b.*|.*/>", regex.IGNORECASE)
 _LETTERS_BEFORE = regex.compile(rf"(?r)(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
