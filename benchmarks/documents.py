@@ -1,4 +1,4 @@
-"""Measure where markup lands, how time grows with a document, and how soon a limit refuses one."""
+"""Measure where markup lands, what a format costs, and how soon a limit refuses a file."""
 
 import html
 import io
@@ -7,11 +7,14 @@ import re
 import time
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+from typing import cast
 
 from benchmarks.data import TEST, TUNING, read_corpus, spread
 from benchmarks.report import bleu, command_parser, cpu_name, markdown, positive
-from toolkit import InputError, Translator
+from toolkit import InputError, Translation, Translator
 from toolkit.documents import limits, translate_document
 
 _NAME_OR_NUMBER = re.compile(
@@ -30,6 +33,7 @@ _NOUNS = {
 }
 _NOUN = re.compile(rf"(?<![\w-])(?:{'|'.join(_NOUNS)})(?![\w'’-])")
 _W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+_SENTENCES_A_PAGE, _SENTENCES_A_PARAGRAPH, _PARAGRAPHS_A_CHAPTER = 15, 5, 45
 
 Case = tuple[str, re.Match[str], str]  # a reference, the words in its source, and their pattern
 
@@ -137,6 +141,77 @@ def growth(model: Path, count: int) -> None:
     print(markdown(["format", f"{count} sentences, s", f"{10 * count}, s", "ratio"], rows))
 
 
+def book(format: str, pages: int) -> bytes:
+    """News sentences, about 300 words a page. Where the corpus repeats, each gains a number."""
+    from ebooklib import epub
+    from reportlab.lib.styles import ParagraphStyle
+    from reportlab.platypus import Paragraph, SimpleDocTemplate
+
+    corpus = [line for name in (TUNING, TEST) for line in read_corpus(name, "en") if line.isascii()]
+    corpus = list(dict.fromkeys(corpus))
+    sentences = [
+        f"{n}: " * (n >= len(corpus)) + corpus[n % len(corpus)]
+        for n in range(pages * _SENTENCES_A_PAGE)
+    ]
+    step = _SENTENCES_A_PARAGRAPH
+    paragraphs = [" ".join(sentences[n : n + step]) for n in range(0, len(sentences), step)]
+    data = io.BytesIO()
+    if format == "text":
+        data.write("\n".join(paragraphs).encode())
+    elif format == "pdf":
+        style = ParagraphStyle("body", fontSize=10, leading=13, firstLineIndent=15, alignment=4)
+        story = [Paragraph(html.escape(text), style) for text in paragraphs]
+        SimpleDocTemplate(data, pagesize=(432, 540)).build(story)
+    else:
+        made = epub.EpubBook()
+        for n in range(0, len(paragraphs), _PARAGRAPHS_A_CHAPTER):
+            body = document("html", paragraphs[n : n + _PARAGRAPHS_A_CHAPTER])
+            made.spine.append(made.add_item(epub.EpubHtml(f"c{n}", f"{n}.xhtml", content=body)))
+        epub.write_epub(data, made)
+    return data.getvalue()
+
+
+def books(model: Path, pages: int) -> None:
+    """Each format has a new translator, so that no sentence is in the cache."""
+    seconds = {}
+    for format in ("text", "epub", "pdf"):
+        with Translator(model) as translator:
+            translator.translate("This sentence starts the threads of the engine.", target="de")
+            data, start = book(format, pages), time.perf_counter()
+            translate_document(translator, data, format, target="de", beam=1)
+            seconds[format] = time.perf_counter() - start
+    rows = [[name, f"{s:.1f}", f"{s / seconds['text']:.2f}"] for name, s in seconds.items()]
+    print(f"{cpu_name()}, {pages} pages\n\n{markdown(['format', 'seconds', 'times text'], rows)}")
+
+
+class _Capitals:
+    """Stands in for a model, whose memory does not depend on the document."""
+
+    def details(self, texts: list[str], **options: object) -> list[Translation]:
+        return [Translation(text, text.upper(), ()) for text in texts]
+
+
+def _peak_gain(format: str, small: bytes, data: bytes) -> float:
+    """In MB, on Linux. The small book loads the format's libraries."""
+    peaks = []
+    for each in (small, data):
+        translate_document(cast(Translator, _Capitals()), each, format, target="de")
+        status = Path("/proc/self/status").read_text()
+        peaks.append(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1000)
+    return peaks[1] - peaks[0]
+
+
+def memory(pages: int) -> None:
+    rows = []
+    for format in ("epub", "pdf"):
+        for count in (pages, 10 * pages):
+            data = book(format, count)
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                gain = fresh.submit(_peak_gain, format, book(format, 1), data).result()
+            rows.append([format, f"{count:,}", f"{len(data) / 1e6:.2f}", f"{gain:.1f}"])
+    print(markdown(["format", "pages", "file, MB", "peak memory gained, MB"], rows))
+
+
 def refusals(model: Path) -> None:
     sentence, deep = "The old house stands near the river, behind the trees of the park.", 1000
     full = [sentence] * 60_000
@@ -173,15 +248,20 @@ def refusals(model: Path) -> None:
 
 def main() -> None:
     parser = command_parser("documents", __doc__)
-    parser.add_argument("measure", choices=["markup", "growth", "refusals"])
+    parser.add_argument("measure", choices=["markup", "growth", "books", "memory", "refusals"])
     parser.add_argument("model", type=Path, help="a bundle that translates English to German")
     parser.add_argument("--corpus", choices=[TEST, TUNING], default=TEST, help="for markup")
     parser.add_argument("--sentences", type=positive, help="default: 300, or 30 for growth")
+    parser.add_argument("--pages", type=positive, default=300, help="for books and memory")
     options = parser.parse_args()
     if options.measure == "markup":
         markup(options.model, options.corpus, options.sentences or 300)
     elif options.measure == "growth":
         growth(options.model, options.sentences or 30)
+    elif options.measure == "books":
+        books(options.model, options.pages)
+    elif options.measure == "memory":
+        memory(options.pages)
     else:
         refusals(options.model)
 

@@ -48,7 +48,7 @@ def test_a_bad_file_in_a_folder_is_reported_and_the_rest_go_on(translate, expect
         (("-i", "a.docx", "-o", "a.txt"), "cannot be converted to .txt", 1),
         (("-i", "a.txt", "-o", "a.docx"), "cannot be converted to .docx", 1),
         (("-i", "absent.md"), "absent.md: it cannot be read", 1),
-        (("-i", "a.pdf"), ".pdf files cannot be translated", 1),
+        (("-i", "a.rtf"), ".rtf files cannot be translated", 1),
         (("-i", ".", "-o", "."), "must name another folder", 1),
         (("-i", "old.json", "--raw"), "--format text", 2),
     ],

@@ -77,7 +77,7 @@ REFUSED = [
     ("spreadsheet", "docx", lambda: repacked("[Content_Types].xml", "<Types/>")),
     ("document.xml is not XML", "docx", lambda: with_body("<a>")),
     ("DOCTYPE", "docx", lambda: with_body('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')),
-    ("'pdf' is not a format", "pdf", bytes),
+    ("'rtf' is not a format", "rtf", bytes),
     ("the file is over the limit of 5 MB", "html", lambda: b" " * (limits.MAX_TEXT_BYTES + 1)),
     ("unpacked, is over", "docx", lambda: repacked("a", bytes(limits.MAX_UNPACKED_BYTES))),
     ("XML is over", "docx", lambda: with_body(" " * (limits.MAX_XML_BYTES + 1))),

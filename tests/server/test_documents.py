@@ -74,7 +74,7 @@ def test_a_legacy_encoding_must_be_named(client):
 
 
 def test_a_bad_upload_is_named(client):
-    assert_refused(client.upload("a.pdf", b"%PDF"), 400, ".pdf", ".docx")
+    assert_refused(client.upload("a.rtf", b"Hello"), 400, ".rtf", ".docx")
     assert_refused(client.upload("README", b"Hello"), 400, "no extension")
     assert_refused(client.upload("a.json", b"{"), 400, "line 1")
     assert_refused(client.upload("a.docx", b"Hello"), 400, "Word")

@@ -138,13 +138,13 @@ def saved(page, link):
 def test_dropped_files_are_translated_past_a_bad_one(open_page, client):
     page = open_page(client)
     text = f"# {SMALL}\n\n{SMALL} We will leave as soon as the rain stops.\n\n{GERMAN[1]}\n"
-    drop(page, {"<img src=x onerror=alert(1)>.pdf": b"%PDF", "notes.md": text.encode()})
+    drop(page, {"<img src=x onerror=alert(1)>.rtf": b"Hello", "notes.md": text.encode()})
     name, result = saved(page, "Save notes.de.md")
     assert name == "notes.de.md" and result.startswith(f"# {KLEIN}\n\n{KLEIN}")
     documents = page.get_by_label("Documents")
     expect(documents).to_contain_text("Line 5: the text seems to be German")
-    expect(documents).to_contain_text("<img src=x onerror=alert(1)>.pdf")
-    expect(documents).to_contain_text(".pdf files cannot be translated")
+    expect(documents).to_contain_text("<img src=x onerror=alert(1)>.rtf")
+    expect(documents).to_contain_text(".rtf files cannot be translated")
     assert page.locator("img").count() == 0
 
 

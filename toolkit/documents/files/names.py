@@ -13,7 +13,7 @@ from toolkit.runtime.languages import naming
 _log = logging.getLogger(__name__)
 
 # Translated line by line, these would be ruined. A row in the table of formats overrides this.
-_BINARIES = {".pdf", ".doc", ".docm", ".odt", ".rtf", ".epub", ".pages", ".mo", ".key", ".numbers"}
+_BINARIES = {".doc", ".docm", ".odt", ".rtf", ".pages", ".mo", ".key", ".numbers"}
 _BINARIES |= {".xls", ".xlsx", ".ods", ".ppt", ".pptx", ".odp"}
 _UNSUPPORTED = {*_BINARIES, ".ass", ".ssa", ".xml", ".xlf", ".xliff", ".yaml", ".yml"}
 # Others may have a syntax. A corpus is often named for its language, or for its side.

@@ -41,6 +41,10 @@ TABLE = (
     Format("po", (".po", ".pot"), "messages.po"),
     Format("json", (".json", ".arb"), "messages.json", keyed=True),
     Format("docx", (".docx",), "office.docx", binary=True),
+    Format("epub", (".epub",), "books.epub", binary=True),
+    Format(
+        "pdf", (".pdf",), "books.pdf", binary=True, takes=("bilingual",), writes=("text", "docx")
+    ),
 )
 FORMATS: Mapping[str, tuple[str, ...]] = MappingProxyType({f.name: f.extensions for f in TABLE})
 EXTENSIONS = {extension: format for format in TABLE for extension in format.extensions}
