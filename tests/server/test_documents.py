@@ -4,6 +4,7 @@ import time
 
 import docx
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 
 from tests.support.sentences import GERMAN
 from tests.support.server import answer, assert_refused
@@ -46,6 +47,14 @@ def test_a_file_comes_back_once_as_an_attachment(client, source):
     assert response.headers["Content-Disposition"].startswith('attachment; filename="talk.de.srt"')
     assert response.headers["Content-Type"] == "application/octet-stream"
     assert_refused(client.get(path), 404, "until it is downloaded")
+
+
+def test_a_pdf_comes_back_as_text(client):
+    canvas = Canvas(io.BytesIO())
+    canvas.drawString(50, 700, "The house is small.")
+    response = translated(client, "a.PDF", canvas.getpdfdata(), "auto")
+    assert response.content == b"Das Haus ist klein.\n"
+    assert 'filename="a.de.txt"' in response.headers["Content-Disposition"]
 
 
 def test_a_word_file_opens_afterwards(client):

@@ -88,6 +88,8 @@ class _Api:
         self._downloads.check_room()
         document = await self._queue.run(request, partial(self._service.translate_file, asked))
         stem, suffix = asked.file.name.rsplit(".", 1)
+        if f".{suffix.lower()}" not in FORMATS[document.format]:  # a PDF has become text
+            suffix = FORMATS[document.format][0][1:]
         key = self._downloads.add(f"{stem}.{asked.target}.{suffix}", document.data)
         url = str(request.url_for("download_file", name=key))
         return reply(TranslatedFile(url, document.warnings if asked.warnings else None))

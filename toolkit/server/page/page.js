@@ -138,7 +138,8 @@ async function translateDocument(upload, chosen, row) {
     // The server gives it out once, so the page keeps it.
     const result = await ask(`download_file/${reply.translatedFileUrl.split("/").pop()}`);
     link.href = URL.createObjectURL(await result.blob());
-    link.download = upload.name.replace(/\.[^.]*$/, (suffix) => `.${chosen.target}${suffix}`);
+    const suffix = reply.translatedFileUrl.split(".").pop(); // a PDF has become text
+    link.download = upload.name.replace(/\.[^.]*$/, `.${chosen.target}.${suffix}`);
     link.textContent = `Save ${link.download}`;
     link.hidden = false;
     showWarnings(notes, reply.warnings);
