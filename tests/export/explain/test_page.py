@@ -27,6 +27,7 @@ def test_markup_stays_text_and_nothing_is_fetched(page, written):
     assert page.text_content("#text") == TEXT
     assert page.text_content("#translation") == traced.translation
     assert page.text_content("#stop") == traced.stop
+    assert page.is_visible("#truncated") == traced.truncated
     assert "苹果" in page.text_content("#unknown")
     assert page.locator("#read .token").all_text_contents() == [t.name for t in traced.source]
     assert page.locator("#steps tbody tr").count() == len(traced.steps)
@@ -47,7 +48,45 @@ def test_the_decoder_map_is_empty_above_the_diagonal(page, written):
 def test_a_thumbnail_opens_its_own_layer_and_head(page, written):
     address, traced = written
     page.goto(address)
+    page.select_option("#kind", "cross")
     page.click("canvas[title='layer 1, head 3']")
     stored = np.frombuffer(traced.attention["cross"], np.uint8)
     maps = (stored.reshape(2, 3, len(traced.steps), -1) / 255) ** 2
     np.testing.assert_allclose(shown(page), maps[0, 2], atol=6e-4)
+
+
+def test_it_opens_on_the_mask_and_marks_the_prefix(page, written):
+    address, traced = written
+    page.goto(address)
+    assert page.locator("#map .masked").count() > 0
+    headings = " ".join(page.locator("h2").all_text_contents())
+    assert headings.index("look-ahead mask") < headings.index("cache") < headings.index("EOS")
+    prefix = "".join(page.locator("#read .prefix").all_text_contents())
+    assert prefix == "▁translate▁English▁to▁German:"
+    assert page.text_content("#eos") == traced.source[-1].name
+
+
+def test_the_slider_moves_tokens_from_behind_the_mask_to_the_cache(page, written):
+    address, traced = written
+    page.goto(address)
+    fed = [step.fed.name for step in traced.steps]
+    for index in (0, 2, len(fed) - 1):
+        page.fill("#step", str(index + 1))
+        parts = ("cached", "fed", "ahead")
+        found = [page.locator(f"#{part} .token").all_text_contents() for part in parts]
+        assert found == [fed[:index], [fed[index]], fed[index + 1 :]]
+        assert page.text_content("#writes bdi") == traced.steps[index].chosen.name
+
+
+def test_after_back_the_menus_name_the_map(page, written):
+    page.goto(written[0])
+    page.select_option("#kind", "encoder")
+    page.select_option("#head", "2")
+    page.fill("#step", "1")
+    page.goto("about:blank")
+    page.go_back()
+    found, step = shown(page), page.text_content("#step-number")
+    for control, event in ("#kind", "change"), ("#step", "input"):  # draw what they say
+        page.dispatch_event(control, event)
+    np.testing.assert_array_equal(found, shown(page))
+    assert step == page.text_content("#step-number")

@@ -46,9 +46,11 @@ class Trace:
     truncated: bool
     stop: str
     source: list[Token]
+    prefix: int  # how many of them name the task or the languages
     unknown: list[str]  # the parts of the text that the vocabulary lacks
     steps: list[Step]
     total_steps: int
+    eos: Token
     heads: int
     cross_cache_bytes: int
     attention: dict[str, bytes]
@@ -70,7 +72,8 @@ def trace(
         direction = direction.with_settings(beams=beam)
     with Model(bundle) as model:
         tokenizer = model.tokenizer
-        tokens = tokenizer.encode(*direction.split_tag(text))
+        line, tag = direction.split_tag(text)
+        tokens = tokenizer.encode(line, tag)
         if len(tokens) > MAX_TOKENS:
             raise InputError(
                 f"the text has {len(tokens):,} tokens, and explain shows {MAX_TOKENS}. "
@@ -84,6 +87,7 @@ def trace(
     path = [*job.prompt, *best.tokens, *([job.search.eos] if ended else [])]
     outputs = probe.run(tokens, path[:-1][:MAX_TOKENS])
     slot_bytes = 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
+    target_token = _namer(manifest, tokenizer.target_name)
     return Trace(
         model=f"{manifest.origin.name}, {manifest.precision}",
         settings=job.search.settings,
@@ -93,11 +97,11 @@ def trace(
         truncated=best.truncated,
         stop=_stop(job, best, len(path) - 1),
         source=list(map(_namer(manifest, tokenizer.source_name), tokens)),
+        prefix=len(tag.prefix),
         unknown=list(dict.fromkeys(text[slice(*span)] for span in tokenizer.unknown_spans(text))),
-        steps=_steps(
-            job, path, outputs["logits"], _namer(manifest, tokenizer.target_name), slot_bytes
-        ),
+        steps=_steps(job, path, outputs["logits"], target_token, slot_bytes),
         total_steps=len(path) - 1,
+        eos=target_token(job.search.eos),
         heads=shape.heads,
         cross_cache_bytes=len(tokens) * slot_bytes,
         attention={kind: as_bytes(maps) for kind, maps in attention_maps(outputs, shape).items()},
