@@ -93,7 +93,22 @@ def test_auto_trusts_the_detector_only_where_it_is_sure(client):
     assert answer(client.post("/detect", json={"q": "Gift"}))[0]["language"] not in ("en", "de")
     assert answer(client.translate("Gift", "auto"))["detectedLanguage"]["language"] == "en"
     spanish = "La casa es pequeña, pero el jardín es muy grande y bonito."
-    assert_refused(client.translate(spanish, "auto"), 400, "does not translate es to de")
+    assert_refused(client.translate(spanish, "auto"), 400, "seems to be Spanish", "into German")
+
+
+@pytest.mark.parametrize("text", ["Привет, как дела?", "Привет", "你好", "مرحبا"])
+def test_a_few_words_with_no_model_do_not_fail_the_rest(client, text):
+    reply = answer(client.translate([SMALL, text], "auto", warnings=True))
+    assert reply["translatedText"] == [KLEIN, text]
+    assert reply["detectedLanguage"][1]["language"] not in ("en", "de")
+    [], [warning] = reply["warnings"]
+    assert warning["kind"] == "language" and "no model" in warning["message"]
+
+
+def test_a_text_is_left_as_the_target_s_only_if_that_is_likely(client):
+    assert answer(client.post("/detect", json={"q": "Hi Hans"}))[0]["language"] == "de"
+    for text, language in ("Hi Hans", "en"), ("Guten Morgen", "de"):
+        assert answer(client.translate(text, "auto"))["detectedLanguage"]["language"] == language
 
 
 def test_one_foreign_sentence_does_not_decide_the_language(client):
@@ -162,7 +177,7 @@ def test_health_settings_and_unknown_routes(client):
     assert answer(client.get("/health")) == {"status": "ok"}
     settings = answer(client.get("/frontend/settings"))
     assert (settings["charLimit"], settings["keyRequired"]) == (100_000, False)
-    assert settings["language"]["target"] == {"code": "fr", "name": "French"}
+    assert settings["language"]["target"] == {"code": "de", "name": "German"}
     assert_refused(client.get("/translate"), 405)
     assert_refused(client.get("/nothing"), 404)
 

@@ -1,8 +1,14 @@
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.sentences import GERMAN
-from tests.support.server import PATIENCE
+from tests.support.server import PATIENCE, answer
+from toolkit import Translator
+from toolkit.runtime import store
 
 SMALL, KLEIN = "The house is small.", "Das Haus ist klein."
 MARKUP = '<img src=x onerror="alert(1)"> <b>Good</b> morning. </textarea><script>alert(2)</script>'
@@ -70,8 +76,7 @@ def test_new_text_cancels_the_old(open_page, serve, held):
     page = open_page(serve(held), "en/de")
     with page.expect_request("**/translate"):
         page.get_by_label("Text").fill("Please hold the line.")
-    while held.held.empty():
-        page.wait_for_timeout(10)  # the request goes on only while Playwright runs
+    wait_until_held(page, held)
     page.get_by_label("Text").fill(SMALL)
     expect(page.get_by_label("Translation")).to_have_text(KLEIN)
     assert held.held.get().wait(PATIENCE)
@@ -157,3 +162,146 @@ def test_a_chosen_file_can_be_tried_in_another_encoding(open_page, client, tmp_p
     expect(page.get_by_label("Documents")).to_contain_text("not UTF-8")
     page.get_by_label("Try again as").select_option(label="Western European")
     assert saved(page, "Save old.de.txt") == ("old.de.txt", "Das Café ist klein.")
+
+
+def wait_until_held(page, held):
+    while held.held.empty():
+        page.wait_for_timeout(10)  # the request goes on only while Playwright runs
+
+
+def test_a_pending_translation_shows_and_cannot_be_copied(open_page, serve, held):
+    page = open_page(serve(held), "en/de")
+    for text in ("Please hold the line.", "Please hold the door."):  # the first, and a later one
+        held.release.clear()
+        page.get_by_label("Text").fill(text)
+        expect(page.locator("#state")).to_have_text("Translating…")
+        assert page.get_by_role("button", name="Copy").is_disabled()
+        held.release.set()
+        expect(page.get_by_role("button", name="Copy")).to_be_enabled()
+        expect(page.locator("#state")).to_be_empty()
+
+
+def test_a_full_queue_is_told_and_waited_for(open_page, serve, held):
+    client = serve(held, queue=1)
+    page = open_page(client, "en/de")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(client.translate, "Please hold the line.")
+        wait_until_held(page, held)
+        page.get_by_label("Text").fill(SMALL)
+        drop(page, {"a.txt": SMALL.encode()})
+        expect(page.get_by_text("The server is busy")).to_have_count(2)
+        held.release.set()
+    expect(page.get_by_label("Translation")).to_have_text(KLEIN)
+    assert saved(page, "Save a.de.txt") == ("a.de.txt", KLEIN)
+    expect(page.get_by_text("The server is busy")).to_have_count(0)
+
+
+def test_the_key_serves_files_too_and_is_not_kept(open_page, serve, t5):
+    page = open_page(serve(t5, api_key="sesame"), "en/de")
+    page.get_by_label("API key").fill("barley")
+    drop(page, {"a.txt": SMALL.encode()})
+    expect(page.get_by_label("Documents")).to_contain_text("The API key is wrong")
+    page.get_by_label("API key").fill("sesame")
+    drop(page, {"b.txt": SMALL.encode()})
+    assert saved(page, "Save b.de.txt") == ("b.de.txt", KLEIN)
+    assert "sesame" not in page.evaluate("JSON.stringify([localStorage, sessionStorage, location])")
+
+
+def test_a_pair_through_english_translates_and_swaps_from_a_detected_language(
+    open_page, serve_store
+):
+    client = serve_store("de fr>en", "en>de fr")
+    page = open_page(client, "auto/fr")
+    page.get_by_label("Text").fill(GERMAN[1])
+    there = answer(client.translate(GERMAN[1], "de", "fr"))["translatedText"]
+    expect(page.get_by_label("Translation")).to_have_text(there)
+    with page.expect_request("**/translate") as back:
+        page.get_by_label("Swap").click()
+    assert {"q": there, "source": "fr", "target": "de"}.items() <= back.value.post_data_json.items()
+
+
+def test_the_detected_language_is_told_as_it_is(open_page, client):
+    page = open_page(client)
+    for text, label, note in (
+        ("Привет, как дела?", "Russian (detected)", "Russian, and no model here turns that into"),
+        ("Hi Hans", "English (unsure)", "Hallo Hans"),
+        ("你好", "Chinese (detected)", "seems to be Chinese"),
+        (KLEIN, "German (detected)", "Already in German"),
+    ):
+        page.get_by_label("Text").fill(text)
+        expect(page.locator("#source option:checked")).to_have_text(label)
+        assert note in page.inner_text("main")
+
+
+def test_a_file_with_no_text_is_not_offered(open_page, client):
+    page = open_page(client)
+    drop(page, {"a.txt": b"", "b.json": b'{"size": 3}', "c.html": b"<hr>\n"})
+    expect(page.get_by_text("The file has no text to translate")).to_have_count(3)
+    assert page.get_by_role("link").count() == 0
+
+
+def test_messages_give_no_flag_command_or_path(open_page, serve_store, serve):
+    page = open_page(serve_store("en>de", "en>fr"), "en/de")
+    drop(page, {"a.txt": "café".encode("cp1252"), "b.vtt": b"1\n"})
+    faults = page.locator("#documents .error")
+    expect(faults).to_have_text([re.compile(r"with WEBVTT\.$"), re.compile(r"UTF-8 text\.$")])
+    store.remove("model0")
+    page.get_by_label("Text").fill(SMALL)
+    expect(page.get_by_role("alert")).to_have_text("No installed model translates en to de.")
+
+
+def test_the_loss_of_the_only_model_is_told(open_page, serve, int8_bundle, tmp_path):
+    with Translator(shutil.copytree(int8_bundle, tmp_path / "model")) as translator:
+        page = open_page(serve(translator), "en/de")
+        (tmp_path / "model" / "manifest.json").unlink()
+        page.get_by_label("Text").fill(SMALL)
+        expect(page.get_by_role("alert")).to_have_text(
+            "The server's model is missing, damaged or being replaced."
+        )
+
+
+@pytest.mark.parametrize(("width", "height"), [(1200, 700), (375, 667)])
+def test_a_long_text_leaves_its_message_on_the_screen(open_page, serve, t5, width, height):
+    page = open_page(serve(t5, characters=10), "en/de")
+    page.set_viewport_size({"width": width, "height": height})
+    page.get_by_label("Text").fill(("苹果" * 50 + "\n") * 300)  # past the limit in bytes too
+    expect(page.get_by_role("alert")).to_have_text(
+        "The text has 30,300 characters, and the limit is 10"
+    )
+    assert page.evaluate("document.documentElement.scrollHeight") <= height
+
+
+def test_a_phone_s_controls_fit_a_finger(open_page, serve, t5):
+    page = open_page(serve(t5, api_key="key"), "en/de")
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.get_by_label("API key").fill("key")
+    drop(page, {"a.txt": b"caf\xe9", "b.txt": SMALL.encode()})
+    expect(page.get_by_role("link")).to_be_visible()
+    boxes = [each.bounding_box() for each in page.locator(":is(a, button, select, input)").all()]
+    sides = [min(box["width"], box["height"]) for box in boxes if box]
+    assert len(sides) == 8 and min(sides) >= 44
+
+
+def test_a_new_tab_has_the_last_languages_and_only_a_reload_has_the_text(open_page, client):
+    page = open_page(client, "")
+    expect(page.get_by_label("Translate to")).to_have_value("de")
+    page.get_by_label("Translate from").select_option("en")
+    page.get_by_label("Translate to").select_option("ro")
+    page.get_by_label("Text").fill(SMALL)
+    page.reload()
+    expect(page.get_by_label("Text")).to_have_value(SMALL)
+    expect(page.get_by_label("Translation")).not_to_be_empty()
+    assert page.evaluate("({...localStorage})") == {"languages": "en/ro"}
+    other = page.context.new_page()
+    other.goto(client.url)
+    expect(other.locator("#count")).to_have_text("0 / 100,000")
+    assert other.url.endswith("#en/ro")
+
+
+def test_it_opens_on_the_browser_s_language_and_needs_no_storage(open_page, client, page):
+    page.add_init_script("""
+        Object.defineProperty(navigator, "languages", { value: ["ja", "ro-RO"] });
+        for (const name of ["localStorage", "sessionStorage"]) {
+            Object.defineProperty(window, name, { get() { throw new DOMException("denied"); } });
+        }""")
+    assert open_page(client, "").url.endswith("#auto/ro")

@@ -58,8 +58,10 @@ class Translator:
         if model is not None:
             bundle = store.open_bundle(model if isinstance(model, str) else Path(model))
         backend = Backend.of(engine, device, static, provider)
-        self.catalog = Catalog(bundle)  # for the documents, the server and the command line
-        self._pool = ModelPool(lambda found: Model(found, backend, threads, batch_size), max_models)
+        self.catalog = catalog = Catalog(bundle)  # for documents, the server and the command line
+        self._pool = ModelPool(
+            lambda found: Model(catalog.to_load(found), backend, threads, batch_size), max_models
+        )
         if bundle is not None:
             with self._pool.using(bundle, NEVER):
                 pass  # so that a model that cannot be loaded fails here, and not in a call

@@ -106,9 +106,8 @@ class _Api:
         return reply(self._service.languages())
 
     def frontend_settings(self, request: Request) -> Response:
-        settings, offered = self._settings, self._service.languages()
-        written = {code for language in offered for code in language.targets}
-        targets = (Named(each.code, each.name) for each in offered if each.code in written)
+        settings = self._settings
+        target = languages.first_target(self._service.translator.catalog)
         return reply(
             FrontendSettings(
                 char_limit=settings.characters,
@@ -119,7 +118,7 @@ class _Api:
                 suggestions=False,
                 files_translation=True,
                 supported_files_format=[each for its in FORMATS.values() for each in its],
-                language=Pair(Named(AUTO, "Detect language"), next(targets, Named("", ""))),
+                language=Pair(Named(AUTO, "Detect language"), target),
             )
         )
 

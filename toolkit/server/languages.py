@@ -10,9 +10,10 @@ from toolkit.runtime.languages import naming
 from toolkit.runtime.languages.detection import detect, doubt_language
 from toolkit.runtime.store.catalog import Catalog
 from toolkit.runtime.store.routes import PIVOT
-from toolkit.server.messages import Detection, Language
+from toolkit.server.messages import Detection, Language, Named
 
 _SAMPLED_SENTENCES = 32
+_LIKELY, _POSSIBLE = 0.5, 0.2
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 _REGION = re.compile(r"-[A-Z]{2}$")
 _LISTED_AS = {"fil": "tl", "pt-BR": "pt-BR", "fa-AF": "fa-AF"}
@@ -23,7 +24,7 @@ _code, _name = cache(naming.standard_code), cache(naming.language_name)
 def offered(catalog: Catalog) -> list[Language]:
     """By name. A language that is only written has no targets."""
     pairs = catalog.pairs()
-    code_of = _client_codes({tag for pair in pairs for tag in pair if tag})
+    code_of = _client_codes(pairs)
     targets: dict[str | None, set[str]] = defaultdict(set)
     for source, target in pairs:
         targets[source and code_of[source]].add(code_of[target])
@@ -33,6 +34,13 @@ def offered(catalog: Catalog) -> list[Language]:
         onward = direct[PIVOT] if catalog.uses_store and PIVOT in ends else set()
         languages.append(Language(code, _name(code), sorted((ends | onward) - {code})))
     return sorted(languages, key=lambda language: language.name)
+
+
+def first_target(catalog: Catalog) -> Named:
+    """The language that the first model names first."""
+    pairs = catalog.pairs()
+    code = _client_codes(pairs)[pairs[0][1]] if pairs else ""
+    return Named(code, code and _name(code))
 
 
 def are_same(source: str, target: str, languages: Sequence[Language]) -> bool:
@@ -51,7 +59,8 @@ def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language])
     """Each text's language.
 
     A few words are often misjudged. So unless the detector is sure, the choice is among the
-    languages that lead to the target, and the other texts have a say.
+    languages that lead to the target, and the other texts have a say. The target itself must be
+    likely, since a text that is taken for it is not translated.
     """
     ends = {*naming.matching(target, [language.code for language in languages], written=True)}
     usable = [each.code for each in languages if ends & {*each.targets}] + sorted(ends)
@@ -61,12 +70,17 @@ def sources_of(texts: Sequence[str], target: str, languages: Sequence[Language])
     def source_of(text: str) -> Detection:
         own = _chances(text)
         votes = {
-            code: own.get(label, 0) + overall.get(label, 0) / 2 for code, label in labels.items()
+            code: own.get(label, 0) + overall.get(label, 0) / 2
+            for code, label in labels.items()
+            if code not in ends or max(own.get(label, 0), overall.get(label, 0)) >= _LIKELY
         }
         best = max(votes, key=votes.__getitem__, default=None)
-        if best is None or doubt_language(text, best):
+        if best is None:
             return likeliest(text)
-        return _detection(best, own.get(labels[best], 0))
+        chance = own.get(labels[best], 0)
+        if chance < _POSSIBLE and doubt_language(text, best):  # not for a quotation in it
+            return likeliest(text)
+        return _detection(best, chance)
 
     return [source_of(text) for text in texts]
 
@@ -84,8 +98,9 @@ def _chances(text: str) -> dict[str, float]:
     return chances
 
 
-def _client_codes(tags: set[str]) -> dict[str, str]:
+def _client_codes(pairs: Sequence[tuple[str | None, str]]) -> dict[str, str]:
     """Clients look for "de", so "de_DE" keeps its region only beside another region."""
+    tags = {tag for pair in pairs for tag in pair if tag}
     plain = {code: _REGION.sub("", code) for code in map(_code, tags)}
     regions = Counter(short for code, short in plain.items() if code != short)
     shown = {code: code if regions[short] > 1 else short for code, short in plain.items()}

@@ -8,8 +8,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from toolkit.runtime.errors import EdgemtError, InputError, StoppedError
+from toolkit.runtime.errors import BundleError, EdgemtError, InputError, StoppedError
 from toolkit.server.messages import Failure
+
+_NO_MODEL = "the server's model is missing, damaged or being replaced"
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +34,9 @@ async def reply_to_error(request: Request, error: Exception) -> Response:
             return failure(400, str(error))
         case StoppedError() | ClientDisconnect():  # a client that has left reads no reply
             return failure(503, "the server is shutting down")
+        case BundleError():
+            _log.error("%s", error)
+            return failure(500, f"{_NO_MODEL}. The cause: {error}")
         case EdgemtError():
             _log.error("%s", error)
             return failure(500, str(error))

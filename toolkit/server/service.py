@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
 from typing import Any
@@ -20,8 +20,11 @@ from toolkit.server import languages
 from toolkit.server.messages import FileParameters, Language, Translated, TranslateParameters
 
 AUTO = "auto"
+_NO_TEXT = Notice("no-text", "the file has no text to translate")
 # A plug-in sends a page as many fragments. Side by side, they share batches.
 _FRAGMENTS_AT_ONCE = 8
+# Such a page may have a menu of languages, which must not get all of it refused.
+_FEW_LETTERS = 20
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,16 @@ class Service:
     translator: Translator
     beam: int | None = None
 
+    def __post_init__(self) -> None:
+        self.translator.catalog.follow_files()
+
     def languages(self) -> list[Language]:
         return languages.offered(self.translator.catalog)
 
     def translate(self, asked: TranslateParameters, cancel: Event) -> Translated:
         texts, target, offered = asked.texts, asked.target, self.languages()
-        sources, detected = [asked.source] * len(texts), None
+        sources, detected, prose = [asked.source] * len(texts), None, texts
         if asked.source.lower() == AUTO:
-            prose = texts
             if asked.format == "html":
                 prose = [_prose(text.encode(), "html", "utf-8", target) for text in texts]
             detected = languages.sources_of(prose, target, offered)
@@ -51,11 +56,17 @@ class Service:
         options = DocumentOptions(target=target, beam=self.beam, cancel=cancel)
         answers = [_Answer(text) for text in texts]
         for source in dict.fromkeys(sources):
-            if not languages.are_same(source, target, offered):
-                group = {n: text for n, text in enumerate(texts) if sources[n] == source}
+            if languages.are_same(source, target, offered):
+                continue
+            group = {n: text for n, text in enumerate(texts) if sources[n] == source}
+            if detected and (lack := self._lack(source, target, offered)):
+                if any(sum(map(str.isalpha, prose[n])) >= _FEW_LETTERS for n in group):
+                    raise LanguageError(lack)
+                done = [_Answer(text, [Notice("language", lack)]) for text in group.values()]
+            else:
                 done = self._answers([*group.values()], asked, options | {"source": source})
-                for n, answer in zip(group, done, strict=True):
-                    answers[n] = answer
+            for n, answer in zip(group, done, strict=True):
+                answers[n] = answer
 
         def shaped(values: list[Any]) -> Any:
             return values[0] if isinstance(asked.q, str) else values
@@ -70,13 +81,30 @@ class Service:
     def translate_file(self, asked: FileParameters, cancel: Event) -> TranslatedDocument:
         data, format, encoding = asked.file.data, format_of(asked.file.name), asked.encoding
         source, target, offered = asked.source, asked.target, self.languages()
-        if source.lower() == AUTO:
-            prose = _prose(data, format, encoding, target)
+        auto = source.lower() == AUTO
+        prose = _prose(data, format, encoding, target) if auto or asked.warnings else ""
+        if auto:
             source = languages.sources_of([prose], target, offered)[0].language
         if languages.are_same(source, target, offered):
             raise LanguageError(f"the file is already in {naming.language_name(source)}")
+        if auto and (lack := self._lack(source, target, offered)):
+            raise LanguageError(lack)
         options = DocumentOptions(source=source, target=target, beam=self.beam, cancel=cancel)
-        return translate_document(self.translator, data, format, encoding=encoding, **options)
+        document = translate_document(self.translator, data, format, encoding=encoding, **options)
+        if asked.warnings and not any(map(str.isalpha, prose)):
+            return replace(document, warnings=(_NO_TEXT, *document.warnings))
+        return document
+
+    def _lack(self, detected: str, target: str, offered: Sequence[Language]) -> str | None:
+        """Why a detected language cannot be translated, unless the target is at fault."""
+        written = {code for language in offered for code in language.targets}
+        try:
+            self.translator.catalog.route(detected, target)
+        except LanguageError:
+            if len(naming.matching(target, written, written=True)) == 1:
+                theirs, wanted = map(naming.language_name, (detected, target))
+                return f"the text seems to be {theirs}, and no model here turns that into {wanted}"
+        return None
 
     def _answers(
         self, texts: list[str], asked: TranslateParameters, options: DocumentOptions

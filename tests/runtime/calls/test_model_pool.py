@@ -74,3 +74,13 @@ def test_two_legs_run_in_the_room_of_one_model(int8_bundle):
         expected = roomy.translate("Bonjour.", **options)
         streams = [tight.stream("Bonjour.", **options) for _ in range(4)]
         assert [*pool.map("".join, streams)] == [expected] * 4
+
+
+def test_a_late_call_for_a_replaced_model_leaves_the_new_one_loaded():
+    models = ModelPool(loader := Loader(), 2)
+    old = SimpleNamespace(path="a", is_current=lambda: False)
+    with using(models, "a"):
+        pass
+    with pytest.raises(BundleError, match="replaced"), models.using(old, NEVER):
+        pass
+    assert (loader.loads, loader.open) == (["a"], {"a"})

@@ -12,6 +12,7 @@ from pathlib import Path
 from weakref import WeakSet
 
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import BundleError
 from toolkit.runtime.model import Model
 from toolkit.runtime.stop import Stop
 
@@ -68,6 +69,8 @@ class ModelPool:
             if slot := self._enter(bundle):
                 return slot
             outdated = self._slots.get(bundle.path)  # its files were replaced
+            if outdated and not bundle.is_current():  # a late call must not unload the newer one
+                raise BundleError(f"{bundle.path} was replaced during this call. Try again.")
             if outdated or len(self._slots) >= self._most:
                 self._vacate(outdated, stop).close()
                 _return_free_memory()

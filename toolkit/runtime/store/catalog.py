@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from toolkit.runtime import store
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.store.private import PrivateBundle
 from toolkit.runtime.store.routes import Route, find_route, leg_of
 
 _log = logging.getLogger(__name__)
@@ -17,12 +18,27 @@ class Catalog:
     def __init__(self, given: Bundle | None) -> None:
         self._given, self.uses_store = given, given is None
         self._opened: dict[str, Bundle] = {}
+        self._follows_files = False
         self._lock = threading.Lock()
         self._say_once = cache(_log.log)
 
+    def follow_files(self) -> None:
+        """For a server, which outlives its models' files.
+
+        The given model is now read again when it changes, as the store's are, and models are
+        loaded from private copies.
+        """
+        with self._lock:
+            if not self._follows_files:  # new `Bundle`s, so that what is loaded is outdated
+                self._given, self._opened = self._given and Bundle(self._given.path), {}
+                self._follows_files = True
+
+    def to_load(self, bundle: Bundle) -> Bundle:
+        return PrivateBundle(bundle) if self._follows_files else bundle
+
     def route(self, source: str | None, target: str | None, raw: bool = False) -> Route:
-        if self._given is not None:
-            return (leg_of(self._given.manifest.origin.name, self._given, source, target, raw),)
+        if given := self._current():
+            return (leg_of(given.manifest.origin.name, given, source, target, raw),)
         route = find_route(self._installed(), source, target, raw)
         if len(route) == 2:
             first, second = route
@@ -34,18 +50,25 @@ class Catalog:
             )
         return route
 
-    def pairs(self) -> set[tuple[str | None, str]]:
+    def pairs(self) -> list[tuple[str | None, str]]:
         """The tags that one model translates between; a source of None is any language."""
-        return {
+        given = self._current()
+        return [
             (source, target)
-            for bundle in ([self._given] if self._given else self._installed().values())
+            for bundle in ([given] if given else self._installed().values())
             for task in bundle.manifest.tasks
             for source in task.sources or [None]
             for target in task.targets
-        }
+        ]
 
     def close(self) -> None:
         self._given = None  # a packed bundle keeps its file mapped
+
+    def _current(self) -> Bundle | None:
+        with self._lock:
+            if self._follows_files and self._given and not self._given.is_current():
+                self._given = Bundle(self._given.path)
+            return self._given
 
     def _installed(self) -> dict[str, Bundle]:
         with self._lock:  # so that all calls get the same `Bundle` for a model, and share its load

@@ -1,60 +1,92 @@
 // Whatever comes from the user or the model is set as textContent, and never parsed as HTML.
 
-const [source, target, text, translation, key, swap, copy, copied, count, error, warnings, file] =
-  "source target text translation key swap copy copied count error warnings file"
+const [source, target, text, translation, key, swap, copy, state, count, error, warnings, file] =
+  "source target text translation key swap copy state count error warnings file"
     .split(" ")
     .map((id) => document.getElementById(id));
 
 const SHOWN_WARNINGS = 20;
 const BUSY_PAUSE_MS = 1000;
+const SURE_PERCENT = 50;
+// A sentence that names an argument, a flag or a command is for whoever runs the server.
+const ADVICE = /`(source|target|model|encoding|format)\b|\s--[a-z]|\bedgemt [a-z]/;
 
 let settings, languages;
 let detected = null;
 let typing = new AbortController();
 
-async function ask(path, options = {}) {
+async function ask(path, options = {}, onBusy = null) {
   const response = await fetch(path, options).catch(() => {
-    throw new Error("the server does not answer. Is edgemt serve still running?");
+    throw new Error("the server does not answer. It may have been stopped.");
   });
   if (response.ok) return response;
   if (response.status === 429) {
+    onBusy?.("The server is busy. Waiting…");
     await pause(BUSY_PAUSE_MS);
-    return ask(path, options);
+    return ask(path, options, onBusy);
   }
   const reply = await response.json().catch(() => ({ error: response.statusText }));
-  throw new Error(reply.error);
+  // The rest of a 500 is about the server's own files.
+  throw new Error(response.status === 500 ? sentences(reply.error)[0] : reply.error);
 }
 
-const askJson = async (path, options) => (await ask(path, options)).json();
+function plainly(message) {
+  const [cause, ...rest] = sentences(message);
+  const plain = [cause, ...rest.filter((each) => !ADVICE.test(each))].join(" ");
+  return plain.charAt(0).toUpperCase() + plain.slice(1);
+}
+
+// A browser may refuse its storage, or have too little room. The page works without.
+function recall(storage, name) {
+  try {
+    return window[storage].getItem(name) ?? "";
+  } catch {
+    return "";
+  }
+}
+
+function remember(storage, name, value) {
+  try {
+    window[storage].removeItem(name);
+    if (value) window[storage].setItem(name, value);
+  } catch {}
+}
+
+const askJson = async (...request) => (await ask(...request)).json();
 const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
-const capitalized = (message) => message.charAt(0).toUpperCase() + message.slice(1);
+const sentences = (message) => message.split(/(?<=\.) (?=[A-Z])/);
+const number = (value) => value.toLocaleString("en");
 const language = (code) => languages.find((each) => each.code === code);
-const currentSource = () => (source.value === "auto" ? detected : source.value);
+const nameOf = (code) => language(code)?.name ?? new Intl.DisplayNames("en", { type: "language" }).of(code);
+const currentSource = () => (source.value === "auto" ? detected?.language : source.value);
 const choices = () => ({
   source: source.value, target: target.value, api_key: key.value, warnings: true,
 });
 
 // Languages
 
-function fill(picker, options, wanted) {
+function fill(picker, options, wishes) {
   picker.replaceChildren(...options.map(({ code, name }) => new Option(name, code)));
-  if (options.some(({ code }) => code === wanted)) picker.value = wanted;
+  picker.value = wishes.find((wish) => options.some(({ code }) => code === wish)) ?? options[0].code;
 }
 
 function choose(from, to) {
-  fill(source, [settings.language.source, ...languages.filter((each) => each.targets.length)], from);
+  fill(source, [settings.language.source, ...languages.filter((each) => each.targets.length)], [from]);
   const sources = source.value === "auto" ? languages : [language(source.value)];
   const reachable = new Set(sources.flatMap((each) => each.targets));
-  fill(target, languages.filter((each) => reachable.has(each.code)), to);
-  // In the address, so that a reload or a bookmark keeps them.
-  history.replaceState(null, "", `#${source.value}/${target.value}`);
+  const spoken = navigator.languages.flatMap((tag) => [tag, tag.split("-")[0]]);
+  const wishes = [to, ...spoken, settings.language.target.code];
+  fill(target, languages.filter((each) => reachable.has(each.code)), wishes);
+  const pair = `${source.value}/${target.value}`;
+  history.replaceState(null, "", `#${pair}`); // for a bookmark
+  remember("localStorage", "languages", pair);
   showDetected(null);
 }
 
-function showDetected(code) {
-  detected = code;
-  source.options[0].text = code
-    ? `${language(code)?.name ?? code} (detected)`
+function showDetected(detection) {
+  detected = detection;
+  source.options[0].text = detected
+    ? `${nameOf(detected.language)} (${detected.confidence < SURE_PERCENT ? "unsure" : "detected"})`
     : settings.language.source.name;
   swap.disabled = !language(target.value)?.targets.includes(currentSource());
 }
@@ -64,14 +96,22 @@ function showDetected(code) {
 async function translate(delay = 0) {
   typing.abort(); // which also stops the server's work on it
   const { signal } = (typing = new AbortController());
+  remember("sessionStorage", "text", text.value); // which ends with the tab
   const length = [...text.value].length;
-  count.textContent = `${length.toLocaleString("en")} / ${settings.charLimit.toLocaleString("en")}`;
+  const limit = settings.charLimit;
+  count.textContent = `${number(length)} / ${number(limit)}`;
   if (!text.value.trim()) return show({});
+  if (length > limit) {
+    return show({ error: `the text has ${number(length)} characters, and the limit is ${number(limit)}` });
+  }
+  const showState = (note) => (state.textContent = note);
+  showState("Translating…");
   translation.ariaBusy = "true";
+  copy.disabled = true;
   await pause(delay);
   const body = JSON.stringify({ q: text.value, ...choices() });
   const headers = { "Content-Type": "application/json" };
-  const reply = await askJson("translate", { method: "POST", headers, body, signal })
+  const reply = await askJson("translate", { method: "POST", headers, body, signal }, showState)
     .catch((failure) => ({ error: failure.message }));
   if (!signal.aborted) show(reply);
 }
@@ -81,14 +121,14 @@ function show(reply) {
   translation.lang = target.value;
   translation.ariaBusy = "false";
   copy.disabled = !reply.translatedText;
-  copied.textContent = "";
-  error.textContent = capitalized(reply.error ?? "");
+  error.textContent = plainly(reply.error ?? "");
   showWarnings(warnings, reply.warnings ?? []);
-  showDetected(reply.detectedLanguage?.language ?? null);
+  showDetected(reply.detectedLanguage ?? null);
+  state.textContent = currentSource() === target.value ? `Already in ${nameOf(target.value)}` : "";
 }
 
 function showWarnings(list, notices) {
-  const notes = notices.map(({ message }) => capitalized(message));
+  const notes = notices.map(({ message }) => plainly(message));
   const more = notes.length - SHOWN_WARNINGS;
   const shown = more > 1 ? [...notes.slice(0, SHOWN_WARNINGS), `and ${more} more`] : notes;
   list.replaceChildren(
@@ -99,11 +139,11 @@ function showWarnings(list, notices) {
 async function copyTranslation() {
   try {
     await navigator.clipboard.writeText(translation.textContent);
-    copied.textContent = "Copied";
+    state.textContent = "Copied";
   } catch {
     // Browsers keep the clipboard from a page that another machine serves over plain HTTP.
     getSelection().selectAllChildren(translation);
-    copied.textContent = document.execCommand("copy") ? "Copied" : "Selected; press Ctrl+C";
+    state.textContent = document.execCommand("copy") ? "Copied" : "Selected; press Ctrl+C";
   }
 }
 
@@ -116,16 +156,19 @@ async function addDocuments(files) {
     row.querySelector(".hint").textContent = "Waiting…";
     row.querySelector("select").onchange = () => translateDocument(upload, choices(), row);
     document.getElementById("documents").prepend(row);
+    row.scrollIntoView({ block: "nearest" });
     return translateDocument.bind(null, upload, choices(), row);
   });
   for (const start of starts) await start();
 }
 
 async function translateDocument(upload, chosen, row) {
-  const [state, link, encoding, fault, notes] =
+  const [progress, link, encoding, fault, notes] =
     [".hint", "a", "select", ".error", ".warnings"].map((part) => row.querySelector(part));
-  state.textContent = "Translating…";
+  const showProgress = (note) => (progress.textContent = note);
+  showProgress("Translating…");
   fault.textContent = "";
+  notes.replaceChildren();
   link.hidden = true;
   try {
     if (upload.size > settings.fileSizeLimit) {
@@ -134,9 +177,11 @@ async function translateDocument(upload, chosen, row) {
     const body = new FormData();
     const fields = { ...chosen, encoding: encoding.value, file: upload };
     for (const [name, value] of Object.entries(fields)) body.append(name, value);
-    const reply = await askJson("translate_file", { method: "POST", body });
+    const reply = await askJson("translate_file", { method: "POST", body }, showProgress);
     // The server gives it out once, so the page keeps it.
     const result = await ask(`download_file/${reply.translatedFileUrl.split("/").pop()}`);
+    const nothing = reply.warnings.find(({ kind }) => kind === "no-text");
+    if (nothing) throw new Error(nothing.message);
     link.href = URL.createObjectURL(await result.blob());
     const suffix = reply.translatedFileUrl.split(".").pop(); // a PDF has become text
     link.download = upload.name.replace(/\.[^.]*$/, `.${chosen.target}.${suffix}`);
@@ -144,10 +189,10 @@ async function translateDocument(upload, chosen, row) {
     link.hidden = false;
     showWarnings(notes, reply.warnings);
   } catch (failure) {
-    fault.textContent = capitalized(failure.message);
+    fault.textContent = plainly(failure.message);
     if (failure.message.includes("encoding")) encoding.parentElement.hidden = false;
   }
-  state.textContent = "";
+  showProgress("");
 }
 
 function acceptDrops() {
@@ -163,8 +208,9 @@ function acceptDrops() {
 
 async function start() {
   [settings, languages] = await Promise.all([askJson("frontend/settings"), askJson("languages")]);
-  const [from, to] = location.hash.slice(1).split("/");
-  choose(from, to ?? settings.language.target.code);
+  if (!languages.length) throw new Error("this server has no model at present");
+  choose(...(location.hash.slice(1) || recall("localStorage", "languages")).split("/"));
+  text.value ||= recall("sessionStorage", "text");
   document.getElementById("key-field").hidden = !settings.keyRequired;
   file.accept = settings.supportedFilesFormat.join(",");
 
@@ -188,4 +234,4 @@ async function start() {
   await translate(); // what was typed while the page loaded
 }
 
-start().catch((failure) => (error.textContent = capitalized(failure.message)));
+start().catch((failure) => (error.textContent = plainly(failure.message)));
