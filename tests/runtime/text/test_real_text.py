@@ -173,6 +173,8 @@ def test_a_term_takes_the_place_of_the_model_s_own_word(t5):
     texts = ["They spent all the money on a car.", "We need more money for the schools."]
     for output in t5.translate(texts, target="de", beam=1, glossary={"money": "Zaster"}):
         assert "Zaster" in output and "geld" not in output.lower()
+    output = t5.translate("He is 53 years old.", target="de", beam=1, glossary={"years": "Lenze"})
+    assert output == "Er ist 53 Lenze alt."
 
 
 def test_a_term_is_forced_where_the_model_will_not_copy_it(t5):

@@ -30,7 +30,6 @@ from toolkit.runtime.text.sentences import split_in_two
 from toolkit.runtime.text.template import MARKER, WORD, Span, Template
 
 Result = TypeVar("Result")
-Tokens = tuple[int, ...]
 Work = Generator[list[Job], None, Result]
 
 _STYLES = (0, 1)  # of stand-ins, in the order to try
@@ -141,10 +140,12 @@ class Attempts:
             for each in job.future.result()
             if draft.is_held_by(self._output(each))
         }
-        # By the plain source alone, one that has the model's own word beside the term would win.
-        scores = yield from self._scores([own, greedy], [*held])
+        # Given the plain source, one that has the model's own word beside the term would win.
+        scores = {t: _scoring(greedy.source, (*greedy.prompt, *t, self._eos)) for t in held}
+        if scores:
+            yield [*scores.values()]
         outcomes = []
-        for tokens in sorted(held, key=lambda tokens: -scores[tokens]):
+        for tokens in sorted(held, key=lambda tokens: -scores[tokens].future.result()[0].score):
             if found := (yield from self._checked(*held[tokens])):
                 outcomes.append(found)
                 if not found.faults:
@@ -156,19 +157,6 @@ class Attempts:
         phrases = tuple(tuple(term) for term in terms if self._unknown not in term)
         search = Forcing(structs.replace(job.search.settings, beams=beams), self._eos, (phrases,))
         return replace(job, search=search, future=Future())
-
-    def _scores(self, jobs: Sequence[Job], answers: Sequence[Tokens]) -> Work[dict[Tokens, float]]:
-        """How well each answer fits all the jobs' sources."""
-        scorings = {
-            tokens: [_scoring(job.source, (*job.prompt, *tokens, self._eos)) for job in jobs]
-            for tokens in answers
-        }
-        if scorings:
-            yield [job for its in scorings.values() for job in its]
-        return {
-            tokens: sum(job.future.result()[0].score for job in its)
-            for tokens, its in scorings.items()
-        }
 
     def _between_spans(self, sentence: Template) -> Work[Outcome]:
         """The last resort, which cannot lose a span since the model never sees one."""
@@ -289,7 +277,7 @@ class Attempts:
             yield waiting
 
 
-def _scoring(source: Sequence[int], tokens: Tokens) -> Job:
+def _scoring(source: Sequence[int], tokens: tuple[int, ...]) -> Job:
     return Job(source, tokens, len(tokens), Scoring())
 
 
