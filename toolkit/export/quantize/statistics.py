@@ -71,7 +71,7 @@ class Observer:
                     counts[name] = counts.get(name, 0) + len(rows)
                     _add_products(found.products.setdefault(name, []), rows)
         found.hidden = np.vstack(hidden)
-        found.sizes = {name: (powers[name] / counts[name]) ** 0.25 for name in powers}
+        found.sizes = {name: np.power(powers[name] / counts[name], 0.25) for name in powers}
         first, *others = map(_MEMORY.format, range(self._layers))
         found.sizes |= dict.fromkeys(others, found.sizes[first])
         found.products |= dict.fromkeys(others, found.products[first])
