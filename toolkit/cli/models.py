@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from toolkit.cli import shared
 from toolkit.runtime import store
@@ -108,10 +108,25 @@ def pack(
     device: shared.Device = None,
     static: shared.Static = False,
     provider: shared.Provider = None,
+    standalone: Annotated[
+        bool, Option("--standalone", help="Write a folder for apps that are not in Python.")
+    ] = False,
+    source: shared.From = None,
+    target: shared.To = None,
+    beam: shared.Beam = None,
 ) -> None:
     """Write a bundle as one file, for one engine and device."""
-    backend = Backend.of(engine, device, static, provider)
-    print(packing.pack(store.open_bundle(bundle), out, backend.target, backend.flags))
+    if not standalone:
+        if (source, target, beam) != (None, None, None):
+            raise BadParameter("--from, --to and --beam need --standalone")
+        backend = Backend.of(engine, device, static, provider)
+        print(packing.pack(store.open_bundle(bundle), out, backend.target, backend.flags))
+        return
+    if engine != ONNXRUNTIME or device or static or provider:
+        raise BadParameter("--standalone takes no --engine, --device, --static or --provider")
+    with needs_extra("compile"):
+        from toolkit.export.standalone import pack_standalone
+    print(pack_standalone(store.open_bundle(bundle), out, source, target, beam))
 
 
 def train(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from toolkit.runtime.arrays import Array
 
 Value = str  # the name of a tensor in the graph
 Operand = Value | Array | np.generic | int | float | Sequence[int] | None
-Shape = Sequence[int | str]
+Shape = Sequence[int | str | None]
+Carried = tuple[Operand, DTypeLike, Shape]  # a loop's variable: its first value, type and shape
 
 MICROSOFT = "com.microsoft"
 EDGEMT = "edgemt"  # the domain of the operators in kernels/
@@ -25,6 +27,7 @@ class Graph:
         self.weights = weights
         self._opset = opset
         self._nodes: list[onnx.NodeProto] = []
+        self._numbers = count()
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
         self._initializers: dict[str, onnx.TensorProto] = {}
@@ -38,7 +41,7 @@ class Graph:
     ) -> list[Value]:
         """Add a node with several outputs, given by number or by name."""
         inputs = [self.value(operand) for operand in operands]
-        name = f"{op}.{len(self._nodes)}"
+        name = f"{op}.{next(self._numbers)}"
         if isinstance(outputs, int):
             outputs = [f"{name}:{index}" for index in range(outputs)]
         self._nodes.append(helper.make_node(op, inputs, outputs, name, **attributes))
@@ -96,6 +99,29 @@ class Graph:
     def size(self, value: Value, axis: int) -> Value:
         """The length of one axis, as a scalar."""
         return self.Gather(self.Shape(value), axis)
+
+    def loop(self, body: Callable[..., Sequence[Value]], *carried: Carried) -> list[Value]:
+        """`body` takes the variables, and returns whether to go on and then their next values."""
+        outer, self._nodes = self._nodes, []
+        name = f"body.{next(self._numbers)}"
+        kinds: list[tuple[DTypeLike, Shape]] = [(np.int64, []), (np.bool_, [])]
+        kinds += (variable[1:] for variable in carried)
+        inputs = [_describe(f"{name}:{index}", *kind) for index, kind in enumerate(kinds)]
+        results = body(*(variable.name for variable in inputs[2:]))
+        outputs = [_describe(value, *kind) for value, kind in zip(results, kinds[1:], strict=True)]
+        graph, self._nodes = helper.make_graph(self._nodes, name, inputs, outputs), outer
+        first = (variable[0] for variable in carried)
+        return self.node("Loop", None, np.True_, *first, outputs=len(carried), body=graph)
+
+    def checked(self, value: Value, fault: Value, message: str) -> Value:
+        """`value`, unless any of `fault` is true. Then the run fails with `message`.
+
+        ONNX has no assertion, but an engine's error names the node that read out of bounds.
+        """
+        index = self.ReduceMax(self.cast(fault, np.int32), keepdims=0)
+        value = self.Gather(self.Unsqueeze(value, [0]), index)
+        self._nodes[-1].name = message
+        return value
 
     def model(self) -> onnx.ModelProto:
         graph = helper.make_graph(

@@ -40,10 +40,7 @@ class TwoPass(Forward):
         extra = g.input("extra", np.int64, ["positions", "extra"])
         inputs = self.adjusted("head", hidden)
         tokens = g.Concat(self._candidates(inputs, count), extra, axis=1)
-        rows = g.cast(g.Gather(g.weight("head.weight"), tokens), np.float32)
-        products = self.dots(g.Reshape(inputs, [-1, 1, width]), rows)
-        logits = g.Mul(g.Squeeze(products, [1]), g.Gather(g.weight("head.scale"), tokens))
-        logits = g.Add(logits, g.Gather(g.weight("head.bias"), tokens))
+        logits = self._logits(inputs, tokens)
         g.output("candidates", tokens, np.int64, ["positions", "candidates"])
         g.output("logits", logits, np.float32, ["positions", "candidates"])
         g.output("hidden", hidden, np.float32, ["sentences", "queries", width])
@@ -53,6 +50,13 @@ class TwoPass(Forward):
         shape = "sentences", "queries", self.shape.width
         super().predict(self.graph.input("hidden", np.float32, shape))
         return self.graph.model()
+
+    def _logits(self, inputs: Value, tokens: Value) -> Value:
+        g = self.graph
+        rows = g.cast(g.Gather(g.weight("head.weight"), tokens), np.float32)
+        products = self.dots(g.Reshape(inputs, [-1, 1, self.shape.width]), rows)
+        logits = g.Mul(g.Squeeze(products, [1]), g.Gather(g.weight("head.scale"), tokens))
+        return g.Add(logits, g.Gather(g.weight("head.bias"), tokens))
 
     def _candidates(self, inputs: Value, count: Value) -> Value:
         g, output, listed = self.graph, f"{self._sketch}.output", f"{self._sketch}.tokens"

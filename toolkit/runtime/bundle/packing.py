@@ -31,7 +31,7 @@ def pack(bundle: Bundle, out: Path, target: str, flags: str) -> str:
     names = {name for each in kept.values() for name in each.files}
     names |= old.tokenizer_files | (old.files.keys() - of_targets)
     members: dict[str, bytes | memoryview] = {name: bundle.view(name) for name in sorted(names)}
-    notice = members.setdefault(NOTICE, _notice(old))
+    notice = members.setdefault(NOTICE, notice_of(old))
     files = {NOTICE: Checksum(len(notice), hashlib.sha256(notice).hexdigest())}
     files |= {name: old.files[name] for name in sorted(names)}
     manifest = replace(old, targets=kept, files=dict(sorted(files.items())))
@@ -74,7 +74,7 @@ def missing_target(bundle: Bundle, target: str, flags: str) -> BundleError:
     )
 
 
-def _notice(manifest: Manifest) -> bytes:
+def notice_of(manifest: Manifest) -> bytes:
     origin = manifest.origin
     return (
         f"Model: {origin.name}\n"

@@ -1,0 +1,215 @@
+"""Greedy and beam search as an ONNX Loop. It mirrors runtime/decoding/search.py.
+
+A finished sentence keeps its rows until the whole batch is done.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from toolkit.export.graphs.builder import Carried, Graph, Value
+from toolkit.runtime.bundle.manifest import Generation
+
+NEVER = float("-inf")  # the score of what cannot be chosen
+_MATRIX = (None, None)
+
+
+@dataclass(frozen=True)
+class Bans:
+    """Both are [rows, n]. A penalty is NEVER, or 0 where its token is allowed after all."""
+
+    tokens: Value
+    penalties: Value
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What may come next, as [rows, n] logits."""
+
+    logits: Value
+    ban: Callable[[Value, Bans], Value]  # adds the penalties to scores that are laid out as these
+    tokens: Callable[[Value], Value]  # [rows, k] places among these -> their tokens
+
+
+class Decoder(Protocol):
+    def empty_cache(self, rows: Value) -> list[Carried]: ...
+
+    def advance(self, history: Value, past: list[Value]) -> tuple[Value, list[Value]]:
+        """The [rows, 1, width] state after each row's last token, and the longer cache."""
+
+    def choices(self, hidden: Value, count: Value) -> Choices:
+        """They hold at least the `count` best tokens."""
+
+
+@dataclass(frozen=True)
+class SearchLoop:
+    graph: Graph
+    decoder: Decoder
+    settings: Generation
+    eos: int
+    vocabulary: int
+
+    def run(self, prompt: list[int], limits: Value) -> Value:
+        """[batch, length] tokens after the prompt, ended and padded with EOS.
+
+        `limits` is [batch, 1], and counts the prompt and EOS.
+        """
+        g = self.graph
+        search = self._greedy if self.settings.beams == 1 else self._beam
+        tokens = g.Slice(search(prompt, limits), [len(prompt)], [np.iinfo(np.int64).max], [1])
+        lengths = g.ReduceSum(g.cast(g.Not(g.Equal(tokens, self.eos)), np.int64), [1], keepdims=0)
+        return g.Slice(self._with_eos(tokens), [0], g.Add(g.ReduceMax(lengths), 1), [1])
+
+    def _greedy(self, prompt: list[int], limits: Value) -> Value:
+        g = self.graph
+
+        def step(history: Value, done: Value, *past: Value) -> list[Value]:
+            at_limit = g.LessOrEqual(limits, g.Add(g.size(history, 1), 1))
+            hidden, present = self.decoder.advance(history, [*past])
+            choices, scores = self._allowed(hidden, history, 1)
+            tokens = choices.tokens(g.ArgMax(scores, axis=1))
+            ended = g.Or(done, at_limit) if self.settings.force_eos else done
+            tokens = g.Where(ended, self.eos, tokens)
+            done = g.Or(g.Equal(tokens, self.eos), at_limit)
+            return [self._any(g.Not(done)), g.Concat(history, tokens, axis=1), done, *present]
+
+        return g.loop(
+            step,
+            (g.Expand(prompt, g.Shape(limits)), np.int64, _MATRIX),
+            (g.Expand(np.False_, g.Shape(limits)), np.bool_, (None, 1)),
+            *self.decoder.empty_cache(g.Shape(limits, end=1)),
+        )[0]
+
+    def _beam(self, prompt: list[int], limits: Value) -> Value:
+        """A sentence is done when the totals of all its beams are NEVER."""
+        g, beams = self.graph, self.settings.beams
+        rows = g.Mul(g.Shape(limits, end=1), beams)
+        first_rows = g.Unsqueeze(g.Range(0, g.Squeeze(rows), beams), [1])
+
+        def step(
+            history: Value, totals: Value, winner: Value, finished: Value, *past: Value
+        ) -> list[Value]:
+            """`finished` has the best scores of a sentence's hypotheses, and `winner` the best."""
+            length = g.Add(g.size(history, 1), 1)
+            at_limit = g.LessOrEqual(limits, length)
+            hidden, present = self.decoder.advance(history, [*past])
+            # These are [batch, 2 * beams], best first.
+            tokens, scores, parents = self._ranked(hidden, history, totals, at_limit)
+            parents = g.Add(parents, first_rows)
+            ends = g.Or(g.Equal(tokens, self.eos), at_limit)
+
+            def extended(places: Value) -> tuple[Value, Value]:
+                """The rows that these candidates come from, and their histories."""
+                origins = g.Reshape(self._pick(parents, places), [-1])
+                last = g.Reshape(self._pick(tokens, places), [-1, 1])
+                return origins, g.Concat(g.Gather(history, origins), last, axis=1)
+
+            ending = g.Slice(g.Where(ends, scores, NEVER), [0], [beams], [1])
+            ending = self._penalized(ending, length)
+            wins = g.Greater(g.ReduceMax(ending, [1]), g.ReduceMax(finished, [1]))
+            winner = g.Where(wins, extended(g.ArgMax(ending, axis=1))[1], self._with_eos(winner))
+            finished = self._top(g.Concat(finished, ending, axis=1), beams)[0]
+
+            totals, going = self._top(g.Where(ends, NEVER, scores), beams)
+            totals = g.Where(self._settled(finished, totals, length, limits), NEVER, totals)
+            origins, longer = extended(going)
+            cache = (g.Gather(part, origins) for part in present)
+            return [self._any(g.Greater(totals, NEVER)), longer, totals, winner, finished, *cache]
+
+        only_first = np.array([0] + [NEVER] * (beams - 1), np.float32)
+        return g.loop(
+            step,
+            (g.Expand(prompt, g.Concat(rows, [1], axis=0)), np.int64, _MATRIX),
+            (g.Expand(only_first, g.Shape(limits)), np.float32, (None, beams)),
+            (g.Expand(prompt, g.Shape(limits)), np.int64, _MATRIX),
+            (g.Expand(np.full(beams, NEVER, np.float32), g.Shape(limits)), np.float32, _MATRIX),
+            *self.decoder.empty_cache(rows),
+        )[2]
+
+    def _ranked(
+        self, hidden: Value, history: Value, totals: Value, at_limit: Value
+    ) -> tuple[Value, Value, Value]:
+        """A sentence's best next tokens, their totals, and the beams that they extend."""
+        g, beams = self.graph, self.settings.beams
+        count = min(beams + 1, self.vocabulary)  # at most one of a row's candidates is EOS
+        choices, scores = self._allowed(hidden, history, count)
+        scores, places = self._top(scores, count)
+        tokens, scores = (
+            g.Reshape(x, [-1, beams, count]) for x in (choices.tokens(places), scores)
+        )
+        if self.settings.force_eos:
+            forced, certain = g.Unsqueeze(at_limit, [2]), [0] + [NEVER] * (count - 1)
+            tokens = g.Where(forced, self.eos, tokens)
+            scores = g.Where(forced, np.array(certain, np.float32), scores)
+        scores = g.Reshape(g.Add(scores, g.Unsqueeze(totals, [2])), [0, -1])
+        scores, order = self._top(scores, 2 * beams)
+        return self._pick(g.Reshape(tokens, [0, -1]), order), scores, g.Div(order, count)
+
+    def _settled(self, finished: Value, totals: Value, length: Value, limits: Value) -> Value:
+        """[batch, 1]: whether to give up on a sentence's live beams."""
+        g, settings = self.graph, self.settings
+        worst = g.ReduceMin(finished, [1])
+        if settings.early_stopping is True:
+            return g.Greater(worst, NEVER)
+        if settings.early_stopping == "never" and settings.length_penalty > 0:
+            length = limits
+        return g.LessOrEqual(self._penalized(g.ReduceMax(totals, [1]), length), worst)
+
+    def _allowed(self, hidden: Value, history: Value, count: int) -> tuple[Choices, Value]:
+        """The choices, and their scores after the bans. Greedy search needs only their order."""
+        g, bans = self.graph, self._bans(history)
+        wanted = g.Add(g.Shape(bans.tokens, start=1), count) if bans else g.value([count])
+        choices = self.decoder.choices(hidden, wanted)
+        scores, by_beams = choices.logits, self.settings.beams > 1
+        if by_beams and not self.settings.renormalize:
+            scores = g.LogSoftmax(scores)
+        if bans:
+            scores = choices.ban(scores, bans)
+        return choices, g.LogSoftmax(scores) if by_beams and self.settings.renormalize else scores
+
+    def _bans(self, history: Value) -> Bans | None:
+        g, settings = self.graph, self.settings
+        parts: list[tuple[Value, Value]] = []  # tokens, and whether each is banned now
+        if settings.banned:
+            parts.append((g.value(settings.banned), g.value(np.ones(len(settings.banned), bool))))
+        if settings.min_length:
+            parts.append((g.value([self.eos]), g.Less(g.size(history, 1), settings.min_length)))
+        if settings.no_repeat_ngram:
+            parts.append(self._repeats(history, settings.no_repeat_ngram))
+        if not parts:
+            return None
+        by_row = g.Concat(g.Shape(history, end=1), [1], axis=0)
+        tokens = (g.Expand(listed, by_row) for listed, _ in parts)
+        penalties = (g.Expand(g.Where(banned, NEVER, 0.0), by_row) for _, banned in parts)
+        return Bans(g.Concat(*tokens, axis=1), g.Concat(*penalties, axis=1))
+
+    def _repeats(self, history: Value, size: int) -> tuple[Value, Value]:
+        """The history, and whether each of its tokens would end the same n-gram again."""
+        g = self.graph
+        repeats = g.Expand(np.True_, g.Shape(history))
+        shifted = history
+        for _ in range(size - 1):
+            shifted = g.Pad(shifted, [0, 1, 0, 0], -1)
+            earlier = g.Slice(shifted, [0], g.Shape(history, start=1), [1])
+            latest = g.Gather(shifted, g.Shape(history, start=1), axis=1)
+            repeats = g.And(repeats, g.Equal(earlier, latest))
+        return history, repeats
+
+    def _penalized(self, totals: Value, length: Value) -> Value:
+        g, penalty = self.graph, float(self.settings.length_penalty)
+        return g.Div(totals, g.Pow(g.cast(g.Sub(length, 1), np.float32), penalty))
+
+    def _with_eos(self, tokens: Value) -> Value:
+        return self.graph.Pad(tokens, [0, 0, 0, 1], self.eos)
+
+    def _top(self, scores: Value, count: int) -> list[Value]:
+        return self.graph.node("TopK", scores, [count], outputs=2)
+
+    def _pick(self, rows: Value, places: Value) -> Value:
+        return self.graph.GatherElements(rows, places, axis=1)
+
+    def _any(self, flags: Value) -> Value:
+        g = self.graph
+        return g.cast(g.ReduceMax(g.cast(flags, np.int32), keepdims=0), np.bool_)

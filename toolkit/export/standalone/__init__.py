@@ -1,0 +1,89 @@
+"""A folder for apps in other languages: one graph with the search inside, and a tokenizer."""
+
+from math import prod
+from pathlib import Path
+
+import onnx
+
+from toolkit.export.graphs.standalone import Standalone
+from toolkit.export.resources import require_room
+from toolkit.export.standalone.tokenizers import tokenizer_files
+from toolkit.export.storage.tiles import write_plain
+from toolkit.export.storage.weights import SKETCH, WEIGHTS, Weights, read_weights
+from toolkit.runtime.bundle import Bundle, megabytes
+from toolkit.runtime.bundle.manifest import PORTABLE, STOCK
+from toolkit.runtime.bundle.packing import NOTICE, notice_of
+from toolkit.runtime.bundle.staging import refuse_existing, scratch_folder, staged_folder
+from toolkit.runtime.errors import BundleError
+from toolkit.runtime.languages.directions import Direction, choose_direction
+
+MODEL = "model.onnx"
+_MOST_BYTES = 2**31 - 2**24  # what Protocol Buffers can hold, less room for the nodes
+_COPIES = 3  # of the weights in memory while the file is written
+
+
+def pack_standalone(
+    bundle: Bundle,
+    out: Path,
+    source: str | None = None,
+    target: str | None = None,
+    beam: int | None = None,
+) -> str:
+    """Write the folder for one direction, and say how it went."""
+    manifest = bundle.manifest
+    refuse_existing(out)
+    direction = choose_direction(manifest.tasks, source, target)
+    direction = direction if beam is None else direction.with_settings(beams=beam)
+    weights = _weights(bundle)
+    _require_room(bundle, weights, out)
+    of_targets = {name for each in manifest.targets.values() for name in each.files}
+    papers = manifest.files.keys() - of_targets - manifest.tokenizer_files  # such as LICENSE
+    files = {NOTICE: notice_of(manifest)} | {name: bundle.read(name) for name in papers}
+    files |= tokenizer_files(bundle, direction)
+    with staged_folder(out) as folder, scratch_folder(out) as scratch:
+        files[MODEL] = _model(bundle, write_plain(weights, scratch / WEIGHTS), direction)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+    beams = direction.generation.beams
+    return (
+        f"Wrote {out}, {megabytes(sum(map(len, files.values())))}, with "
+        f"{'greedy search' if beams == 1 else f'{beams} beams'}.\n"
+        f"Licence: {manifest.origin.terms_of_use}."
+    )
+
+
+def _weights(bundle: Bundle) -> Weights:
+    """With the head's sketch, which the portable graphs do not name."""
+    if bundle.packed:
+        raise BundleError(
+            f"{bundle.path} is a packed file. Use the bundle that it was packed from."
+        )
+    weights = read_weights(bundle, PORTABLE)
+    return read_weights(bundle, STOCK) | weights if STOCK in bundle.manifest.targets else weights
+
+
+def _require_room(bundle: Bundle, weights: Weights, out: Path) -> None:
+    size = sum(
+        # A 4-bit sketch is written as bytes.
+        prod(stored.shape) * stored.dtype.itemsize * (2 if name.startswith(SKETCH) else 1)
+        for name, stored in weights.items()
+    )
+    if size > _MOST_BYTES:
+        remedies = {"float32": "Quantize it first.", "int8": "Quantize it with `bits=4`."}
+        raise BundleError(
+            f"{bundle.path} has {megabytes(size)} of weights, and one ONNX file holds "
+            f"{megabytes(_MOST_BYTES)}. "
+            + remedies.get(bundle.manifest.precision, "Choose a smaller model.")
+        )
+    require_room(f"packing {bundle.path}", out, _COPIES * size, 2 * size)
+
+
+def _model(bundle: Bundle, weights: Weights, direction: Direction) -> bytes:
+    manifest = bundle.manifest
+    model = Standalone(manifest.architecture, weights).translator(manifest.tokenizer, direction)
+    for tensor in model.graph.initializer:
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            tensor.ClearField("external_data")
+            tensor.ClearField("data_location")
+            tensor.raw_data = weights[tensor.name].load().tobytes()
+    return model.SerializeToString()
