@@ -18,6 +18,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 from pyicumessageformat import Parser
 
+from tests.support import locales
 from toolkit import Translation
 from toolkit.documents import translate_document
 
@@ -196,7 +197,8 @@ def _json(text):
 
 def _docx(data):
     docx.Document(io.BytesIO(data))
-    shape, texts, loose = {}, [], {f"{{{W}}}{name}" for name in ("r", "t", "rPr", "proofErr")}
+    shape, texts = {}, []
+    loose = {f"{{{W}}}{name}" for name in ("r", "t", "rPr", "proofErr", "lang")}
     with zipfile.ZipFile(io.BytesIO(data)) as file:
         for name in file.namelist():
             if not re.fullmatch(r"word/(document|header|footer|footnotes|endnotes)\d*\.xml", name):
@@ -229,6 +231,10 @@ _READERS = {
     "markdown": lambda text: _html(MARKDOWN.render(text)),
     "srt": lambda text: _subtitles(text, "srt"),
     "vtt": lambda text: _subtitles(text, "vtt"),
+    "ass": locales.read_ass,
+    "yaml": locales.read_yaml,
+    "xliff": locales.read_xliff,
+    "android": locales.read_android,
     "po": _po,
     "json": _json,
     "docx": _docx,

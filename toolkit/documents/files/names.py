@@ -13,16 +13,14 @@ from toolkit.runtime.languages import naming
 _log = logging.getLogger(__name__)
 
 # Translated line by line, these would be ruined. A row in the table of formats overrides this.
-_BINARIES = {".doc", ".docm", ".odt", ".rtf", ".pages", ".mo", ".key", ".numbers"}
-_BINARIES |= {".xls", ".xlsx", ".ods", ".ppt", ".pptx", ".odp"}
-_UNSUPPORTED = {*_BINARIES, ".ass", ".ssa", ".xml", ".xlf", ".xliff", ".yaml", ".yml"}
+_BINARIES = {".doc", ".docm", ".rtf", ".pages", ".mo", ".key", ".numbers", ".xls", ".ppt"}
 # Others may have a syntax. A corpus is often named for its language, or for its side.
 _PROSE = re.compile(r"(?:\.(?:te?xt|log|asc|src|tgt|ref|in|out|raw|tok|[0-9]+))?")
 
 
 def input_format(path: Path | None, stated: str | None) -> Format:
     suffix = path.suffix.lower() if path else ""
-    if not stated and suffix in _UNSUPPORTED and suffix not in EXTENSIONS:
+    if not stated and suffix in _BINARIES and suffix not in EXTENSIONS:
         raise InputError(
             f"{path}: {suffix} files cannot be translated. Save it as one of "
             f"{', '.join(EXTENSIONS)}, or give --format text to translate each line as it is."
@@ -47,7 +45,7 @@ def output_format(name: str, format: Format, out: Path | None) -> Format:
     if promised in possible:
         return promised or format
     binary = possible[0].binary or (promised.binary if promised else suffix in _BINARIES)
-    if (promised or suffix in _UNSUPPORTED) and (binary or PLAIN not in (format, promised)):
+    if (promised or suffix in _BINARIES) and (binary or PLAIN not in (format, promised)):
         endings = " or ".join(each.extensions[0] for each in possible)
         raise OutputError(
             f"{name} is {format.name}, and cannot be converted to {suffix}. Name a {endings} file."

@@ -1,99 +1,119 @@
-"""A Word paragraph's runs as text and marks, and back.
+"""A paragraph's runs as text and marks, and back. A subclass knows one format's elements.
 
-Word cuts text into runs wherever an edit or the spelling checker has been. Here a mark stands only
-where the formatting differs from that of most of the text around it.
+Programs cut text into runs wherever an edit or the spelling checker has been. Here a mark stands
+only where the formatting differs from that of most of the text around it.
 """
 
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from lxml import etree
 from lxml.etree import _Element as Element
 
-from toolkit.documents.limits import MAX_NESTED_CODE, check_depth
-from toolkit.documents.segments import Kind, Mark, Part, merged, text_of
+from toolkit.documents.extraction import Translations
+from toolkit.documents.segments import Kind, Mark, Part, Segment, merged, text_of
 
-_CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "sdtContent"}
-_CONTAINERS |= {"dir", "bdo"}  # which set the direction of writing
-_DROPPED = {"proofErr", "softHyphen"}  # they belong to the old words
-_UNSEEN = {"lang", "noProof", "webHidden", "rtl", "cs"}
-_KINDS = {
-    **dict.fromkeys(("fldSimple", "oMath", "sym", "pgNum", "ruby"), Kind.WORD),
-    **dict.fromkeys(("br", "cr"), Kind.BREAK),
-    **dict.fromkeys(("tab", "ptab", "oMathPara", "instrText", "fldChar", "footnoteRef"), Kind.WALL),
-}
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
-class _Item(NamedTuple):
-    """A child of a paragraph or container, or one child of a `run` in it."""
+class Item(NamedTuple):
+    """A child of a paragraph or container, or of a `run` in it."""
 
     element: Element
     run: Element | None = None
+    text: str = ""
 
     @property
     def name(self) -> str:
-        return _name(self.element)
-
-    @property
-    def text(self) -> str:
-        return {"t": self.element.text or "", "noBreakHyphen": "\u2011"}.get(self.name, "")
+        return name_of(self.element)
 
 
 @dataclass(frozen=True)
-class _Scope:
+class Scope:
     """The value of an OPEN: text after it looks as `run` does, and lies in `container`."""
 
     run: Element | None
-    container: Element | None = None
-    items: tuple[_Item, ...] = ()  # to write first
+    container: Item | None = None
+    items: tuple[Item, ...] = ()  # to write first
 
 
-class Paragraphs:
-    def __init__(self, root: Element) -> None:
-        self._w = f"{{{etree.QName(root).namespace}}}"  # strict documents have their own
-        self.all: list[Element] = list(root.iter(f"{self._w}p"))
+class Runs(ABC):
+    """Any other mark's value is its items, or text to write as it is."""
+
+    def __init__(self) -> None:
+        self.paragraphs: dict[Segment, Element] = {}
         self._usual: dict[Element, Element | None] = {}
 
-    def read(self, paragraph: Element) -> list[Part]:
-        self._usual[paragraph], parts = self._parts(list(_items(paragraph)))
-        return parts
+    def read(self, paragraph: Element, place: str) -> None:
+        self._usual[paragraph], parts = self._parts(list(self._items(paragraph)))
+        parts = [each for p in parts for each in (self._lifted(p) if isinstance(p, str) else [p])]
+        self.paragraphs[Segment(parts, place)] = paragraph
+
+    def changes(self, translations: Translations) -> dict[Element, list[Part]]:
+        return {
+            paragraph: parts
+            for segment, paragraph in self.paragraphs.items()
+            if (parts := translations[segment]) is not segment.parts
+        }
 
     def write(self, paragraph: Element, parts: list[Part]) -> None:
-        _empty(paragraph)
+        self._empty(paragraph)
         stack = [(paragraph, self._usual[paragraph])]
-        for part in parts:
+        for part in merged(map(self._spelled, parts)):
             parent, run = stack[-1]
             if isinstance(part, str):
-                text = etree.Element(f"{self._w}t", {_SPACE: "preserve"})
-                text.text = _NOT_XML.sub("", part)
-                self._append(
-                    parent, _Item(text, etree.Element(f"{self._w}r") if run is None else run)
-                )
+                self._add_text(parent, part, run)
                 continue
             for item in part.value.items if part.kind is Kind.OPEN else part.value:
-                self._append(parent, item)
+                self._add(parent, item)
             if part.kind is Kind.CLOSE:
                 stack.pop()
             elif part.kind is Kind.OPEN:
-                if (container := part.value.container) is not None:
-                    _empty(container)
-                    parent.append(container)
-                stack.append((parent if container is None else container, part.value.run))
+                if container := part.value.container:
+                    self._empty(container.element)
+                    self._add(parent, container)
+                stack.append((container.element if container else parent, part.value.run))
 
-    def _append(self, parent: Element, item: _Item) -> None:
-        if item.run is not None:
-            parent = etree.SubElement(parent, item.run.tag, item.run.attrib)
-            parent.extend(map(deepcopy, item.run.findall(f"{self._w}rPr")))
-        parent.append(item.element)
+    @abstractmethod
+    def _items(self, parent: Element) -> Iterator[Item]: ...
 
-    def _parts(self, items: list[_Item]) -> tuple[Element | None, list[Part]]:
+    @abstractmethod
+    def _marks(self, item: Item) -> list[Part]:
+        """For an item that is not text."""
+
+    @abstractmethod
+    def _look(self, run: Element | None) -> str:
+        """The same for runs that look the same, and empty for a plain one."""
+
+    @abstractmethod
+    def _empty(self, parent: Element) -> None: ...
+
+    @abstractmethod
+    def _add(self, parent: Element, item: Item) -> None: ...
+
+    @abstractmethod
+    def _add_text(self, parent: Element, text: str, run: Element | None) -> None: ...
+
+    def _lifted(self, text: str) -> list[Part]:
+        return [text]
+
+    def _escaped(self, text: str) -> str:
+        return text
+
+    def _spelled(self, part: Part) -> Part:
+        if isinstance(part, str):
+            return self._escaped(_NOT_XML.sub("", part))
+        return part.value if isinstance(part.value, str) else part
+
+    def _pieces(self, items: list[Item]) -> Iterator[Item | list[Part]]:
+        """An item for text, and the parts of anything else."""
+        return (item if item.text else self._marks(item) for item in items)
+
+    def _parts(self, items: list[Item]) -> tuple[Element | None, list[Part]]:
         """A run with the commonest look, and the parts."""
         looks: Counter[str] = Counter()
         runs: dict[str, Element | None] = {}
@@ -118,76 +138,9 @@ class Paragraphs:
             )
         return runs.get(usual), merged(parts)
 
-    def _pieces(self, items: list[_Item]) -> Iterator[_Item | list[Part]]:
-        """An item for text, and the parts of anything else."""
-        fields, index = self._fields(items), 0
-        while index < len(items):
-            item, (middle, end) = items[index], fields.get(index, (index, index))
-            if end > index:
-                yield self._field(items[index : middle + 1], items[middle + 1 : end], items[end])
-            elif self._is_blank_to_fill(item):
-                yield [Mark(Kind.WORD, (item,))]
-            elif item.text:
-                yield item
-            elif item.name in _CONTAINERS and not self._is_bound(item.element):
-                run, inner = self._parts(list(_items(item.element)))
-                yield _pair(_Scope(run, item.element), inner, (), item.name)
-            elif item.name != "t":
-                yield [self._mark(item)]
-            index = end + 1
-
-    def _fields(self, items: list[_Item]) -> dict[int, tuple[int, int]]:
-        """For each field that starts and ends here: where its result starts, and its end."""
-        fields, stack = {}, []
-        for index, item in enumerate(items):
-            kind = item.element.get(f"{self._w}fldCharType")
-            if kind == "begin":
-                stack.append([index])
-                check_depth(len(stack), MAX_NESTED_CODE)
-            elif kind and stack:
-                stack[-1].append(index)
-                if kind == "end":
-                    begin, *rest = stack.pop()
-                    fields[begin] = rest[0] if len(rest) > 1 else index - 1, index
-        return fields
-
-    def _field(self, code: list[_Item], result: list[_Item], end: _Item) -> list[Part]:
-        """Word computes a field's result, unless it is a link's text."""
-        instruction = "".join(item.element.text or "" for item in code if item.name == "instrText")
-        if not result:
-            return [Mark(Kind.POINT, (*code, end))]
-        if not instruction.lstrip().upper().startswith("HYPERLINK"):
-            return [Mark(Kind.WORD, (*code, *result, end))]
-        run, inner = self._parts(result)
-        return _pair(_Scope(run, None, tuple(code)), inner, (end,), "field")
-
-    def _is_blank_to_fill(self, item: _Item) -> bool:
-        """Whether it is underlined spaces, as forms have."""
-        if item.run is None or len(item.text) < 3 or not item.text.isspace():
-            return False
-        line = item.run.find(f"{self._w}rPr/{self._w}u")
-        return line is not None and line.get(f"{self._w}val") != "none"
-
-    def _is_bound(self, element: Element) -> bool:
-        """Whether it is a control whose content Word fills in."""
-        kinds = {_name(child) for child in element.iterfind(f"{self._w}sdtPr/*")}
-        return bool(kinds & {"dataBinding", "date", "checkbox", "dropDownList", "citation"})
-
-    def _mark(self, item: _Item) -> Mark:
-        kind = _KINDS.get(item.name, Kind.WORD if item.name == "sdt" else Kind.POINT)
-        if item.element.get(f"{self._w}type") in ("page", "column"):
-            kind = Kind.WALL
-        # The start of a bookmark or comment must stay before its end.
-        is_range = item.name.endswith(("Start", "End", "commentReference"))
-        return Mark(kind, (item,), "range" if is_range else "")
-
-    def _look(self, run: Element | None) -> str:
-        children = () if run is None else run.iterfind(f"{self._w}rPr//*")
-        return "".join(
-            f"{child.tag}{sorted(child.items())}"
-            for child in children
-            if _name(child) not in _UNSEEN and child.keys() != [f"{self._w}hint"]
-        )
+    def _contained(self, item: Item) -> list[Part]:
+        run, inner = self._parts(list(self._items(item.element)))
+        return pair(Scope(run, item), inner, (), item.name)
 
 
 def _marked(text: str, look: str, run: Element | None) -> list[Part]:
@@ -195,31 +148,17 @@ def _marked(text: str, look: str, run: Element | None) -> list[Part]:
     if not (core := text.strip()):
         return [text]
     before, _, after = text.partition(core)
-    return [before, *_pair(_Scope(run), [core], (), look), after]
+    return [before, *pair(Scope(run), [core], (), look), after]
 
 
-def _pair(scope: _Scope, inner: list[Part], last: tuple[_Item, ...], name: str) -> list[Part]:
+def pair(scope: Scope, inner: list[Part], last: tuple[Item, ...], name: str) -> list[Part]:
     return [Mark(Kind.OPEN, scope, name), *inner, Mark(Kind.CLOSE, last, name)]
 
 
-def _items(parent: Element) -> Iterator[_Item]:
-    for child in _content(parent):
-        found = (
-            [_Item(each, child) for each in _content(child)]
-            if _name(child) == "r"
-            else [_Item(child)]
-        )
-        yield from (item for item in found if item.name not in _DROPPED)
-
-
-def _content(parent: Element) -> list[Element]:
-    return [child for child in parent.iterchildren("*") if not _name(child).endswith("Pr")]
-
-
-def _empty(parent: Element) -> None:
-    for child in _content(parent):
-        parent.remove(child)
-
-
-def _name(element: Element) -> str:
+def name_of(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
+
+
+def prefix_of(element: Element) -> str:
+    """Its namespace in braces. Strict documents have their own."""
+    return str(element.tag).removesuffix(name_of(element))

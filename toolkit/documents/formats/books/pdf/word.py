@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from toolkit.documents.formats.office.direction import Direction
+from toolkit.documents.formats.office.word.direction import Direction
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _W = f"{_SCHEMAS}/wordprocessingml/2006/main"

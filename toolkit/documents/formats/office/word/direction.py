@@ -8,31 +8,12 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from toolkit.documents.direction import LTR_LETTER, RTL_LETTER
+from toolkit.documents.formats.office.openxml import SPACE
+from toolkit.documents.formats.office.runs import name_of, prefix_of
+from toolkit.documents.formats.office.word import properties
+from toolkit.documents.formats.office.word.runs import attribute
 
-# For each element: its properties, the one for right to left, and those that the schema puts first.
-_SWITCHES = {
-    "p": (
-        "pPr",
-        "bidi",
-        "pStyle keepNext keepLines pageBreakBefore framePr widowControl numPr suppressLineNumbers "
-        "pBdr shd tabs suppressAutoHyphens kinsoku wordWrap overflowPunct topLinePunct autoSpaceDE "
-        "autoSpaceDN",
-    ),
-    "r": (
-        "rPr",
-        "rtl",
-        "rStyle rFonts b bCs i iCs caps smallCaps strike dstrike outline shadow emboss imprint "
-        "noProof snapToGrid vanish webHidden color spacing w kern position sz szCs highlight u "
-        "effect bdr shd fitText vertAlign",
-    ),
-    "tbl": ("tblPr", "bidiVisual", "tblStyle tblpPr tblOverlap"),
-    "sectPr": (
-        ".",
-        "bidi",
-        "headerReference footerReference footnotePr endnotePr type pgSz pgMar paperSrc pgBorders "
-        "lnNumType pgNumType cols formProt vAlign noEndnote titlePg textDirection",
-    ),
-}
+_SWITCHES = {"p": "bidi", "r": "rtl", "tbl": "bidiVisual", "sectPr": "bidi"}
 _TWINNED = ("b", "i", "sz")  # a right-to-left run obeys only bCs, iCs and szCs
 _RTL = regex.compile(RTL_LETTER)
 _LTR_STRETCH = regex.compile(
@@ -41,13 +22,12 @@ _LTR_STRETCH = regex.compile(
 _RTL_STRETCH = regex.compile(
     rf"{RTL_LETTER}(?:(?:(?!{RTL_LETTER})[^{LTR_LETTER}])*+{RTL_LETTER})*+"
 )
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 class Direction:
     def __init__(self, root: Element, rtl: bool) -> None:
         self._root, self._rtl = root, rtl
-        self._w = f"{{{etree.QName(root).namespace}}}"
+        self._w = prefix_of(root)
 
     def set_layout(self) -> None:
         for element in list(self._root.iter(f"{self._w}tbl", f"{self._w}sectPr")):
@@ -85,7 +65,7 @@ class Direction:
             stretches = [(any(rtl for rtl, _ in stretches), text.text or "")]  # it is not cut
         for rtl, letters in reversed(stretches[1:]):
             text.text = letters
-            text.set(_SPACE, "preserve")
+            text.set(SPACE, "preserve")
             run.addnext(copy := deepcopy(run))
             self._set_run(copy, rtl)
         rtl, text.text = stretches[0]
@@ -103,21 +83,9 @@ class Direction:
 
     def _switch(self, element: Element, on: bool) -> bool:
         """Whether that changed its direction."""
-        holder, name, earlier = _SWITCHES[etree.QName(element).localname]
-        properties = element if holder == "." else element.find(self._w + holder)
-        if properties is None and on:
-            element.insert(0, properties := etree.Element(self._w + holder))
-        if properties is None:
+        name = _SWITCHES[name_of(element)]
+        old = properties.get(element, name)
+        if on == (old is not None and attribute(old) not in ("0", "false", "off")):
             return False
-        old = properties.find(self._w + name)
-        if on == (old is not None and old.get(f"{self._w}val") not in ("0", "false", "off")):
-            return False
-        if old is not None:
-            properties.remove(old)
-        if on:
-            first = {self._w + each for each in earlier.split()}
-            place = max(
-                (n for n, child in enumerate(properties, 1) if child.tag in first), default=0
-            )
-            properties.insert(place, etree.Element(self._w + name))
+        properties.put(element, name) if on else properties.remove(old)
         return True

@@ -1,0 +1,52 @@
+"""An OpenDocument file, whose paragraphs a format chooses to read."""
+
+from lxml.etree import _Element as Element
+
+from toolkit.documents.direction import turn_of
+from toolkit.documents.extraction import Context, Extraction, Translations
+from toolkit.documents.formats.archive import Archive
+from toolkit.documents.formats.office.language import locale_of
+from toolkit.documents.formats.office.opendocument import styles
+from toolkit.documents.formats.office.opendocument.runs import Spans
+from toolkit.runtime.errors import InputError
+
+_KINDS = {"odt": "text", "odp": "presentation", "ods": "spreadsheet"}
+
+
+class Package:
+    def __init__(self, data: bytes, format: str, context: Context) -> None:
+        kind = f"an OpenDocument {_KINDS[format]}"
+        self._data, self._context = data, context
+        self._archive = archive = Archive(data, kind, f".{format}")
+        if f"opendocument.{_KINDS[format]}".encode() not in archive.read("mimetype"):
+            raise InputError(
+                f"the file is not {kind}. Check whether it is text, slides or a spreadsheet."
+            )
+        names = ["content.xml", *archive.parts.keys() & {"styles.xml"}]
+        archive.check_xml_size(names)
+        self.roots: dict[str, Element] = {name: archive.parse(name) for name in names}
+        self.spans = {name: Spans(root) for name, root in self.roots.items()}
+
+    def extraction(self) -> Extraction[bytes]:
+        segments = [segment for spans in self.spans.values() for segment in spans.paragraphs]
+
+        def apply(translations: Translations) -> bytes:
+            if all(translations[segment] is segment.parts for segment in segments):
+                return bytes(self._data)
+            for spans in self.spans.values():
+                for paragraph, parts in spans.changes(translations).items():
+                    spans.write(paragraph, parts)
+            roots = dict(self.roots)
+            if self._context.choices.columns:  # the rest is still in the source's language
+                return self._archive.packed(roots)
+            if (turn := turn_of(segments, self._context)) and turn.reverses:
+                styles.set_direction(roots.values(), turn.to_rtl)
+            if locale := locale_of(self._context):
+                styles.set_language(roots.values(), locale)
+                if "meta.xml" in self._archive.parts:
+                    roots["meta.xml"] = self._archive.parse("meta.xml")
+                    for language in roots["meta.xml"].iter("{*}language"):
+                        language.text = locale.tag
+            return self._archive.packed(roots)
+
+        return Extraction(segments, apply)

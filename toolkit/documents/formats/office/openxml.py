@@ -1,0 +1,142 @@
+"""What Word, PowerPoint and Excel share: the package, and runs `r` with `rPr` and `t`."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator
+from copy import deepcopy
+from typing import ClassVar
+from urllib.parse import unquote
+
+from lxml import etree
+from lxml.etree import _Element as Element
+
+from toolkit.documents.formats.archive import Archive
+from toolkit.documents.formats.office.runs import Item, Runs, name_of, prefix_of
+from toolkit.documents.segments import Kind, Mark, Part, lift
+from toolkit.runtime.errors import InputError
+
+SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+_CODE = "x[0-9A-Fa-f]{4}"
+_SPECIAL = re.compile(
+    rf"(?P<BREAK>(?:\r|_x000D_)?\n|\r|_x000[ABD]_)|(?P<WALL>\t|_x0009_)|(?P<WORD>(?:_{_CODE})+_)"
+)
+
+
+class Package(Archive):
+    """`main` matches the content type of the part that makes it a file of this kind."""
+
+    def __init__(self, data: bytes, kind: str, extension: str, main: str) -> None:
+        super().__init__(data, kind, extension)
+        self.roots: dict[str, Element] = {}
+        self._stored = {name.lower(): name for name in self.parts}  # names ignore case
+        self._types = {
+            self._named(entry.get("PartName", "")): entry.get("ContentType", "")
+            for entry in self.parse("[Content_Types].xml")
+            if entry.get("PartName") or re.search(main, entry.get("ContentType") or "")
+        }
+        if not (found := [name for name, its in self._types.items() if re.search(main, its)]):
+            raise InputError(
+                f"the file is not {kind}. Check whether it is text, slides or a spreadsheet."
+            )
+        # A type with no name is the default for an extension.
+        self.main = found[0] or next(iter(self.related("", "officeDocument").values()), "main part")
+
+    def of_type(self, pattern: str) -> list[str]:
+        kind = re.compile(rf"\.(?:{pattern})\+xml$")
+        return [
+            name for name, its in self._types.items() if kind.search(its) and name in self.parts
+        ]
+
+    def related(self, name: str, kind: str) -> dict[str, str]:
+        """The parts of one kind that a part refers to, by id."""
+        folder, file = posixpath.split(name)
+        relations = self._named(posixpath.join(folder, "_rels", f"{file}.rels"))
+        return {
+            each.get("Id", ""): self._named(posixpath.join(folder, unquote(each.get("Target", ""))))
+            for each in (self.parse(relations) if relations in self.parts else ())
+            if (each.get("Type") or "").endswith(f"/{kind}")
+        }
+
+    def open(self, names: Iterable[str]) -> dict[str, Element]:
+        names = list(dict.fromkeys(names))
+        self.check_xml_size(list({*self.roots, *names}))
+        self.roots |= {name: self.parse(name) for name in names if name not in self.roots}
+        return {name: self.roots[name] for name in names}
+
+    def saved(self, changed: Iterable[Element]) -> bytes:
+        """A part with none of these elements keeps its bytes."""
+        roots = {element.getroottree().getroot() for element in changed}
+        return self.packed({name: root for name, root in self.roots.items() if root in roots})
+
+    def _named(self, path: str) -> str:
+        name = path and posixpath.normpath(path).lstrip("/")
+        return self._stored.get(name.lower(), name)
+
+
+class OpenXmlRuns(Runs):
+    dropped: ClassVar[Collection[str]] = ()  # they belong to the old words
+    unseen: ClassVar[Collection[str]] = ()  # properties that are no part of a look
+    kinds: ClassVar[dict[str, Kind]] = {}
+    text_attributes: ClassVar[dict[str, str]] = {SPACE: "preserve"}
+
+    def _items(self, parent: Element) -> Iterator[Item]:
+        for child in content(parent):
+            run = child if name_of(child) == "r" else None
+            for element in [child] if run is None else content(run):
+                if name_of(element) == "t":
+                    yield from [Item(element, run, element.text)] if element.text else ()
+                elif name_of(element) not in self.dropped:
+                    yield Item(element, run)
+
+    def _marks(self, item: Item) -> list[Part]:
+        return [Mark(self.kinds.get(item.name, Kind.WORD), (item,))]
+
+    def _look(self, run: Element | None) -> str:
+        if run is None or (properties := run.find("{*}rPr")) is None:
+            return ""
+        facts: list[object] = [each for each in properties.items() if each[0] not in self.unseen]
+        facts += (
+            (child.tag, sorted(child.items()))
+            for child in properties.iterdescendants("*")
+            if name_of(child) not in self.unseen and child.keys() != [f"{prefix_of(run)}hint"]
+        )
+        return "".join(sorted(map(str, facts)))
+
+    def _empty(self, parent: Element) -> None:
+        for child in content(parent):
+            parent.remove(child)
+
+    def _add(self, parent: Element, item: Item) -> None:
+        if item.run is not None:
+            parent = etree.SubElement(parent, item.run.tag, item.run.attrib)
+            parent.extend(map(deepcopy, item.run.findall("{*}rPr")))
+        parent.append(item.element)
+
+    def _add_text(self, parent: Element, text: str, run: Element | None) -> None:
+        element = etree.Element(f"{prefix_of(parent)}t", self.text_attributes)
+        element.text = text
+        self._add(
+            parent, Item(element, etree.Element(f"{prefix_of(parent)}r") if run is None else run)
+        )
+
+
+class EscapingRuns(OpenXmlRuns):
+    """Slides and cells have tabs and line ends in their text, and codes such as `_x000D_`."""
+
+    def _lifted(self, text: str) -> list[Part]:
+        return lift(text, _SPECIAL, lambda found: Mark(Kind[str(found.lastgroup)], found[0]))
+
+    def _escaped(self, text: str) -> str:
+        return re.sub(f"_(?={_CODE})", "_x005F_", text)
+
+
+def content(parent: Element) -> list[Element]:
+    return [child for child in parent.iterchildren("*") if not name_of(child).endswith("Pr")]
+
+
+def insert_in_order(parent: Element, child: Element, order: str) -> Element:
+    """`order` names the schema's children, at least as far as this one."""
+    earlier = order.split()[: order.split().index(name_of(child))]
+    places = (n for n, each in enumerate(parent, 1) if name_of(each) in earlier)
+    parent.insert(max(places, default=0), child)
+    return child

@@ -1,0 +1,85 @@
+"""PowerPoint's slides and notes, with their tables, groups, diagrams and charts' titles."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import ClassVar
+
+from lxml import etree
+from lxml.etree import _Element as Element
+
+from toolkit.documents.direction import turn_of
+from toolkit.documents.extraction import Context, Extraction, Translations
+from toolkit.documents.formats.office.language import locale_of
+from toolkit.documents.formats.office.openxml import EscapingRuns, Package
+from toolkit.documents.formats.office.runs import name_of, prefix_of
+from toolkit.documents.segments import Kind, Part
+
+_MAIN = r"\.(?:presentationml|ms-powerpoint)\..*\.main\+xml"
+_TEXTS = r"slide|notesSlide|diagramData|diagramDrawing|drawingml\.chart"
+_MASTERS = "slideLayout|slideMaster|notesMaster"
+_PARAGRAPH_PROPERTIES = re.compile(r"(?:lvl\d)?pPr")
+_MIRRORED = {"l": "r", "r": "l"}
+
+
+class _SlideRuns(EscapingRuns):
+    unseen = ("lang", "altLang", "dirty", "err", "noProof", "smtClean", "smtId", "rtl")
+    kinds: ClassVar[dict[str, Kind]] = {"br": Kind.BREAK}
+    text_attributes: ClassVar[dict[str, str]] = {}
+
+    def write(self, paragraph: Element, parts: list[Part]) -> None:
+        super().write(paragraph, parts)
+        paragraph.extend(paragraph.findall("{*}endParaRPr"))
+
+
+def extract(data: bytes, context: Context) -> Extraction[bytes]:
+    package, runs = Package(data, "a PowerPoint file", ".pptx", _MAIN), _SlideRuns()
+    masters = package.of_type(_MASTERS)
+    roots = package.open([package.main, *package.of_type(_TEXTS), *masters])
+    for name, root in roots.items():
+        for number, paragraph in enumerate(root.iter("{*}p"), 1):
+            if not (name in masters and _is_prompt(paragraph)):
+                runs.read(paragraph, f"{PurePosixPath(name).stem}, paragraph {number}")
+
+    def apply(translations: Translations) -> bytes:
+        if not (changes := runs.changes(translations)):
+            return bytes(data)
+        turn, locale = turn_of(runs.paragraphs, context), locale_of(context)
+        for paragraph, parts in changes.items():
+            runs.write(paragraph, parts)
+            for run in paragraph.iterfind("{*}r") if locale else ():
+                look = _properties(run, "rPr")
+                look.attrib.pop("err", None)  # a misspelling of the old words
+                look.set("lang", locale.tag if locale else "")
+            if turn and turn.to_rtl:
+                _properties(paragraph, "pPr").set("rtl", "1")
+        if turn and turn.reverses:
+            _mirror(roots.values(), turn.to_rtl)
+            return package.saved(roots.values())
+        return package.saved(changes)
+
+    return Extraction([*runs.paragraphs], apply)
+
+
+def _is_prompt(paragraph: Element) -> bool:
+    """A master's "Click to edit" is on no slide, but a new slide copies its footer."""
+    shape = next(paragraph.iterancestors("{*}sp"), paragraph)
+    placeholder = shape.find("{*}nvSpPr/{*}nvPr/{*}ph")
+    return placeholder is not None and placeholder.get("type") != "ftr"
+
+
+def _properties(element: Element, name: str) -> Element:
+    if (found := element.find(prefix_of(element) + name)) is None:
+        element.insert(0, found := etree.Element(prefix_of(element) + name))
+    return found
+
+
+def _mirror(roots: Iterable[Element], rtl: bool) -> None:
+    """Alignment names the left or the right whatever the direction, and masters pass it down."""
+    for element in [each for root in roots for each in root.iter("*")]:
+        if name_of(element) == "tbl":
+            _properties(element, "tblPr").set("rtl", str(int(rtl)))
+        elif _PARAGRAPH_PROPERTIES.fullmatch(name_of(element)):
+            element.set("rtl", str(int(rtl)))
+            if (side := element.get("algn")) in _MIRRORED:
+                element.set("algn", _MIRRORED[side])

@@ -1,0 +1,1 @@
+"""Tables, of which only the text cells are translated."""
