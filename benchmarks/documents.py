@@ -191,14 +191,14 @@ class _Capitals:
         return [Translation(text, text.upper(), ()) for text in texts]
 
 
-def _peak_gain(format: str, small: bytes, data: bytes) -> float:
+def _peaks(format: str, small: bytes, data: bytes) -> list[float]:
     """In MB, on Linux. The small book loads the format's libraries."""
     peaks = []
     for each in (small, data):
         translate_document(cast(Translator, _Capitals()), each, format, target="de")
         status = Path("/proc/self/status").read_text()
         peaks.append(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1000)
-    return peaks[1] - peaks[0]
+    return peaks
 
 
 def memory(pages: int) -> None:
@@ -207,9 +207,10 @@ def memory(pages: int) -> None:
         for count in (pages, 10 * pages):
             data = book(format, count)
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                gain = fresh.submit(_peak_gain, format, book(format, 1), data).result()
-            rows.append([format, f"{count:,}", f"{len(data) / 1e6:.2f}", f"{gain:.1f}"])
-    print(markdown(["format", "pages", "file, MB", "peak memory gained, MB"], rows))
+                start, peak = fresh.submit(_peaks, format, book(format, 1), data).result()
+            sizes = (f"{size:.2f}" for size in (len(data) / 1e6, peak, peak - start))
+            rows.append([format, f"{count:,}", *sizes])
+    print(markdown(["format", "pages", "file, MB", "peak memory, MB", "above one page's"], rows))
 
 
 def refusals(model: Path) -> None:

@@ -35,6 +35,7 @@ def turn_of(segments: Iterable[Segment], context: Context) -> Turn | None:
     if language is None:
         return None
     script = "Arab" if language.language in _ALSO_IN_ARABIC else language.maximize().script
-    text = " ".join(text_of(segment.parts) for segment in segments)
-    rtl, ltr = (len(regex.findall(f"{letter}+", text)) for letter in (RTL_LETTER, LTR_LETTER))
+    texts = [text_of(segment.parts) for segment in segments]
+    words = (regex.compile(f"{letter}+") for letter in (RTL_LETTER, LTR_LETTER))
+    rtl, ltr = (sum(len(word.findall(text)) for text in texts) for word in words)
     return Turn(rtl > _RTL_SHARE * (rtl + ltr), (language.script or script) in _RTL_SCRIPTS)
