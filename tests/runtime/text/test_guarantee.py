@@ -196,10 +196,7 @@ def test_nonsense_is_an_unsure_answer_with_a_second_sign(
         weights[tokens[min(len(history), len(tokens)) - 1]] = chance
         return weights
 
-    engine = Mock(batch_scale=1)
-    engine.encode.side_effect = lambda sources, alone: ScriptedState(script, range(len(sources)))
-    monkeypatch.setattr("toolkit.runtime.model.open_engine", lambda *_: engine)
-    with Translator(t5_small_int8, threads=1) as translator:
+    with modelled(t5_small_int8, script, monkeypatch) as translator:
         [result] = translator.details(source, target="de", beam=1)
     assert [notice.kind for notice in result.sentences[0].warnings] == kinds
 
@@ -211,3 +208,29 @@ def test_a_term_may_bring_a_number_of_its_own(scripted):
             "We use Win.", target="de", beam=1, glossary={"Win": "Windows 11"}
         )
     assert (result.sentences[0].warnings, asked) == ((), ["We use Win."])
+
+
+def test_a_term_is_forced_where_no_beam_would_reach_it(t5_small_int8, monkeypatch):
+    bundle = Bundle(t5_small_int8)
+    pieces, eos = Tokenizer(bundle).pieces, bundle.manifest.tokenizer.eos
+    own, wanted = ([*pieces(f"Wir haben {noun} dabei."), eos] for noun in ("Geld", "Zaster"))
+
+    def script(sentence, history):
+        weights, written = np.full(32128, 1e-9, np.float32), list(history[1:])
+        weights[5000:5020] = 1e-3  # enough to fill the beam
+        for answer, weight in (wanted, 1e-4 if written == own[: len(written)] else 1), (own, 1):
+            if answer[: len(written)] == written and len(written) < len(answer):
+                weights[answer[len(written)]] = weight
+        return weights
+
+    with modelled(t5_small_int8, script, monkeypatch) as translator:
+        glossary = {"money": "Zaster"}
+        output = translator.translate("We have money.", target="de", beam=1, glossary=glossary)
+    assert output == "Wir haben Zaster dabei."
+
+
+def modelled(bundle, script, monkeypatch):
+    engine = Mock(batch_scale=1)
+    engine.encode.side_effect = lambda sources, alone: ScriptedState(script, range(len(sources)))
+    monkeypatch.setattr("toolkit.runtime.model.open_engine", lambda *_: engine)
+    return Translator(bundle, threads=1)

@@ -175,9 +175,3 @@ def test_a_term_takes_the_place_of_the_model_s_own_word(t5):
         assert "Zaster" in output and "geld" not in output.lower()
     output = t5.translate("He is 53 years old.", target="de", beam=1, glossary={"years": "Lenze"})
     assert output == "Er ist 53 Lenze alt."
-
-
-def test_a_term_is_forced_where_the_model_will_not_copy_it(t5):
-    text = "Give me your phone number."
-    output = t5.translate(text, target="de", beam=1, glossary={"number": "Zahl"})
-    assert "Ihre Zahl" in output and "nummer" not in output
