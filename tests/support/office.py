@@ -128,7 +128,8 @@ def _table(rows):
 
 
 def _master(document):
-    layout = _holding(style.PageLayout(name="Page"), style.PageLayoutProperties(margin="2cm"))
+    size = style.PageLayoutProperties(pagewidth="21cm", pageheight="16cm", margin="2cm")
+    layout = _holding(style.PageLayout(name="Page"), size)
     document.automaticstyles.addElement(layout)
     document.masterstyles.addElement(
         master := style.MasterPage(name="Standard", pagelayoutname=layout)

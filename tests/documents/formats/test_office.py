@@ -7,12 +7,13 @@ import zipfile
 import docx
 import pptx
 import pytest
+from docx.oxml import parse_xml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pptx.enum.text import PP_ALIGN
 
 from tests.support import documents
-from tests.support.documents import SHOUT, TAG, asked, field, run, saved, word_document, wordwise
+from tests.support.documents import SHOUT, TAG, W, asked, field, run, saved, word_document, wordwise
 from tests.support.office import FORMATS, converted, part, reading, repacked, sample, translated
 from toolkit import Translator
 from toolkit.documents import limits, translate_document
@@ -151,6 +152,10 @@ def test_opendocuments_styles_get_the_language_and_its_direction(format, target,
     data = translated(HEBREW, sample(format), format, target).data
     assert stated in part(data, "styles.xml")
     assert ('writing-mode="rl-tb"' in part(data, "styles.xml")) == (target == "he")
+    has_turned_table = '<style:table-properties style:writing-mode="rl-tb"' in part(
+        data, "content.xml"
+    )
+    assert has_turned_table == (target == "he" and format != "odp")
     first = zipfile.ZipFile(io.BytesIO(data)).infolist()[0]
     assert (first.filename, first.compress_type) == ("mimetype", zipfile.ZIP_STORED)
 
@@ -247,6 +252,14 @@ def test_bilingual_word_has_only_once_what_must_be_unique():
     assert last._p.xpath("w:r/w:br")
     assert first._p.pPr.numPr is None and its_translation._p.pPr.numPr.numId.val == 0
     assert its_translation.paragraph_format.left_indent.twips == 360
+
+
+def test_a_control_for_plain_text_keeps_its_one_paragraph():
+    control = f"<w:sdtPr><w:text/></w:sdtPr><w:sdtContent><w:p>{run('a')}</w:p></w:sdtContent>"
+    document = docx.Document()
+    document.element.body.insert(0, parse_xml(f'<w:sdt xmlns:w="{W}">{control}</w:sdt>'))
+    body = word(SHOUT, saved(document), bilingual=True).element.body
+    assert [body.xpath(f"{path}//w:t/text()") for path in ("w:sdt", "w:p")] == [["a"], ["A"]]
 
 
 def test_in_bilingual_word_only_the_translation_is_turned():

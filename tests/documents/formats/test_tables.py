@@ -95,6 +95,8 @@ def test_values_that_are_stored_as_text_are_kept():
         ("csv", "a\nb; c\nd", '"x, y"\n"x, y"\n"x, y"'),
         ("tsv", '"a" b\t1\nc, d\t2', "x, y\t1\nx, y\t2"),
         ("tsv", '"a"\t"1"', '"x, y"\t"1"'),
+        ("tsv", "a;1\nb;2", "x, y;1\nx, y;2"),
+        ("tsv", "a, b\nc\nd, e", "x, y\nx, y\nx, y"),
         ("csv", "", ""),
     ],
 )
@@ -196,6 +198,14 @@ def test_opendocuments_formulas_and_repeated_cells():
     result = translated(SHOUT, source, "ods", columns=["B", "D"])
     assert rows_of(result.data, "ods") == [["door", "DOOR", "door", "done", "shown"]]
     assert rows_of(translated(SHOUT, source, "ods").data, "ods") == [["DOOR", "done", "shown"]]
+
+
+def test_a_cell_that_is_repeated_past_the_limit_is_refused():
+    def change(sheet):
+        sheet.getElementsByType(table.TableCell)[0].setAttribute("numbercolumnsrepeated", 10**7)
+
+    with pytest.raises(InputError, match="repeated cells written out, is over the limit"):
+        translated(SHOUT, open_sheet([["door"]], change), "ods", columns=["A"])
 
 
 @pytest.mark.parametrize(("columns", "turned"), [((), True), (("A",), None)])

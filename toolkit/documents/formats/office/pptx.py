@@ -15,7 +15,7 @@ from toolkit.documents.formats.office.openxml import EscapingRuns, Package
 from toolkit.documents.formats.office.runs import name_of, prefix_of
 from toolkit.documents.segments import Kind, Part
 
-_MAIN = r"\.(?:presentationml|ms-powerpoint)\..*\.main\+xml"
+_MAIN = r"\.(?:presentationml|ms-powerpoint)\.[\w.]{1,40}\.main\+xml"
 _TEXTS = r"slide|notesSlide|diagramData|diagramDrawing|drawingml\.chart"
 _MASTERS = "slideLayout|slideMaster|notesMaster"
 _PARAGRAPH_PROPERTIES = re.compile(r"(?:lvl\d)?pPr")
@@ -47,10 +47,8 @@ def extract(data: bytes, context: Context) -> Extraction[bytes]:
         turn, locale = turn_of(runs.paragraphs, context), locale_of(context)
         for paragraph, parts in changes.items():
             runs.write(paragraph, parts)
-            for run in paragraph.iterfind("{*}r") if locale else ():
-                look = _properties(run, "rPr")
-                look.attrib.pop("err", None)  # a misspelling of the old words
-                look.set("lang", locale.tag if locale else "")
+            if locale:
+                _set_language(paragraph, locale.tag)
             if turn and turn.to_rtl:
                 _properties(paragraph, "pPr").set("rtl", "1")
         if turn and turn.reverses:
@@ -72,6 +70,13 @@ def _properties(element: Element, name: str) -> Element:
     if (found := element.find(prefix_of(element) + name)) is None:
         element.insert(0, found := etree.Element(prefix_of(element) + name))
     return found
+
+
+def _set_language(paragraph: Element, language: str) -> None:
+    for run in paragraph.iterfind("{*}r"):
+        look = _properties(run, "rPr")
+        look.attrib.pop("err", None)  # a misspelling of the old words
+        look.set("lang", language)
 
 
 def _mirror(roots: Iterable[Element], rtl: bool) -> None:

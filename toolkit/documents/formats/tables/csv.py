@@ -26,7 +26,8 @@ class _Field(NamedTuple):
 
 def extract(text: str, context: Context) -> Extraction[str]:
     stated, place_at = _STATED.match(text), line_namer(text)
-    delimiter = stated[1] if stated else _delimiter(text, context.choices.output == "tsv")
+    named = "\t" if context.choices.output == "tsv" else ","
+    delimiter = stated[1] if stated else _delimiter(text, named)
     start = stated.end() if stated else 0
     try:
         cells = list(_cells(text, start, delimiter, quoting=True))
@@ -62,18 +63,21 @@ def extract(text: str, context: Context) -> Extraction[str]:
     return Extraction([*segments.values()], apply)
 
 
-def _delimiter(text: str, is_tsv: bool) -> str:
+def _delimiter(text: str, named: str) -> str:
     """The one that gives the most rows one width. Commas lose a tie, since prose has them."""
 
     def regular_rows(delimiter: str) -> int:
         sample = io.StringIO(text[:_SAMPLE])
         rows = [*filter(None, csv.reader(sample, delimiter=delimiter, skipinitialspace=True))]
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        # In a single column, a semicolon here and there is text.
-        is_usual = delimiter == "," or 2 * widths.total() > len(rows)
-        return max(widths.values(), default=0) if is_usual else -1
+        regular = max(widths.values(), default=0)
+        if delimiter == named:
+            return regular
+        # In a single column, a sign here and there is text.
+        is_sure = regular == len(rows) > 1 if named == "\t" else 2 * widths.total() > len(rows)
+        return regular if is_sure else -1
 
-    return "\t" if is_tsv else max("\t;|,", key=regular_rows)
+    return named if named == "\t" and named in text else max("\t;|,", key=regular_rows)
 
 
 def _cells(text: str, start: int, delimiter: str, quoting: bool) -> Iterator[Cell[_Field]]:

@@ -58,11 +58,16 @@ def _cells(sheet: Element) -> Iterator[Cell[Element]]:
         row += _count(line, f"{TABLE}number-rows-repeated")
 
 
+def _size(element: Element) -> int:
+    """Roughly, as it is written."""
+    return len(f"{element.tag}{element.items()}{element.text}{element.tail}")
+
+
 def _write_out_repeats(root: Element) -> None:
     """One element stands for equal cells side by side, of which only some may be chosen."""
     cells = [each for each in root.iter(f"{TABLE}table-cell") if _count(each) > 1]
     cells = [*filter(_is_string, cells)]
-    size = sum(_count(cell) * len(etree.tostring(cell)) for cell in cells)
+    size = sum(_count(cell) * sum(map(_size, cell.iter("*"))) for cell in cells)
     check_size(size, MAX_XML_BYTES, "its XML, with repeated cells written out,")
     for cell in cells:
         count = _count(cell)

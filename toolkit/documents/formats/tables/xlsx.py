@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from typing import NamedTuple
 
 from lxml import etree
 from lxml.etree import _Element as Element
@@ -15,13 +16,21 @@ from toolkit.documents.formats.tables.cells import Cell, chosen, column_at
 from toolkit.documents.formats.tables.formulas import Dependencies
 from toolkit.documents.segments import Part
 
-_MAIN = r"\.(?:spreadsheetml|ms-excel)\..*\.main\+xml"
+_MAIN = r"\.(?:spreadsheetml|ms-excel)\.[\w.]{1,40}\.main\+xml"
 _ADDRESS = re.compile(r"([A-Z]{1,3})([0-9]{1,7})")
 _FORMULAS = [f"{{*}}{name}" for name in ("f", "formula", "definedName", "calculatedColumnFormula")]
 _WORKBOOK_ORDER = (
     "fileVersion fileSharing workbookPr AlternateContent revisionPtr workbookProtection bookViews "
     "sheets functionGroups externalReferences definedNames calcPr"
 )
+
+
+class _Stored(NamedTuple):
+    element: Element
+    string: Element  # inside it, or shared with other cells
+
+
+_Cell = Cell[_Stored]
 
 
 class _CellRuns(EscapingRuns):
@@ -49,24 +58,13 @@ def extract(data: bytes, context: Context) -> Extraction[bytes]:
     free = _outside_table_names(free, package, parts, context)
     free = _dependencies(package, {"the workbook": workbook, **sheets}, context).free(free)
 
-    unchosen = {cell for sheet in cells for cell in sheet}.difference(free)
-    needed = {cell.source[1] for cell in unchosen}  # so the chosen cells get copies
-    copies: dict[Element, str] = {}
-    read, changed = set(), [workbook]
+    others = {cell for sheet in cells for cell in sheet}.difference(free)
+    copies = _copy_strings(free, {cell.source.string for cell in others}, shared)
+    firsts: dict[Element, _Cell] = {}
     for cell in free:
-        element, string = cell.source
-        if string in needed:
-            if string not in copies:
-                copies[string] = str(len(shared))
-                shared.append(deepcopy(string))
-                shared[-2].addnext(shared[-1])
-                runs.read(shared[-1], cell.place)
-            for value in element.iterfind("{*}v"):
-                value.text = copies[string]
-            changed += element, string
-        elif string not in read:
-            read.add(string)
-            runs.read(string, cell.place)
+        firsts.setdefault(cell.source.string, cell)
+    for string, cell in firsts.items():
+        runs.read(copies.get(string, string), cell.place)
 
     def apply(translations: Translations) -> bytes:
         if not (changes := runs.changes(translations)):
@@ -79,10 +77,11 @@ def extract(data: bytes, context: Context) -> Extraction[bytes]:
         if any(root.find(".//{*}c/{*}f") is not None for root in sheets.values()):
             _child(workbook, "calcPr", _WORKBOOK_ORDER).set("fullCalcOnLoad", "1")
         turn = None if context.choices.columns else turn_of(runs.paragraphs, context)
-        for root in sheets.values() if turn and turn.reverses else ():
+        turned = [*sheets.values()] if turn and turn.reverses else []
+        for root in turned:
             _set_direction(root, bool(turn and turn.to_rtl))
-            changed.append(root)
-        return package.saved([*changed, *changes])
+        moved = [cell.source.element for cell in free if cell.source.string in copies]
+        return package.saved([workbook, *changes, *copies.values(), *moved, *turned])
 
     return Extraction([*runs.paragraphs], apply)
 
@@ -104,8 +103,8 @@ def _text(string: Element) -> str:
 
 def _cells(
     sheet: str, root: Element, strings: dict[str, tuple[Element, str]], package: Package
-) -> Iterator[Cell[tuple[Element, Element]]]:
-    """Those that hold a string, with it. One that states no address follows the last."""
+) -> Iterator[_Cell]:
+    """Those that hold a string. One that states no address follows the last."""
     row = -1
     for line in root.iterfind("{*}sheetData/{*}row"):
         stated = _ADDRESS.fullmatch(f"A{line.get('r')}")
@@ -116,19 +115,34 @@ def _cells(
             if cell.get("t") not in ("s", "inlineStr") or cell.find("{*}f") is not None:
                 continue
             if (string := cell.find("{*}is")) is not None:
-                yield Cell(sheet, row, column, _text(string), (cell, string))
+                yield Cell(sheet, row, column, _text(string), _Stored(cell, string))
             elif cell.get("t") == "s" and (index := cell.findtext("{*}v", "").strip()):
                 if index not in strings:
                     raise package.damaged(f"a cell of {sheet} has a string that is missing")
-                yield Cell(sheet, row, column, strings[index][1], (cell, strings[index][0]))
+                yield Cell(sheet, row, column, strings[index][1], _Stored(cell, strings[index][0]))
+
+
+def _copy_strings(
+    cells: list[_Cell], needed: set[Element], shared: list[Element]
+) -> dict[Element, Element]:
+    """Where other cells need a shared string as it is, these get a copy of it."""
+    indices: dict[Element, int] = {}
+    for element, string in (cell.source for cell in cells if cell.source.string in needed):
+        if string not in indices:
+            indices[string] = len(shared)
+            shared.append(deepcopy(string))
+            shared[-2].addnext(shared[-1])
+        for value in element.iterfind("{*}v"):
+            value.text = str(indices[string])
+    return {string: shared[index] for string, index in indices.items()}
 
 
 def _outside_table_names(
-    cells: list[Cell[tuple[Element, Element]]],
+    cells: list[_Cell],
     package: Package,
     parts: dict[str, str],
     context: Context,
-) -> list[Cell[tuple[Element, Element]]]:
+) -> list[_Cell]:
     """Excel calls a file damaged if a table's header or total's label differs from its cell."""
     names: dict[tuple[str, int, int], str | None] = {}
     for sheet, part in parts.items():

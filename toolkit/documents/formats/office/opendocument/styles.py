@@ -1,18 +1,20 @@
 """An OpenDocument file's language and direction, which are in its styles."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import product
 
 from lxml import etree
 from lxml.etree import _Element as Element
 
 from toolkit.documents.formats.office.language import Locale
-from toolkit.documents.formats.office.opendocument.names import FO, OFFICE, STYLE
+from toolkit.documents.formats.office.opendocument.names import FO, OFFICE, STYLE, TABLE
 from toolkit.documents.formats.office.openxml import insert_in_order
 from toolkit.documents.formats.office.runs import name_of
 
 _NO_LANGUAGE = ("zxx", "none")  # as code has
 _MODE, _ALIGN = f"{STYLE}writing-mode", f"{FO}text-align"
 _ORDER = "table-cell-properties graphic-properties paragraph-properties text-properties"
+_BARE_TABLE = "DirectedTable"
 _MIRRORED = {"start": "end", "end": "start", "left": "right", "right": "left"}
 
 
@@ -28,7 +30,8 @@ def set_language(roots: Iterable[Element], locale: Locale) -> None:
             for each in root.iter(f"{STYLE}text-properties")
             if each.get(key("language"), "none") not in _NO_LANGUAGE
         ]
-        for properties in (*stated, *_defaults(root, "text-properties")):
+        defaults = _defaults(root, "text-properties", ("paragraph", "graphic", "table-cell"))
+        for properties in (*stated, *defaults):
             properties.set(key("language"), locale.language)
             properties.set(key("country"), locale.region or "none")
             for old in ("script", "rfc-language-tag"):
@@ -36,10 +39,11 @@ def set_language(roots: Iterable[Element], locale: Locale) -> None:
 
 
 def set_direction(roots: Iterable[Element], rtl: bool) -> None:
+    """LibreOffice aligns "start" to the left in either direction, so alignment is mirrored."""
     mode = "rl-tb" if rtl else "lr-tb"
     for root in roots:
-        defaults = _defaults(root, "paragraph-properties")
-        for properties in defaults:
+        _style_bare_tables(root)
+        for properties in _defaults(root, "paragraph-properties", ("paragraph", "graphic")):
             properties.set(_MODE, mode)
             properties.set(_ALIGN, properties.get(_ALIGN) or ("start" if rtl else "end"))
         for properties in root.iter(f"{STYLE}*"):
@@ -50,18 +54,22 @@ def set_direction(roots: Iterable[Element], rtl: bool) -> None:
                 properties.set(_ALIGN, _MIRRORED[side])
 
 
-def _defaults(root: Element, name: str) -> list[Element]:
-    """These properties of each default style that text has. They are added where missing."""
-    if (styles := root.find(f"{OFFICE}styles")) is None:
-        return []
-    families = {each.get(f"{STYLE}family"): each for each in styles.iter(f"{STYLE}default-style")}
-    found = [families[each] for each in ("paragraph", "graphic", "table-cell") if each in families]
-    if not found:
-        found = [
-            etree.SubElement(styles, f"{STYLE}default-style", {f"{STYLE}family": family})
-            for family in ("paragraph", "graphic")
-        ]
-    for style in found:
-        if style.find(STYLE + name) is None:
-            insert_in_order(style, etree.Element(STYLE + name), _ORDER)
-    return [each for style in found for each in style.iterfind(STYLE + name)]
+def _style_bare_tables(root: Element) -> None:
+    """A sheet takes its direction from its own style only."""
+    bare = [each for each in root.iter(f"{TABLE}table") if not each.get(f"{TABLE}style-name")]
+    if bare and (styles := root.find(f"{OFFICE}automatic-styles")) is not None:
+        attributes = {f"{STYLE}name": _BARE_TABLE, f"{STYLE}family": "table"}
+        style = etree.SubElement(styles, f"{STYLE}style", attributes)
+        etree.SubElement(style, f"{STYLE}table-properties")
+        for table in bare:
+            table.set(f"{TABLE}style-name", _BARE_TABLE)
+
+
+def _defaults(root: Element, name: str, families: Iterable[str]) -> Iterator[Element]:
+    """These properties of each family's default style. What is missing is added."""
+    for styles, family in product(root.iterfind(f"{OFFICE}styles"), families):
+        if (style := styles.find(f"{STYLE}default-style[@{STYLE}family='{family}']")) is None:
+            style = etree.SubElement(styles, f"{STYLE}default-style", {f"{STYLE}family": family})
+        if (properties := style.find(STYLE + name)) is None:
+            properties = insert_in_order(style, etree.Element(STYLE + name), _ORDER)
+        yield properties

@@ -14,7 +14,7 @@ from toolkit.documents.formats.office.word.bilingual import Bilingual
 from toolkit.documents.formats.office.word.direction import Direction
 from toolkit.documents.formats.office.word.runs import WordRuns
 
-_MAIN = r"\.(?:wordprocessingml|ms-word)\..*\.main\+xml"
+_MAIN = r"\.(?:wordprocessingml|ms-word)\.[\w.]{1,40}\.main\+xml"
 _TEXTS = r"wordprocessingml\.(?:header|footer|footnotes|endnotes|comments)"
 _STYLES = r"wordprocessingml\.(?:styles|numbering)"
 _LANGUAGES = {"western": "val", "asian": "eastAsia", "complex": "bidi"}
