@@ -43,6 +43,12 @@ def held(t5_small_int8):
 
 
 @pytest.fixture
+def line_by_line(monkeypatch):
+    """So that a short file has progress to tell."""
+    monkeypatch.setattr("toolkit.documents.translating._AT_ONCE", 1)
+
+
+@pytest.fixture
 def serve_store(int8_bundle, serve):
     """Installs a tiny model for each of "en de>fr" and the like, and serves them all."""
 

@@ -4,10 +4,9 @@ import time
 
 import docx
 import pytest
-from reportlab.pdfgen.canvas import Canvas
 
 from tests.support.sentences import GERMAN
-from tests.support.server import answer, assert_refused
+from tests.support.server import answer, assert_refused, pdf_of
 from toolkit.documents import format_of, translate_document
 
 SRT = "1\n00:00:01,000 --> 00:00:03,000\nThe <i>café</i> is small.\n"
@@ -49,12 +48,35 @@ def test_a_file_comes_back_once_as_an_attachment(client, source):
     assert_refused(client.get(path), 404, "until it is downloaded")
 
 
-def test_a_pdf_comes_back_as_text(client):
-    canvas = Canvas(io.BytesIO())
-    canvas.drawString(50, 700, "The house is small.")
-    response = translated(client, "a.PDF", canvas.getpdfdata(), "auto")
+def test_a_pdf_comes_back_as_text_or_word(client):
+    pdf = pdf_of("The house is small.")
+    response = translated(client, "a.PDF", pdf, "auto")
     assert response.content == b"Das Haus ist klein.\n"
     assert 'filename="a.de.txt"' in response.headers["Content-Disposition"]
+    response = translated(client, "a.PDF", pdf, output="docx")
+    [paragraph] = docx.Document(io.BytesIO(response.content)).paragraphs
+    assert paragraph.text == "Das Haus ist klein." and response.url.endswith(".docx")
+    assert 'filename="a.de.docx"' in response.headers["Content-Disposition"]
+
+
+@pytest.mark.parametrize(("columns", "second"), [("Name", "Good"), (["Name", "C"], "Guten")])
+def test_only_the_chosen_columns_are_detected_and_translated(client, columns, second):
+    german = " ".join(GERMAN[:8])
+    table = f"Name\tNote\t3\nThe house is small.\t{german}\tGood morning.\n"
+    result = translated(client, "a.tsv", table.encode(), "auto", columns=columns).content.decode()
+    assert result.startswith(f"Name\tNote\t3\nDas Haus ist klein.\t{german}\t{second} ")
+
+
+def test_a_bilingual_file_keeps_its_source(client):
+    result = translated(client, "a.txt", b"The house is small.\n", bilingual=True).content
+    assert result.splitlines()[:2] == [b"The house is small.", b"Das Haus ist klein."]
+
+
+def test_a_choice_that_does_not_fit_the_file_is_named(client):
+    assert_refused(client.upload("a.txt", b"Hi", columns="A"), 400, "`columns` is for")
+    assert_refused(client.upload("a.csv", b"Hi", columns="Title"), 400, "no column 'Title'")
+    assert_refused(client.upload("a.json", b"{}", bilingual=True), 400, "`bilingual` is for")
+    assert_refused(client.upload("a.txt", b"Hi", output="docx"), 400, "cannot be written as docx")
 
 
 def test_a_word_file_opens_afterwards(client):

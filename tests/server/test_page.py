@@ -2,11 +2,12 @@ import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import docx
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.sentences import GERMAN
-from tests.support.server import PATIENCE, answer
+from tests.support.server import HELD_FILE, PATIENCE, answer, pdf_of
 from toolkit import Translator
 from toolkit.runtime import store
 
@@ -179,6 +180,60 @@ def test_a_pending_translation_shows_and_cannot_be_copied(open_page, serve, held
         held.release.set()
         expect(page.get_by_role("button", name="Copy")).to_be_enabled()
         expect(page.locator("#state")).to_be_empty()
+
+
+def test_a_file_s_progress_shows(open_page, serve, held, line_by_line):
+    page = open_page(serve(held), "en/de")
+    drop(page, {"a.txt": HELD_FILE})
+    expect(page.get_by_role("progressbar")).to_have_js_property("position", 1 / 3)
+    held.release.set()
+    assert saved(page, "Save a.de.txt")[1] == held.translate(HELD_FILE.decode(), target="de")
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
+
+
+def test_a_running_and_a_waiting_file_are_cancelled_and_the_next_goes_on(
+    open_page, serve, held, line_by_line
+):
+    page, uploads = open_page(serve(held), "en/de"), []
+    page.on("request", lambda sent: sent.url.endswith("/translate_file") and uploads.append(sent))
+    drop(page, {"running.txt": HELD_FILE, "waiting.txt": HELD_FILE, "next.txt": SMALL.encode()})
+    wait_until_held(page, held)
+    for name in ("waiting.txt", "running.txt"):
+        row = page.get_by_role("listitem").filter(has_text=name)
+        row.get_by_role("button", name="Cancel").press("Enter")
+    assert saved(page, "Save next.de.txt") == ("next.de.txt", KLEIN)
+    assert held.stopped.get(timeout=PATIENCE) == ["Please hold a line."] and len(uploads) == 2
+    rows = [" ".join(row.split()) for row in page.locator("#documents > li").all_inner_texts()]
+    assert rows[1:] == ["waiting.txt Cancelled", "running.txt Cancelled"]
+
+
+@pytest.mark.parametrize("told", [True, False])
+def test_a_file_whose_server_stops_midway_says_so(
+    open_page, serve, held, line_by_line, monkeypatch, told
+):
+    monkeypatch.setattr("toolkit.server.serve._GRACE_SECONDS", 0)
+    client = serve(held)
+    page = open_page(client, "en/de")
+    drop(page, {"a.txt": HELD_FILE})
+    expect(page.get_by_role("progressbar")).to_have_js_property("position", 1 / 3)
+    if told:
+        client.server.stop()
+    else:
+        for connection in [*client.server.server_state.connections]:
+            connection.loop.call_soon_threadsafe(connection.transport.abort)
+    message = "The server is shutting down" if told else "The server does not answer"
+    expect(page.get_by_label("Documents")).to_contain_text(message)
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+
+
+def test_a_pdf_comes_back_as_word(open_page, client):
+    page = open_page(client)
+    drop(page, {"a.PDF": pdf_of(SMALL)})
+    with page.expect_download() as started:
+        page.get_by_role("link").click()
+    assert started.value.suggested_filename == "a.de.docx"
+    assert [each.text for each in docx.Document(started.value.path()).paragraphs] == [KLEIN]
 
 
 def test_a_full_queue_is_told_and_waited_for(open_page, serve, held):

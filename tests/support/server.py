@@ -1,17 +1,23 @@
 """A real server on a loopback port, in a thread of the test's process."""
 
+import io
 import threading
 from contextlib import contextmanager
 from queue import SimpleQueue
 
 import requests
+from reportlab.pdfgen.canvas import Canvas
 
 from toolkit import Translator
+from toolkit.runtime.errors import StoppedError
 from toolkit.server.serve import Server, listen
 from toolkit.server.service import Service
 from toolkit.server.settings import Settings
 
 PATIENCE = 120  # seconds; only a broken test waits this long
+
+# With `line_by_line`, a `HeldTranslator` waits after 19 of its 57 characters.
+HELD_FILE = b"The house is small.\nPlease hold a line.\nThe garden is nice.\n"
 
 
 class Client:
@@ -30,9 +36,10 @@ class Client:
     def translate(self, q, source="en", target="de", **more):
         return self.post("/translate", json={"q": q, "source": source, "target": target, **more})
 
-    def upload(self, name, data, source="en", target="de", **more):
+    def upload(self, name, data, source="en", target="de", stream=False, **more):
         fields = {"source": source, "target": target, **more}
-        return self.post("/translate_file", data=fields, files={"file": (name, data)})
+        files = {"file": (name, data)}
+        return self.post("/translate_file", data=fields, files=files, stream=stream)
 
 
 @contextmanager
@@ -47,7 +54,7 @@ def serving(translator, **choices):
         try:
             yield client
         finally:
-            server.should_exit = True
+            server.stop()
             thread.join()
 
 
@@ -58,13 +65,24 @@ class HeldTranslator(Translator):
         super().__init__(model)
         self.release = threading.Event()
         self.held = SimpleQueue()  # each waiting call's `cancel`
+        self.stopped = SimpleQueue()  # the texts of each call that the runtime gave up
 
     def details(self, texts, **options):
         if any("hold" in text for text in texts):
             self.held.put(options["cancel"])
             while not self.release.wait(0.01) and not options["cancel"].is_set():
                 pass
-        return super().details(texts, **options)
+        try:
+            return super().details(texts, **options)
+        except StoppedError:
+            self.stopped.put(texts)
+            raise
+
+
+def pdf_of(text):
+    canvas = Canvas(io.BytesIO())
+    canvas.drawString(50, 700, text)
+    return canvas.getpdfdata()
 
 
 def answer(response):

@@ -22,6 +22,10 @@ def serve(
     max_characters: Annotated[int, Option(min=1, help="In a request.")] = Serving.characters,
     max_megabytes: Annotated[int, Option(min=1, help="In an upload.")] = Serving.megabytes,
     queue: Annotated[int, Option(min=1, help="The most requests at a time.")] = Serving.queue,
+    as_json: Annotated[bool, Option("--json", help="Print the address as JSON.")] = False,
+    exit_with_parent: Annotated[
+        bool, Option("--exit-with-parent", help="Stop when standard input, a pipe, closes.")
+    ] = False,
     beam: shared.Beam = None,
     engine: shared.Engine = ONNXRUNTIME,
     device: shared.Device = None,
@@ -33,6 +37,7 @@ def serve(
     with needs_extra("serve"):
         from toolkit.server.serve import serve
     access = api_key, allow_host or (), allow_origin or ()
-    settings = Serving(host, port, *access, max_characters, max_megabytes, queue, beam)
+    limits = max_characters, max_megabytes, queue
+    settings = Serving(host, port, *access, *limits, beam, as_json, exit_with_parent)
     backend = asdict(Backend.of(engine, device, static, provider))
     serve(Translator(shared.at_hand(model), threads=threads, **backend), settings)

@@ -17,6 +17,7 @@ from starlette.types import ASGIApp
 
 from toolkit.documents import FORMATS
 from toolkit.runtime.errors import InputError
+from toolkit.runtime.progress import Progress
 from toolkit.server import languages
 from toolkit.server.bodies import Wanted, read_parameters
 from toolkit.server.downloads import Downloads
@@ -33,7 +34,7 @@ from toolkit.server.messages import (
 )
 from toolkit.server.openapi import specification
 from toolkit.server.queue import Queue
-from toolkit.server.replies import reply, reply_to_error
+from toolkit.server.replies import reply, reply_to_error, reply_with_progress
 from toolkit.server.service import AUTO, Service
 from toolkit.server.settings import Settings
 
@@ -86,13 +87,8 @@ class _Api:
         if len(asked.file.data) > self._settings.file_bytes:
             raise InputError(f"the file is larger than the limit of {self._settings.megabytes} MB")
         self._downloads.check_room()
-        document = await self._queue.run(request, partial(self._service.translate_file, asked))
-        stem, suffix = asked.file.name.rsplit(".", 1)
-        if f".{suffix.lower()}" not in FORMATS[document.format]:  # a PDF has become text
-            suffix = FORMATS[document.format][0][1:]
-        key = self._downloads.add(f"{stem}.{asked.target}.{suffix}", document.data)
-        url = str(request.url_for("download_file", name=key))
-        return reply(TranslatedFile(url, document.warnings if asked.warnings else None))
+        work = partial(self._translated_file, request, asked)
+        return await reply_with_progress(request, work) if asked.progress else reply(await work())
 
     async def download_file(self, request: Request) -> Response:
         return self._downloads.fetch(request.path_params["name"], keep=request.method == "HEAD")
@@ -121,6 +117,18 @@ class _Api:
                 language=Pair(Named(AUTO, "Detect language"), target),
             )
         )
+
+    async def _translated_file(
+        self, request: Request, asked: FileParameters, progress: Progress | None = None
+    ) -> TranslatedFile:
+        work = partial(self._service.translate_file, asked, progress)
+        document = await self._queue.run(request, work)
+        stem, suffix = asked.file.name.rsplit(".", 1)
+        if f".{suffix.lower()}" not in FORMATS[document.format]:  # a PDF has become text or Word
+            suffix = FORMATS[document.format][0][1:]
+        key = self._downloads.add(f"{stem}.{asked.target}.{suffix}", document.data)
+        url = str(request.url_for("download_file", name=key))
+        return TranslatedFile(url, document.warnings if asked.warnings else None)
 
     async def _read(self, request: Request, kind: type[Wanted], most_bytes: int) -> Wanted:
         asked = await read_parameters(request, kind, most_bytes)

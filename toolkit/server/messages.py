@@ -44,7 +44,15 @@ class FileParameters(Parameters, kw_only=True):
     source: Source
     target: Target
     encoding: Annotated[Name, Meta(pattern="^[A-Za-z0-9_. -]+$")] = "utf-8"
+    columns: Text | list[Text] = []
+    bilingual: bool = False
+    output: Annotated[Name, Meta(examples=["docx"])] | None = None
     warnings: bool = False
+    progress: bool = False
+
+    @property
+    def column_names(self) -> list[str]:
+        return [self.columns] if isinstance(self.columns, str) else self.columns
 
 
 class Reply(Struct, rename="camel", omit_defaults=True):
@@ -69,6 +77,11 @@ class Translated(Reply):
     detected_language: Detection | list[Detection] | None = None
     alternatives: list[str | list[str]] | None = None
     warnings: list[Notice | list[Notice]] | None = None
+
+
+class FileProgress(Reply):
+    done: int  # characters
+    total: int
 
 
 class TranslatedFile(Reply):

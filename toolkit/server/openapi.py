@@ -6,6 +6,7 @@ import msgspec
 
 from toolkit.server import messages
 from toolkit.server.bodies import FORM, JSON, MULTIPART
+from toolkit.server.replies import JSON_LINES
 
 # A path, what it takes if it is posted to, and what it gives.
 _ROUTES: list[tuple[str, Any, Any]] = [
@@ -18,6 +19,7 @@ _ROUTES: list[tuple[str, Any, Any]] = [
 ]
 _REFERENCE = "#/components/schemas/{name}"
 _BYTES = {"type": "string", "format": "binary"}
+_STREAMED = "Done. With `progress`, JSON lines: the progress, and last the result or a failure."
 _FAILURES = {
     "400": "A parameter is missing or wrong, or past a limit.",
     "403": "The key is wrong, or the Host or Origin is not allowed.",
@@ -29,7 +31,8 @@ _FAILURES = {
 
 
 def specification() -> dict[str, Any]:
-    kinds = [messages.Failure, *(kind for _, *both in _ROUTES for kind in both if kind)]
+    line_kinds = [messages.FileProgress, messages.TranslatedFile, messages.Failure]
+    kinds = [*line_kinds, *(kind for _, *both in _ROUTES for kind in both if kind)]
     schemas, components = msgspec.json.schema_components(
         kinds, schema_hook=lambda upload: _BYTES, ref_template=_REFERENCE
     )
@@ -53,6 +56,9 @@ def specification() -> dict[str, Any]:
             others = () if takes is messages.FileParameters else (JSON, FORM)
             body = {"required": True, **content(takes, *others, MULTIPART)}
             paths[path] = {"post": {"requestBody": body, "responses": responses}}
+    streamed = paths["/translate_file"]["post"]["responses"]["200"]
+    streamed["description"] = _STREAMED
+    streamed["content"][JSON_LINES] = {"schema": {"anyOf": [schema_of[k] for k in line_kinds]}}
     return {
         "openapi": "3.1.0",
         "info": {"title": "edgemt", "version": "1"},

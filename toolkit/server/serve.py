@@ -1,15 +1,22 @@
-"""Listen, serve until Ctrl-C or SIGTERM, and let the requests in progress finish."""
+"""Listen, serve until told to stop, and let the requests in progress finish."""
 
 import asyncio
 import ipaddress
+import json
 import logging
+import os
 import socket
+import stat
+import sys
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
+from threading import Thread
 
 import python_multipart  # noqa: F401 (Starlette would miss it only at the first upload)
 import uvicorn
 
-from toolkit.runtime.errors import BundleError, EdgemtError
+from toolkit.runtime.errors import BundleError, EdgemtError, InputError
 from toolkit.runtime.translator import Translator
 from toolkit.server.app import create_app
 from toolkit.server.queue import Queue
@@ -31,6 +38,8 @@ def serve(translator: Translator, settings: Settings) -> None:
                 else "the model has no languages: it is plain text to text, and cannot be served"
             )
         server = Server(service, settings)
+        if settings.exit_with_parent:
+            _when_input_closes(server.stop)
         # Uvicorn handles the signal, and raises it again when it has shut down.
         with listen(settings) as listener, suppress(KeyboardInterrupt):
             server.run([listener])
@@ -51,6 +60,25 @@ def listen(settings: Settings) -> socket.socket:
     return listener
 
 
+def _when_input_closes(act: Callable[[], object]) -> None:
+    """However a parent ends, the system closes its pipes."""
+    mode = os.fstat(0).st_mode if sys.stdin else 0
+    if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):  # Node's pipes are sockets
+        raise InputError("--exit-with-parent needs a pipe from the parent as its standard input")
+    # On Windows, a read that waits on standard input can block a library that is being loaded.
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+
+    def wait() -> None:
+        with suppress(ConnectionError):
+            while os.read(pipe, 4096):
+                pass
+        act()
+
+    Thread(target=wait, name="edgemt-parent", daemon=True).start()
+
+
 class Server(uvicorn.Server):
     def __init__(self, service: Service, settings: Settings) -> None:
         self._settings, self._queue = settings, Queue(settings.queue)
@@ -65,10 +93,13 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
 
+    def stop(self) -> None:
+        self.should_exit = True
+
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        for listener in sockets or ():
-            self._announce(*listener.getsockname()[:2])
+        if sockets and not self.should_exit:
+            self._announce(*sockets[0].getsockname()[:2])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._queue.cancel_all)
@@ -81,5 +112,8 @@ class Server(uvicorn.Server):
             _log.warning("other machines can use this server, and it has no --api-key")
         if address.is_unspecified:
             host = "::1" if address.version == 6 else "127.0.0.1"
-        shown = f"[{host}]" if address.version == 6 else host
-        _log.info("Serving on http://%s:%d. Ctrl-C stops it.", shown, port)
+        url = f"http://[{host}]:{port}" if address.version == 6 else f"http://{host}:{port}"
+        if self._settings.as_json:
+            print(json.dumps({"url": url}), flush=True)
+        else:
+            _log.info("Serving on %s. Ctrl-C stops it.", url)

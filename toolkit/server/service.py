@@ -9,11 +9,12 @@ from typing import Any
 
 from toolkit.documents import TranslatedDocument, format_of, translate_document
 from toolkit.documents.document import extract
-from toolkit.documents.extraction import Context
+from toolkit.documents.extraction import Choices, Context
 from toolkit.documents.formats import format_named
 from toolkit.runtime.calls.options import DocumentOptions
 from toolkit.runtime.errors import LanguageError
 from toolkit.runtime.languages import naming
+from toolkit.runtime.progress import Progress
 from toolkit.runtime.results import Notice, Translation
 from toolkit.runtime.translator import Translator
 from toolkit.server import languages
@@ -78,11 +79,13 @@ class Service:
             shaped([answer.warnings for answer in answers]) if asked.warnings else None,
         )
 
-    def translate_file(self, asked: FileParameters, cancel: Event) -> TranslatedDocument:
+    def translate_file(
+        self, asked: FileParameters, progress: Progress | None, cancel: Event
+    ) -> TranslatedDocument:
         data, format, encoding = asked.file.data, format_of(asked.file.name), asked.encoding
         source, target, offered = asked.source, asked.target, self.languages()
-        auto = source.lower() == AUTO
-        prose = _prose(data, format, encoding, target) if auto or asked.warnings else ""
+        auto, columns = source.lower() == AUTO, asked.column_names
+        prose = _prose(data, format, encoding, target, columns) if auto or asked.warnings else ""
         if auto:
             source = languages.sources_of([prose], target, offered)[0].language
         if languages.are_same(source, target, offered):
@@ -90,7 +93,17 @@ class Service:
         if auto and (lack := self._lack(source, target, offered)):
             raise LanguageError(lack)
         options = DocumentOptions(source=source, target=target, beam=self.beam, cancel=cancel)
-        document = translate_document(self.translator, data, format, encoding=encoding, **options)
+        document = translate_document(
+            self.translator,
+            data,
+            format,
+            encoding=encoding,
+            columns=columns,
+            bilingual=asked.bilingual,
+            output=asked.output,
+            progress=progress,
+            **options,
+        )
         if asked.warnings and not any(map(str.isalpha, prose)):
             return replace(document, warnings=(_NO_TEXT, *document.warnings))
         return document
@@ -118,9 +131,11 @@ class Service:
             return [_Answer(document.data.decode(), document.warnings) for document in documents]
 
 
-def _prose(data: bytes, format: str, encoding: str, target: str) -> str:
+def _prose(
+    data: bytes, format: str, encoding: str, target: str, columns: Sequence[str] = ()
+) -> str:
     """A document's text without its markup, to tell its language from."""
-    context = Context(lambda: naming.standard_code(target))
+    context = Context(lambda: naming.standard_code(target), Choices(columns))
     segments = extract(data, format_named(format), encoding, context).segments
     texts = ((part if isinstance(part, str) else " " for part in s.parts) for s in segments)
     return "\n".join(map("".join, texts))

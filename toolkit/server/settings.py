@@ -21,6 +21,8 @@ class Settings:
     megabytes: int = 20  # in one upload
     queue: int = 64
     beam: int | None = None
+    as_json: bool = False  # how the address is announced
+    exit_with_parent: bool = False
 
     def __post_init__(self) -> None:
         # Both are what an unset shell variable gives, and both would open the server up.

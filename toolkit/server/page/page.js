@@ -8,6 +8,7 @@ const [source, target, text, translation, key, swap, copy, state, count, error, 
 const SHOWN_WARNINGS = 20;
 const BUSY_PAUSE_MS = 1000;
 const SURE_PERCENT = 50;
+const NO_ANSWER = "the server does not answer. It may have been stopped.";
 // A sentence that names an argument, a flag or a command is for whoever runs the server.
 const ADVICE = /`(source|target|model|encoding|format)\b|\s--[a-z]|\bedgemt [a-z]/;
 
@@ -17,7 +18,7 @@ let typing = new AbortController();
 
 async function ask(path, options = {}, onBusy = null) {
   const response = await fetch(path, options).catch(() => {
-    throw new Error("the server does not answer. It may have been stopped.");
+    throw new Error(NO_ANSWER);
   });
   if (response.ok) return response;
   if (response.status === 429) {
@@ -26,8 +27,20 @@ async function ask(path, options = {}, onBusy = null) {
     return ask(path, options, onBusy);
   }
   const reply = await response.json().catch(() => ({ error: response.statusText }));
-  // The rest of a 500 is about the server's own files.
-  throw new Error(response.status === 500 ? sentences(reply.error)[0] : reply.error);
+  throw new Error(response.status === 500 ? causeOf(reply.error) : reply.error);
+}
+
+// They end early if the connection breaks.
+async function* jsonLines(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  while (true) {
+    const { value, done } = await reader.read().catch(() => ({ done: true }));
+    if (done) return;
+    const lines = (rest + value).split("\n");
+    rest = lines.pop();
+    yield* lines.map((line) => JSON.parse(line));
+  }
 }
 
 function plainly(message) {
@@ -55,6 +68,7 @@ function remember(storage, name, value) {
 const askJson = async (...request) => (await ask(...request)).json();
 const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 const sentences = (message) => message.split(/(?<=\.) (?=[A-Z])/);
+const causeOf = (message) => sentences(message)[0]; // the rest is about the server's own files
 const number = (value) => value.toLocaleString("en");
 const language = (code) => languages.find((each) => each.code === code);
 const nameOf = (code) => language(code)?.name ?? new Intl.DisplayNames("en", { type: "language" }).of(code);
@@ -150,49 +164,87 @@ async function copyTranslation() {
 // Documents
 
 async function addDocuments(files) {
-  const starts = [...files].map((upload) => {
-    const row = document.getElementById("document").content.firstElementChild.cloneNode(true);
-    row.querySelector(".name").textContent = upload.name;
-    row.querySelector(".hint").textContent = "Waiting…";
-    row.querySelector("select").onchange = () => translateDocument(upload, choices(), row);
-    document.getElementById("documents").prepend(row);
-    row.scrollIntoView({ block: "nearest" });
-    return translateDocument.bind(null, upload, choices(), row);
-  });
-  for (const start of starts) await start();
+  for (const start of [...files].map(addDocument)) await start();
 }
 
-async function translateDocument(upload, chosen, row) {
-  const [progress, link, encoding, fault, notes] =
-    [".hint", "a", "select", ".error", ".warnings"].map((part) => row.querySelector(part));
-  const showProgress = (note) => (progress.textContent = note);
-  showProgress("Translating…");
+// Adds its row, and gives the function that starts its translation.
+function addDocument(upload) {
+  const row = document.getElementById("document").content.firstElementChild.cloneNode(true);
+  let attempt;
+  const prepare = () => {
+    attempt?.abort();
+    attempt = new AbortController();
+    showWork(row, "Waiting…");
+    return translateDocument.bind(null, upload, choices(), row, attempt.signal);
+  };
+  row.querySelector(".name").textContent = upload.name;
+  row.querySelector("select").onchange = () => prepare()();
+  row.querySelector("button").onclick = () => {
+    attempt.abort(); // which also stops the server's work on it
+    endWork(row, "Cancelled");
+  };
+  document.getElementById("documents").prepend(row);
+  row.scrollIntoView({ block: "nearest" });
+  return prepare();
+}
+
+async function translateDocument(upload, chosen, row, signal) {
+  const [link, encoding, fault, notes] =
+    ["a", "select", ".error", ".warnings"].map((part) => row.querySelector(part));
   fault.textContent = "";
   notes.replaceChildren();
   link.hidden = true;
   try {
-    if (upload.size > settings.fileSizeLimit) {
-      throw new Error(`the file is larger than the limit of ${settings.fileSizeLimit / 1e6} MB`);
-    }
-    const body = new FormData();
-    const fields = { ...chosen, encoding: encoding.value, file: upload };
-    for (const [name, value] of Object.entries(fields)) body.append(name, value);
-    const reply = await askJson("translate_file", { method: "POST", body }, showProgress);
+    const reply = await sendDocument(upload, { ...chosen, encoding: encoding.value }, row, signal);
     // The server gives it out once, so the page keeps it.
-    const result = await ask(`download_file/${reply.translatedFileUrl.split("/").pop()}`);
+    const result = await ask(`download_file/${reply.translatedFileUrl.split("/").pop()}`, { signal });
     const nothing = reply.warnings.find(({ kind }) => kind === "no-text");
     if (nothing) throw new Error(nothing.message);
     link.href = URL.createObjectURL(await result.blob());
-    const suffix = reply.translatedFileUrl.split(".").pop(); // a PDF has become text
+    const suffix = reply.translatedFileUrl.split(".").pop();
     link.download = upload.name.replace(/\.[^.]*$/, `.${chosen.target}.${suffix}`);
     link.textContent = `Save ${link.download}`;
     link.hidden = false;
     showWarnings(notes, reply.warnings);
   } catch (failure) {
+    if (signal.aborted) return;
     fault.textContent = plainly(failure.message);
     if (failure.message.includes("encoding")) encoding.parentElement.hidden = false;
   }
-  showProgress("");
+  endWork(row, "");
+}
+
+async function sendDocument(upload, chosen, row, signal) {
+  signal.throwIfAborted();
+  if (upload.size > settings.fileSizeLimit) {
+    throw new Error(`the file is larger than the limit of ${settings.fileSizeLimit / 1e6} MB`);
+  }
+  const body = new FormData();
+  const output = /\.pdf$/i.test(upload.name) ? "docx" : "";
+  const fields = { ...chosen, output, progress: true, file: upload };
+  for (const [name, value] of Object.entries(fields)) body.append(name, value);
+  showWork(row, "Translating…");
+  const response = await ask("translate_file", { method: "POST", body, signal }, (note) => showWork(row, note));
+  for await (const line of jsonLines(response)) {
+    if (line.error) throw new Error(causeOf(line.error));
+    if (line.translatedFileUrl) return line;
+    showWork(row, "Translating…", line.done / line.total);
+  }
+  throw new Error(NO_ANSWER);
+}
+
+function showWork(row, note, share = 0) {
+  const bar = row.querySelector("progress");
+  if (share) bar.value = share;
+  else bar.removeAttribute("value"); // it then shows only that there is work
+  bar.hidden = row.querySelector("button").hidden = false;
+  const hint = row.querySelector(".hint");
+  if (hint.textContent !== note) hint.textContent = note; // or a screen reader would repeat it
+}
+
+function endWork(row, note) {
+  row.querySelector("progress").hidden = row.querySelector("button").hidden = true;
+  row.querySelector(".hint").textContent = note;
 }
 
 function acceptDrops() {
