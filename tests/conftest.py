@@ -1,6 +1,7 @@
 """Session fixtures are shared: copy a checkpoint or bundle before changing it."""
 
 import os
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -136,6 +137,16 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("EDGEMT_DATA does not name a folder of evaluation data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def npm_example(built):
+    """The name of an example for JavaScript -> a copy with its packages."""
+    from tests.support.node import install_example
+
+    if not shutil.which("npm"):
+        pytest.skip("needs Node and npm")
+    return lambda name: built(f"examples/{name}", partial(install_example, name))
 
 
 def _export(checkpoint, out):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import onnx
 
+from toolkit.export.graphs.builder import graphs_in
 from toolkit.export.graphs.standalone import Standalone
 from toolkit.export.resources import require_room
 from toolkit.export.standalone.tokenizers import tokenizer_files
@@ -39,7 +40,7 @@ def pack_standalone(
     of_targets = {name for each in manifest.targets.values() for name in each.files}
     papers = manifest.files.keys() - of_targets - manifest.tokenizer_files  # such as LICENSE
     files = {NOTICE: notice_of(manifest)} | {name: bundle.read(name) for name in papers}
-    files |= tokenizer_files(bundle, direction)
+    files |= tokenizer_files(bundle)
     with staged_folder(out) as folder, scratch_folder(out) as scratch:
         files[MODEL] = _model(bundle, write_plain(weights, scratch / WEIGHTS), direction)
         for name, content in files.items():
@@ -69,7 +70,7 @@ def _require_room(bundle: Bundle, weights: Weights, out: Path) -> None:
         for name, stored in weights.items()
     )
     if size > _MOST_BYTES:
-        remedies = {"float32": "Quantize it first.", "int8": "Quantize it with `bits=4`."}
+        remedies = {"float32": "Quantize it first.", "int8": "Quantize the float one to 4 bits."}
         raise BundleError(
             f"{bundle.path} has {megabytes(size)} of weights, and one ONNX file holds "
             f"{megabytes(_MOST_BYTES)}. "
@@ -81,7 +82,7 @@ def _require_room(bundle: Bundle, weights: Weights, out: Path) -> None:
 def _model(bundle: Bundle, weights: Weights, direction: Direction) -> bytes:
     manifest = bundle.manifest
     model = Standalone(manifest.architecture, weights).translator(manifest.tokenizer, direction)
-    for tensor in model.graph.initializer:
+    for tensor in (tensor for graph in graphs_in(model.graph) for tensor in graph.initializer):
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             tensor.ClearField("external_data")
             tensor.ClearField("data_location")

@@ -1,0 +1,191 @@
+"""A bundle's vocabularies in the format of the tokenizers library, under the model's own ids.
+
+That library finds a special token in any text that spells it. So here a special token is an
+ordinary one whose name starts with a space: no text yields it, and decoding drops it.
+"""
+
+import base64
+import json
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+import numpy as np
+from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore
+
+from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.bundle.manifest import Vocabulary
+from toolkit.runtime.errors import BundleError
+from toolkit.runtime.tokenizer.listed import TokenList
+from toolkit.runtime.tokenizer.sentencepiece import ID_TYPE, IdMap
+
+Json = dict[str, Any]
+_PIECE = ModelProto.SentencePiece
+_PARTS = {"version": "1.0", "truncation": None, "padding": None, "added_tokens": []}
+_STRIP = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
+
+
+def tokenizer_files(bundle: Bundle) -> dict[str, bytes]:
+    spec, shape = bundle.manifest.tokenizer, bundle.manifest.architecture
+    special = {*spec.special, spec.eos}
+    # Two vocabularies may give one id to different tokens.
+    source_special = special if spec.source == spec.target else {*spec.source_suffix}
+    source = _tokenizer(bundle, spec.source, shape.source_vocabulary, source_special, reads=True)
+    target = _tokenizer(bundle, spec.target, shape.target_vocabulary, special, reads=False)
+    files = {"tokenizer.json": source | {"post_processor": _closing(source, spec.source_suffix)}}
+    if target != source:
+        files["target-tokenizer.json"] = target | {"post_processor": _closing(target, [spec.eos])}
+    return {name: json.dumps(its, ensure_ascii=False).encode() for name, its in files.items()}
+
+
+def _tokenizer(
+    bundle: Bundle, vocabulary: Vocabulary, size: int, special: Collection[int], reads: bool
+) -> Json:
+    content, hidden = bundle.read(vocabulary.file), {*special, *vocabulary.reserved}
+    if vocabulary.kind == "bpe":
+        parts = _byte_pairs(json.loads(content), hidden)
+    elif vocabulary.kind == "listed":
+        parts = _listed(msgspec.json.decode(content, type=TokenList), hidden)
+    else:
+        parts = _sentencepiece(bundle, vocabulary, size, hidden, reads)
+    steps = [_replace(r"^ [\s\S]+", ""), *parts.pop("decoders")]
+    return _PARTS | parts | {"decoder": {"type": "Sequence", "decoders": steps}}
+
+
+def _sentencepiece(
+    bundle: Bundle, vocabulary: Vocabulary, size: int, hidden: set[int], reads: bool
+) -> Json:
+    proto = ModelProto.FromString(bundle.read(vocabulary.file))
+    kind, pieces, spec = proto.trainer_spec.model_type, proto.pieces, proto.normalizer_spec
+    if kind not in (TrainerSpec.UNIGRAM, TrainerSpec.BPE):
+        raise BundleError(
+            f"{vocabulary.file} is neither unigram nor BPE, as tokenizer.json must be"
+        )
+    ids, extra = list(range(len(pieces))), {}
+    if vocabulary.id_map:
+        id_map = msgspec.msgpack.decode(bundle.read(vocabulary.id_map), type=IdMap)
+        ids, extra = np.frombuffer(id_map.ids, ID_TYPE).tolist(), id_map.extra
+    unknown = next(
+        id_ for id_, piece in zip(ids, pieces, strict=True) if piece.type == _PIECE.UNKNOWN
+    )
+    lowest = min(piece.score for piece in pieces)
+    # The other side's tokens are read only in place of an unknown character, at its score.
+    readable = kind == TrainerSpec.BPE or not reads
+    tokens = {id_: (text, lowest - 10) for text, id_ in extra.items() if readable or len(text) == 1}
+    for id_, piece in zip(ids, pieces, strict=True):
+        if piece.type in (_PIECE.CONTROL, _PIECE.UNKNOWN):
+            hidden.add(id_)
+        if id_ != unknown or piece.type == _PIECE.UNKNOWN:
+            tokens[id_] = piece.piece, piece.score
+    hidden |= {token.id for token in vocabulary.added if token.hidden}
+    tokens |= {
+        token.id: (token.text, lowest) for token in vocabulary.added if token.id not in tokens
+    }
+    vocab = []
+    for id_ in range(size):
+        text, score = tokens.get(id_, (f"<{id_}>", lowest))
+        vocab.append([text if id_ in tokens and id_ not in hidden else f" {text}", score])
+
+    fallback = proto.trainer_spec.byte_fallback
+    model: Json = {"type": "Unigram", "unk_id": unknown, "vocab": vocab}
+    if kind == TrainerSpec.BPE:
+        known = {vocab[id_][0]: vocab[id_][1] for id_ in ids}
+        model = {"type": "BPE", "unk_token": vocab[unknown][0], "fuse_unk": True}
+        model |= {
+            "vocab": {text: id_ for id_, (text, _) in enumerate(vocab)},
+            "merges": _merges(known),
+        }
+    steps = []
+    if charsmap := base64.b64encode(spec.precompiled_charsmap).decode():
+        steps.append({"type": "Precompiled", "precompiled_charsmap": charsmap})
+    if spec.remove_extra_whitespaces:
+        steps += _replace("^ +| +$", ""), _replace(" {2,}", " ")
+    scheme = "always" if spec.add_dummy_prefix else "never"
+    by_word = not any("▁" in piece.piece[1:] for piece in pieces)
+    added = [
+        {"id": token.id, "content": token.text, "single_word": token.whole_word, "special": False}
+        | {"lstrip": not token.keeps_space, "rstrip": False, "normalized": token.normalized}
+        for token in vocabulary.added
+        if not token.hidden
+    ]
+    bytes_ = [{"type": "ByteFallback"}] * fallback
+    return {
+        "added_tokens": added,
+        "normalizer": {"type": "Sequence", "normalizers": steps},
+        "pre_tokenizer": {
+            "type": "Metaspace",
+            "replacement": "▁",
+            "prepend_scheme": scheme,
+            "split": by_word,
+        },
+        "model": model | {"byte_fallback": fallback},
+        "decoders": [
+            _replace("▁", " "),
+            *bytes_,
+            {"type": "Fuse"},
+            _replace("^ +| +$" if vocabulary.id_map else "^ +", ""),
+        ],
+    }
+
+
+def _merges(scores: dict[str, float]) -> list[list[str]]:
+    """SentencePiece joins first the two neighbours that make the best-scored piece."""
+    return [
+        [text[:cut], text[cut:]]
+        for text in sorted(scores, key=scores.__getitem__, reverse=True)
+        for cut in range(1, len(text))
+        if text[:cut] in scores and text[cut:] in scores
+    ]
+
+
+def _byte_pairs(content: Json, hidden: set[int]) -> Json:
+    vocab = content["model"]["vocab"]
+    content["model"]["vocab"] = {" " * (id_ in hidden) + text: id_ for text, id_ in vocab.items()}
+    content["model"]["unk_token"] = None  # every byte has a token
+    return content | {"decoders": [content["decoder"]]}
+
+
+def _listed(listed: TokenList, hidden: set[int]) -> Json:
+    names = [" " * (id_ in hidden) + text for id_, text in enumerate(listed.tokens)]
+    unknown = " <unk>" if listed.unknown is None else names[listed.unknown]
+    pattern = (r"[\s\S]" if " " in names else r"\S") if listed.characters else r"\S+"
+    spaced = [] if listed.characters else [_replace(r"^(?=[\s\S])", " ")]
+    return {
+        "normalizer": None,
+        "pre_tokenizer": {
+            "type": "Split",
+            "pattern": {"Regex": pattern},
+            "behavior": "Removed",
+            "invert": True,
+        },
+        "model": {
+            "type": "WordLevel",
+            "unk_token": unknown,
+            "vocab": {text: id_ for id_, text in enumerate(names)},
+        },
+        "decoders": [*spaced, {"type": "Fuse"}, *[_STRIP] * len(spaced)],
+    }
+
+
+def _closing(tokenizer: Json, suffix: Collection[int]) -> Json:
+    vocab = tokenizer["model"]["vocab"]
+    by_id = (
+        {id_: text for text, id_ in vocab.items()}
+        if isinstance(vocab, dict)
+        else [text for text, _ in vocab]
+    )
+    names = {by_id[id_]: id_ for id_ in suffix}
+    ending = [{"SpecialToken": {"id": name, "type_id": 0}} for name in names]
+    first, second = ({"Sequence": {"id": side, "type_id": 0}} for side in "AB")
+    return {
+        "type": "TemplateProcessing",
+        "single": [first, *ending],
+        "pair": [first, second, *ending],
+        "special_tokens": {
+            name: {"id": name, "ids": [id_], "tokens": [name]} for name, id_ in names.items()
+        },
+    }
+
+
+def _replace(pattern: str, content: str) -> Json:
+    return {"type": "Replace", "pattern": {"Regex": pattern}, "content": content}
