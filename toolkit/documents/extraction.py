@@ -29,12 +29,16 @@ class Entry:
     end: int
     value: str = ""
     children: Sequence["Entry"] = ()
+    lead: int = 0  # characters before `start`: its own comments, which come and go with it
+    states: frozenset[str] = frozenset()  # in a group's opening: a language, an anchor, a prefix
 
 
 @dataclass(frozen=True)
 class Entries:
     members: Sequence[Entry]
     separator: str = ""  # between the members of a group, besides spaces and comments
+    start: int = 0  # of the opening of the group that holds them all, if there is one
+    states: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from toolkit.documents.extraction import Entries, Entry
+from toolkit.runtime.errors import InputError
 
 Key = tuple[str, ...]
 
@@ -26,59 +28,79 @@ class Merge:
     def text(self, old: Entries, new: Entries) -> str:
         if not old.members:
             return self.new
-        return self._group((), Entry("", 0, len(self.old), "", old.members), new.members) or ""
+        if old.separator != new.separator:
+            raise InputError("only one of it and its source is written in braces. Make them alike.")
+        before, after = (
+            Entry("", root.start, len(text), children=root.members, states=root.states)
+            for root, text in ((old, self.old), (new, self.new))
+        )
+        return self.old[: old.start] + (self._group((), before, after) or "")
 
-    def _group(self, above: Key, parent: Entry, fresh: Sequence[Entry]) -> str | None:
+    def _group(self, above: Key, parent: Entry, counterpart: Entry | None) -> str | None:
         """None if no member is left, and the source has no such group."""
-        members, indent = parent.children, _indent(self.old, parent.children[0].start)
-        gaps = self._gaps(self.old, members)
-        counterparts = {entry.key: entry for entry in fresh}
-        added = self._added(above, members, fresh, indent)
-        pieces = added.pop(None, [])
-        for entry, gap in zip(members, gaps, strict=True):
-            body = self._member((*above, entry.key), entry, counterparts.get(entry.key), indent)
-            pieces += [] if body is None else [(gap, body)]
-            pieces += added.pop(entry.key, [])
-        if above and not pieces and not fresh:
-            return None
+        members, fresh = parent.children, counterpart.children if counterpart else ()
+        indent, gaps = _indent(self.old, members[0].start), self._gaps(self.old, members)
         spaces = (gap for gap in (*gaps, *self._gaps(self.new, fresh)) if gap)
         usual = _space_before(next(spaces, "\n"), indent)
-        bodies = (gap + body if gap[:1].isspace() else usual + gap + body for gap, body in pieces)
-        head, tail = (
-            self.old[parent.start : members[0].start],
-            self.old[members[-1].end : parent.end],
-        )
-        return head + self.separator.join(bodies).lstrip() + tail
+        counterparts = {entry.key: entry for entry in fresh}
+        added = self._added(above, members, fresh, indent)
+        pieces = [usual + body for body in added.pop(None, [])]
+        loose = ""  # what stood between members that are gone, and was not their own
+        for entry, gap in zip(members, [usual, *gaps], strict=True):
+            body = self._member((*above, entry.key), entry, counterparts.get(entry.key), indent)
+            if body is None:
+                loose += gap.rstrip()
+            else:
+                gap = gap if gap[:1].isspace() else usual + gap
+                if loose.count("\n") and gap.count("\n") == 1:  # so that it stays apart
+                    gap = f"\n{gap}"
+                pieces.append(loose + gap + self.old[_top(entry) : entry.start] + body)
+                loose = ""
+            pieces += (usual + body for body in added.pop(entry.key, []))
+        if above and not pieces and not fresh:
+            return None
+        head, tail = self._head(parent, counterpart), self.old[members[-1].end : parent.end]
+        return head + (self.separator.join(pieces) + loose).lstrip() + tail
+
+    def _head(self, old: Entry, new: Entry | None) -> str:
+        """A group's opening stays, unless it lacks something that the new members rely on."""
+        head = self.old[old.start : _top(old.children[0])]
+        if new and new.children and not new.states <= old.states:
+            return self.new[new.start : _top(new.children[0])].rstrip() + head[len(head.rstrip()) :]
+        return head
 
     def _member(self, key: Key, old: Entry, new: Entry | None, indent: str) -> str | None:
         if old.children and (new is None or new.children):
-            return self._group(key, old, new.children if new else ())
+            return self._group(key, old, new)
         if new and any(leaf in self.taken for leaf, _ in leaves([new], key[:-1])):
             return self._moved(new.start, new.end, indent)
         return None if key in self.removed else self.old[old.start : old.end]
 
     def _added(
         self, above: Key, members: Sequence[Entry], fresh: Sequence[Entry], indent: str
-    ) -> dict[str | None, list[tuple[str, str]]]:
+    ) -> dict[str | None, list[str]]:
         """New members with their comments, by the existing one that they follow."""
         present, last = {entry.key for entry in members}, None
-        added: dict[str | None, list[tuple[str, str]]] = {}
-        for entry, gap in zip(fresh, self._gaps(self.new, fresh), strict=True):
+        added: dict[str | None, list[str]] = {}
+        for entry in fresh:
             if entry.key in present:
                 last = entry.key
             elif any(key in self.taken for key, _ in leaves([entry], above)):
-                start = entry.start - (0 if self.separator else len(gap.lstrip()))
-                added.setdefault(last, []).append(("", self._moved(start, entry.end, indent)))
+                added.setdefault(last, []).append(self._moved(_top(entry), entry.end, indent))
         return added
 
     def _moved(self, start: int, end: int, indent: str) -> str:
-        return self.new[start:end].replace(f"\n{_indent(self.new, start)}", f"\n{indent}")
+        own = _indent(self.new, start)
+        return re.sub(rf"\n{own}(?=.)", f"\n{indent}", self.new[start:end])
 
     def _gaps(self, text: str, members: Sequence[Entry]) -> list[str]:
-        """The spaces and comments before each member; those before the first are its group's."""
-        ends = [*(entry.start for entry in members[:1]), *(entry.end for entry in members)]
-        gaps = (text[end : entry.start] for end, entry in zip(ends, members, strict=False))
+        """The spaces and loose comments between the members."""
+        gaps = (text[last.end : _top(entry)] for last, entry in pairwise(members))
         return [gap.replace(self.separator, "", 1) for gap in gaps]
+
+
+def _top(entry: Entry) -> int:
+    return entry.start - entry.lead
 
 
 def _indent(text: str, place: int) -> str:

@@ -130,10 +130,11 @@ def _by_entry(
                 {old.keys[n] for n in plan.remove},
             )
             merge = Merge(file.text, new, taken, removed, old.entries.separator)
+            with _naming(f"{out} cannot be updated"):
+                merged = merge.text(old.entries, read_entries(source.format, new))
+                read_entries(source.format, merged)  # a new alias may need an anchor that is gone
             with staged_file(out) as staged:
-                staged.write_bytes(
-                    file.saved(merge.text(old.entries, read_entries(source.format, new)))
-                )
+                staged.write_bytes(file.saved(merged))
                 if lost := sorted(filter(plan.is_corrected, plan.remove)):
                     message = (
                         "%s: corrected messages were removed from the source: %s. They are in %s."

@@ -11,7 +11,8 @@ _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _STRINGS = rf"\s*{_STRING}(?:\s*+{_STRING})*+"
 _COMMENTS = re.compile(r"(?:\s*+#.*+)*+\s*+")
 _ENTRY = re.compile(
-    rf"(?:msgctxt{_STRINGS}\s*)?msgid(?P<id>{_STRINGS})\s*(?:msgid_plural(?P<plural>{_STRINGS})\s*)?"
+    rf"(?:msgctxt(?P<context>{_STRINGS})\s*)?msgid(?P<id>{_STRINGS})\s*"
+    rf"(?:msgid_plural(?P<plural>{_STRINGS})\s*)?"
     rf"(?P<forms>(?(plural)msgstr\[0\]{_STRINGS}(?:\s*msgstr\[[0-9]\]{_STRINGS})*+|msgstr{_STRINGS}))"
 )
 _ESCAPES = dict(zip('ntrabfv"\\', '\n\t\r\a\b\f\v"\\', strict=True))
@@ -37,6 +38,14 @@ class Entry:
         flags = " ".join(re.findall(r"(?m)^#,(.*)", self.comments))
         return re.findall(r"(?<![^\s,])(?!no-|impossible-)(?:possible-)?([^\s,]+)-format\b", flags)
 
+    @property
+    def context(self) -> str | None:
+        return self.match["context"] and _unquoted(self.match["context"])
+
+    @property
+    def is_fuzzy(self) -> bool:
+        return bool(re.search(r"(?m)^#,.*\bfuzzy\b", self.comments))
+
     def filled(self, forms: list[str]) -> Edit:
         names = [f"msgstr[{n}]" for n in range(len(forms))] if self.plural else ["msgstr"]
         lines = (f"{name} {quoted(form)}" for name, form in zip(names, forms, strict=True))
@@ -45,7 +54,7 @@ class Entry:
     def marked_fuzzy(self) -> list[Edit]:
         start = self.match.start() - len(self.comments)
         flags = list(re.finditer(r"(?m)^#,.*", self.comments))
-        if any(re.search(r"\bfuzzy\b", line[0]) for line in flags):
+        if self.is_fuzzy:
             return []
         if flags:  # gettext reads only the last such line
             return [(start + flags[-1].start(), start + flags[-1].start() + 2, "#, fuzzy,")]

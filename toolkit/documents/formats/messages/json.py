@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from toolkit.documents.extraction import Context, Entries, Entry, Extraction, Translations
 from toolkit.documents.formats.messages.keys import has_underscore_keys
-from toolkit.documents.formats.messages.message import Message
+from toolkit.documents.formats.messages.message import Message, is_prose
 from toolkit.documents.limits import check_depth, too_deep
 from toolkit.documents.segments import line_namer, spliced
 from toolkit.runtime.errors import LineError
@@ -18,11 +18,6 @@ _KEY = re.compile(rf"\s*,?\s*({_STRING})\s*:\s*")
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 _MESSAGE_KEYS = {"message", "defaultMessage"}
 _NOTES = {"description", "placeholders"}  # beside a message, as in a browser extension
-_DATE_FIELD = "(?:y++|Y++|M++|d++|D++|h++|H++|m++|s++)"
-# A locale's tag or a date's pattern, such as en-US or YYYY-MM-DD.
-_SETTING = re.compile(
-    rf"[a-z]{{2}}[-_](?:[A-Z]{{2}}|Han[st])|{_DATE_FIELD}(?:[-/.:, ]++{_DATE_FIELD})++"
-)
 
 
 class _Object(list[tuple[str, object]]):
@@ -102,8 +97,7 @@ def _wanted(node: object, wanted: bool, depth: int = 0) -> Iterator[str | None]:
     """Each string value in order, or None for one that is meant for programs or translators."""
     check_depth(depth)
     if isinstance(node, str):
-        prose = not (_SETTING.fullmatch(node) or re.search("[\ud800-\udfff]", node))
-        yield node if wanted and prose else None
+        yield node if wanted and is_prose(node) else None
     elif isinstance(node, _Object):
         keys = {key for key, value in node if isinstance(value, str)}
         described = keys & _MESSAGE_KEYS and {key for key, _ in node} <= _MESSAGE_KEYS | _NOTES

@@ -1,5 +1,6 @@
-"""One message of a JSON file or a catalogue: its segments, and its translation's text."""
+"""One message of a locale file: its segments, and its translation's text."""
 
+import re
 from collections.abc import Collection
 
 from toolkit.documents.extraction import Context, Translations
@@ -7,6 +8,21 @@ from toolkit.documents.formats.messages import icu
 from toolkit.documents.formats.messages.keys import Keyed
 from toolkit.documents.formats.messages.syntax import Syntax
 from toolkit.documents.segments import Kind, Mark, Part, Segment, text_of
+
+_DATE_FIELD = "(?:y++|Y++|M++|d++|D++|h++|H++|m++|s++)"
+# A locale's tag or a date's pattern, such as en-US or YYYY-MM-DD.
+_SETTING = re.compile(
+    rf"[a-z]{{2}}[-_](?:[A-Z]{{2}}|Han[st])|{_DATE_FIELD}(?:[-/.:, ]++{_DATE_FIELD})++"
+)
+
+
+def is_prose(value: str) -> bool:
+    return not (_SETTING.fullmatch(value) or re.search("[\ud800-\udfff]", value))
+
+
+def likely_formats(message: str) -> list[str]:
+    """Where a file names none. Ruby's %{name} and a template's {{name}} are not ICU's."""
+    return ["icu"] if re.search(r"(?<![%{])\{(?!\{)", message) else []
 
 
 class Message:

@@ -7,8 +7,10 @@ from itertools import zip_longest
 
 from babel.messages.plurals import PLURALS, get_plural
 
-from toolkit.documents.extraction import Context, Extraction, Translations
+from toolkit.documents import extraction
+from toolkit.documents.extraction import Context, Entries, Extraction, Translations
 from toolkit.documents.formats.messages.catalogue import Entry, quoted, read_entries
+from toolkit.documents.formats.messages.entries import distinct
 from toolkit.documents.formats.messages.keys import has_underscore_keys
 from toolkit.documents.formats.messages.message import Message
 from toolkit.documents.formats.messages.syntax import Syntax
@@ -17,6 +19,7 @@ from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages import naming
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
+_REMARK = re.compile(r"[ \t]*#.*")
 # These ask for the translators' names or for a setting. Left empty, each has its default.
 _REQUEST = re.compile(
     r'msgctxt\s*"(?:NAME|EMAIL|ROLES|CREDIT_FOR)[ _](?:OF[ _])?TRANSLATORS"'
@@ -54,6 +57,19 @@ def extract(text: str, context: Context) -> Extraction[str]:
     return Extraction(segments, apply)
 
 
+def entries(text: str) -> Entries:
+    return Entries(distinct(map(_keyed, read_entries(text))))
+
+
+def _keyed(entry: Entry) -> extraction.Entry:
+    """With its comments, since they hold its flags. A template's header changes with every date."""
+    start, end = entry.match.start() - len(entry.comments.lstrip()), entry.match.end()
+    key = entry.id if entry.context is None else f"{entry.id} (context: {entry.context})"
+    value = "" if entry.is_header else repr((entry.plural, entry.forms, entry.is_fuzzy))
+    remark = _REMARK.match(entry.match.string, end)
+    return extraction.Entry(key, start, remark.end() if remark else end, value)
+
+
 def _completed(header: str, context: Context, needs_plurals: bool) -> str:
     """The header, with what a template leaves open filled in."""
     stated = _field(header, "Language")
@@ -65,6 +81,8 @@ def _completed(header: str, context: Context, needs_plurals: bool) -> str:
     if not re.search(r"(?i)charset=utf-8", _field(header, "Content-Type")):
         header = _with_field(header, "Content-Type", "text/plain; charset=UTF-8")
     rule = _field(header, "Plural-Forms")
+    # An update may bring a template its first plural, and keeps the header.
+    needs_plurals |= not stated and naming.short_code(context.language()) in PLURALS
     if not _RULE.search(rule) and (needs_plurals or rule):
         header = _with_field(header, "Plural-Forms", _usual_rule(context.language()))
     return header

@@ -1,12 +1,11 @@
-"""Find the text of an SRT or WebVTT file, and who says what in each cue."""
+"""Find who says what in each cue."""
 
-import html
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from toolkit.documents.formats.subtitles.rolling import Cue, originals
+from toolkit.documents.formats.subtitles.rolling import Shown, originals
 from toolkit.documents.layout import joint
 from toolkit.documents.segments import (
     Kind,
@@ -14,23 +13,15 @@ from toolkit.documents.segments import (
     Part,
     has_words,
     is_kind,
-    lift,
     merged,
     partners,
     text_of,
 )
-from toolkit.runtime.errors import InputError, LineError
 
 NOTES = "♪♫♬♩🎵🎶"
 _DOTS = r"(?:\.(?: ?\.){1,8}|…{1,2})"
 STARTS_WITH_DOTS, ENDS_IN_DOTS = re.compile(rf"\s*{_DOTS}"), re.compile(rf"{_DOTS}\s*\Z")
 
-_TIME = r"(?:[0-9]{1,4}:)?[0-9]{1,2}:[0-9]{1,2}(?:[.,][0-9]{1,9})?"
-_TIMING = re.compile(rf"\s*({_TIME})\s*-->\s*({_TIME})(?:\s.*)?")
-_LIKE_TIMING = re.compile(r"\s*[0-9]+:[0-9]+(?::[0-9]+[.,][0-9]|\S*\s*[-–—=]+\s*>)|.*-->\s*[0-9]+:")
-_TAG = re.compile(
-    rf"<(?P<time>{_TIME})>|<(?P<closing>/)?(?P<name>[A-Za-z]+)(?:[\s.][^<>]*)?>|\{{\\[^{{}}]*\}}"
-)
 _DASH = re.compile(r"\s*(?:[-–—]+|>>+)\s*")
 # Signs that belong to the cue, and not to its sentence. Teletext writes # for a note.
 _NOTE = rf"[{NOTES}]\ufe0f?|(?<!\S)#(?!\S)"
@@ -44,11 +35,27 @@ _LABEL = re.compile(r"\s*[^\W\d_][\w .'-]{0,24}:(?:\s|$)")
 _SOUND = re.compile(r"\s*(?:\[[^\[\]]*\]|\([^()]*\))\s*")
 
 
+@dataclass(frozen=True)
+class Line:
+    start: int  # in the file
+    end: int
+    parts: list[Part]
+
+
+@dataclass(frozen=True)
+class Cue:
+    start: float
+    end: float
+    lines: dict[int, Line]  # by rising numbers, which skip one at an empty line and between cues
+    speaker: str = ""  # if it is named outside the text
+
+
 @dataclass
 class Turn:
     """What one speaker says in one cue. `before` and `after` are tags and signs around it all."""
 
-    lines: range  # of the file
+    lines: range
+    place: str
     start: float
     end: float
     parts: list[Part]
@@ -78,29 +85,17 @@ def is_time(part: Part) -> bool:
     return isinstance(part, Mark) and part.kind is Kind.POINT and part.name == "time"
 
 
-def read_turns(lines: list[str], vtt: bool) -> list[Turn]:
-    if vtt and not "".join(lines[:8]).lstrip().startswith("WEBVTT"):
-        raise LineError(1, "a WebVTT file starts with WEBVTT. If this is SRT, give `format=srt`.")
-    timings = [(n, match) for n, line in enumerate(lines) if (match := _timing(n, line))]
-    if not timings and not vtt and any(map(str.strip, lines)):
-        raise InputError("the file has no cue. A cue starts as 00:00:01,000 --> 00:00:02,000 does.")
-    cues, parts_of = [], dict[int, list[Part]]()
-    for (number, timing), (stop, _) in zip(
-        timings, [*timings[1:], (len(lines), None)], strict=False
-    ):
-        payload = {n: _parts(lines[n], vtt) for n in _payload(lines, number + 1, stop, vtt)}
-        texts = {n: " ".join(text_of(parts).split()) for n, parts in payload.items()}
-        cues.append(Cue(_seconds(timing[1]), _seconds(timing[2]), texts))
-        parts_of |= payload
-    original, voice = originals(cues), ""
+def read_turns(cues: list[Cue], place: Callable[[int], str]) -> list[Turn]:
+    original, voice = originals(map(_shown, cues)), ""
     turns: dict[int, Turn] = {}
     for cue in cues:
-        for numbers, parts in _speeches({n: parts_of[n] for n in cue.lines}, original):
-            text, named = text_of(parts), _voice(parts)
+        for numbers, parts in _speeches({n: line.parts for n, line in cue.lines.items()}, original):
+            text, named = text_of(parts), cue.speaker or _voice(parts)
             is_new = _starts_speech(text) or bool(_SOUND.fullmatch(text))
             if original.get(numbers[0], numbers[0]) == numbers[0]:
                 is_new, voice = is_new or named != voice, named
-            turn = Turn(numbers, cue.start, cue.end, parts, is_new, rolls=numbers[0] in original)
+            where, rolls = place(cue.lines[numbers[0]].start), numbers[0] in original
+            turn = Turn(numbers, where, cue.start, cue.end, parts, is_new, rolls=rolls)
             turns[numbers[0]] = _unwrapped(turn)
     for number, first in sorted(original.items()):
         if number != first:
@@ -115,33 +110,14 @@ def stands_alone(text: str) -> bool:
     return bool(_SOUND.fullmatch(text) or is_label or _ENDS_SUNG.search(text[-8:]))
 
 
-def _timing(number: int, line: str) -> re.Match[str] | None:
-    match = _TIMING.fullmatch(line)
-    if not match and _LIKE_TIMING.match(line[:100]):
-        raise LineError(
-            number + 1, f"{line[:40]!r} is not a cue's times, as 00:00:01,000 --> 00:00:02,000 is"
-        )
-    return match
-
-
-def _seconds(time: str) -> float:
+def seconds(time: str) -> float:
     fields = reversed(time.replace(",", ".").split(":"))
     return sum(float(value) * 60**power for power, value in enumerate(fields))
 
 
-def _payload(lines: list[str], start: int, stop: int, vtt: bool) -> list[int]:
-    """WebVTT's ends at an empty line. SRT's runs on to the next cue's number."""
-    if vtt:
-        stop = next((n for n in range(start, stop) if not lines[n]), stop)
-    numbers = [n for n in range(start, stop) if lines[n].strip()]
-    if numbers and stop < len(lines) and lines[stop] and lines[numbers[-1]].strip().isdecimal():
-        numbers.pop()
-    return numbers
-
-
-def _parts(line: str, vtt: bool) -> list[Part]:
-    parts = lift(line.strip(), _TAG, _mark)
-    return [html.unescape(part) if vtt and isinstance(part, str) else part for part in parts]
+def _shown(cue: Cue) -> Shown:
+    texts = {n: " ".join(text_of(line.parts).split()) for n, line in cue.lines.items()}
+    return Shown(cue.start, cue.end, texts)
 
 
 def _speeches(
@@ -175,12 +151,6 @@ def _starts_speech(text: str) -> bool:
 
 def _voice(parts: list[Part]) -> str:
     return next((p.value for p in parts if isinstance(p, Mark) and p.value[:2] == "<v"), "")
-
-
-def _mark(match: re.Match[str]) -> Mark:
-    if match["name"]:
-        return Mark(Kind.CLOSE if match["closing"] else Kind.OPEN, match[0], match["name"].lower())
-    return Mark(Kind.POINT, match[0], "time" if match["time"] else "")
 
 
 def _unwrapped(turn: Turn) -> Turn:

@@ -9,16 +9,16 @@ _MOST_LINES = 8
 
 
 @dataclass(frozen=True)
-class Cue:
+class Shown:
     start: float
     end: float
-    lines: dict[int, str]  # by their number in the file, without tags
+    lines: dict[int, str]  # by their number, without tags
 
 
-def originals(cues: Iterable[Cue]) -> dict[int, int]:
-    """For each line of a cue that rolls, the line of the file that first shows all of it."""
+def originals(cues: Iterable[Shown]) -> dict[int, int]:
+    """For each line of a cue that rolls, the line that first shows all of it."""
     showings: dict[int, list[tuple[int, str]]] = {}  # lines that are the same share one list
-    last = Cue(0, 0, {})
+    last = Shown(0, 0, {})
     for cue in (cue for cue in cues if cue.lines):
         if count := _shared(last, cue):
             for number, text in last.lines.items():
@@ -36,7 +36,7 @@ def originals(cues: Iterable[Cue]) -> dict[int, int]:
     return found
 
 
-def _shared(last: Cue, cue: Cue) -> int:
+def _shared(last: Shown, cue: Shown) -> int:
     """How many of the last cue's last lines this one starts with."""
     before, after, gap = [*last.lines.values()], [*cue.lines.values()], cue.start - last.end
     if gap > _LONGEST_GAP or cue.start < last.start:

@@ -1,12 +1,14 @@
 """Join cues into sentences, translate those, and spread them back over the cues."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
-from toolkit.documents.extraction import Extraction, Translations
+from toolkit.documents.extraction import Context, Extraction, Translations
 from toolkit.documents.formats.subtitles.cues import (
     ENDS_IN_DOTS,
     NOTES,
+    Cue,
     Turn,
     read_turns,
     stands_alone,
@@ -14,6 +16,7 @@ from toolkit.documents.formats.subtitles.cues import (
 from toolkit.documents.formats.subtitles.setting import showings
 from toolkit.documents.layout import ends_sentence, joint, shown, spread, width
 from toolkit.documents.segments import (
+    Edit,
     Kind,
     Mark,
     Part,
@@ -21,8 +24,10 @@ from toolkit.documents.segments import (
     has_words,
     is_kind,
     lift,
+    line_namer,
     merged,
     partners,
+    spliced,
     text_of,
     written,
 )
@@ -35,21 +40,46 @@ _TITLE = re.compile(r"\b(?:Mrs?|Ms|Dra?|Prof|Sra?|Srta|Hr|Fr|Sgt|Lt|Capt|Col|Rev
 _WALL = re.compile(rf"(?<=[.!?…]) +[-–—] ?(?=[^\W\d])| ?(?:[{NOTES}]\ufe0f? ?)+")
 
 
-def extract_cues(text: str, vtt: bool, escape: Callable[[str], str]) -> Extraction[str]:
-    lines = text.split("\n")
-    turns = [turn for turn in read_turns(lines, vtt) if any(map(has_words, turn.parts))]
+@dataclass(frozen=True)
+class Dialect:
+    """How a format writes a cue's text."""
+
+    escape: Callable[[str], str]
+    times: re.Pattern[str]  # inside a cue
+    line_end: str = "\n"
+    reset: Callable[[str], str] = lambda source: ""  # ends the styles that a text leaves on
+
+
+def extract_cues(
+    text: str, read: Iterable[Cue], dialect: Dialect, context: Context
+) -> Extraction[str]:
+    cues = [*read]
+    lines = {number: line for cue in cues for number, line in cue.lines.items()}
+    turns = [turn for turn in read_turns(cues, line_namer(text)) if any(map(has_words, turn.parts))]
     groups = {_segment(group): group for run in _sentences(turns) for group in _short(run)}
 
     def apply(translations: Translations) -> str:
-        new: dict[int, list[str]] = {}
+        edits: dict[int, Edit] = {}
         for segment, group in groups.items():
             for turn, share in _shares(segment, group, translations):
                 for showing, shown_lines in showings(turn, share):
-                    new |= {number: [] for number in showing.lines}
-                    new[showing.lines[0]] = [written(line, escape) for line in shown_lines]
-        return "\n".join(each for n, line in enumerate(lines) for each in new.get(n, [line]))
+                    first, last = showing.lines[0], showing.lines[-1]
+                    new = (written(line, dialect.escape) for line in shown_lines)
+                    edits[first] = lines[first].start, lines[last].end, dialect.line_end.join(new)
+        if not context.choices.bilingual:
+            return spliced(text, edits.values())
+        changed = ((cue, [edits[n] for n in cue.lines if n in edits]) for cue in cues)
+        return spliced(text, (_below(text, cue, its, dialect) for cue, its in changed if its))
 
     return Extraction([*groups], apply)
+
+
+def _below(text: str, cue: Cue, edits: list[Edit], dialect: Dialect) -> Edit:
+    """The translation as further lines of the cue. Its times have passed by then."""
+    start, end = cue.lines[min(cue.lines)].start, cue.lines[max(cue.lines)].end
+    source = text[start:end]
+    translation = spliced(source, ((a - start, b - start, new) for a, b, new in edits))
+    return end, end, dialect.line_end + dialect.reset(source) + dialect.times.sub("", translation)
 
 
 def _shares(
@@ -91,7 +121,8 @@ def _goes_on(last: Turn, turn: Turn) -> bool:
 def _has_lone_tag(turn: Turn) -> bool:
     tags = [p for p in turn.before + turn.parts + turn.after if is_kind(p, Kind.OPEN, Kind.CLOSE)]
     tags = [tag for tag in tags if isinstance(tag, Mark) and tag.name != "v"]  # it needs no end
-    return len(tags) != 2 * len(partners(tags))
+    restyles = any(isinstance(part, Mark) and part.name == "style" for part in turn.parts)
+    return restyles or len(tags) != 2 * len(partners(tags))
 
 
 def _short(run: list[Turn]) -> Iterator[list[Turn]]:
@@ -123,7 +154,7 @@ def _segment(group: list[Turn]) -> Segment:
                 parts += lift(part, _WALL, lambda sign: Mark(Kind.WALL, sign[0]))
             else:
                 parts.append(part)
-    return Segment(merged(parts), f"line {group[0].lines[0] + 1}")
+    return Segment(merged(parts), group[0].place)
 
 
 def _balanced(shares: list[list[Part]]) -> list[list[Part]]:

@@ -3,11 +3,12 @@
 import re
 
 from toolkit.documents.extraction import Context, Extraction
-from toolkit.documents.formats.subtitles.sentences import extract_cues
+from toolkit.documents.formats.subtitles.blocks import TIMES, read_cues
+from toolkit.documents.formats.subtitles.sentences import Dialect, extract_cues
 
 
 def extract(text: str, context: Context) -> Extraction[str]:
-    return extract_cues(text, False, _escape)
+    return extract_cues(text, read_cues(text, False), Dialect(_escape, TIMES), context)
 
 
 def _escape(text: str) -> str:
