@@ -127,6 +127,7 @@ class Graph:
         graph = helper.make_graph(
             self._nodes, "edgemt", self._inputs, self._outputs, list(self._initializers.values())
         )
+        _sink_initializers(graph)
         opsets = [helper.make_opsetid("", self._opset)]
         domains = sorted({node.domain for node in self._nodes} - {""})
         opsets += (helper.make_opsetid(domain, 1) for domain in domains)
@@ -137,6 +138,23 @@ class Graph:
 
     def _single(self, op: str, *operands: Operand, **attributes: Any) -> Value:
         return self.node(op, *operands, outputs=1, **attributes)[0]
+
+
+def graphs_in(graph: onnx.GraphProto) -> list[onnx.GraphProto]:
+    """A graph, and then its loops' bodies."""
+    fields = (field for node in graph.node for field in node.attribute)
+    return [graph, *(field.g for field in fields if field.HasField("g"))]
+
+
+def _sink_initializers(graph: onnx.GraphProto) -> None:
+    """Give a body the tensors that it alone uses: ONNX Runtime's rewrites look for them there."""
+    graphs = graphs_in(graph)
+    used = [{name for node in each.node for name in node.input} for each in graphs]
+    for index in reversed(range(len(graph.initializer))):
+        name = graph.initializer[index].name
+        users = [each for each, names in zip(graphs, used, strict=True) if name in names]
+        if len(users) == 1 and users[0] is not graph:
+            users[0].initializer.append(graph.initializer.pop(index))
 
 
 def _describe(name: str, dtype: DTypeLike, shape: Shape) -> onnx.ValueInfoProto:
