@@ -8,6 +8,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import onnxruntime
 import pytest
 import tokenizers
 from playwright.sync_api import expect
@@ -78,10 +79,11 @@ def test_the_page_shows_progress_and_then_needs_no_network(model, site, page):  
 @pytest.mark.skipif(not (HEADER and shutil.which("cc")), reason="needs cc and ONNXRUNTIME_HEADER")
 def test_c(model, examples, tmp_path):
     folder, expected = model
-    libraries = next(up / "lib" for up in Path(HEADER).parents if (up / "lib").is_dir())
-    flags = ["-Wall", "-Werror", f"-I{Path(HEADER).parent}", f"-L{libraries}", "-lonnxruntime"]
+    [library] = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*")  # the wheel's
+    (tmp_path / "libonnxruntime.so.1").symlink_to(library)
+    flags = ["-Wall", "-Werror", f"-I{Path(HEADER).parent}", library]
     program = tmp_path / "translate"
-    build = ["cc", examples / "c/translate.c", *flags, f"-Wl,-rpath,{libraries}", "-o", program]
+    build = ["cc", examples / "c/translate.c", *flags, f"-Wl,-rpath,{tmp_path}", "-o", program]
     subprocess.run(build, check=True)
     source, *other = (
         tokenizers.Tokenizer.from_file(str(file))

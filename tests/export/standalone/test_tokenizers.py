@@ -1,12 +1,14 @@
 """tokenizer.json gives the runtime's ids and text, in the library's Python and JavaScript forms."""
 
 import json
+import shutil
 
 import pytest
 import tokenizers
 from msgspec.structs import asdict
 
 from tests.support.checkpoints import FAMILIES, save_fairseq
+from tests.support.damage import editing
 from tests.support.node import node
 from tests.support.sentences import ENGLISH, GERMAN, MIXED
 from toolkit.export.export import export

@@ -78,9 +78,8 @@ def _sentencepiece(
         if id_ != unknown or piece.type == _PIECE.UNKNOWN:
             tokens[id_] = piece.piece, piece.score
     hidden |= {token.id for token in vocabulary.added if token.hidden}
-    tokens |= {
-        token.id: (token.text, lowest) for token in vocabulary.added if token.id not in tokens
-    }
+    for token in vocabulary.added:
+        tokens[token.id] = token.text, tokens.get(token.id, ("", lowest))[1]
     vocab = []
     for id_ in range(size):
         text, score = tokens.get(id_, (f"<{id_}>", lowest))
