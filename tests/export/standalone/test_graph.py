@@ -103,7 +103,7 @@ EITHER_SEARCH = [
 ONLY_BEAMS = [
     {"banned": "common", "no_repeat_ngram": 2, "min_length": 5, "renormalize": True},
     {"early_stopping": True},
-    {"early_stopping": "never", "length_penalty": 2.0},
+    {"early_stopping": "never"},
     {"early_stopping": "never", "length_penalty": -0.5},
     {"length_penalty": 0.0},
     {"length_penalty": 2.0},
