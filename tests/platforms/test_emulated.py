@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,13 @@ def listing(folder="."):
     return sorted(path.name for path in Path(folder).iterdir())
 
 
+def content(name):
+    if not zipfile.is_zipfile(name):
+        return Path(name).read_bytes()
+    with zipfile.ZipFile(name) as archive:  # whose headers name the system that wrote it
+        return [(member, archive.read(member)) for member in archive.namelist()]
+
+
 def finished(process, stdin=""):
     output, errors = process.communicate(stdin, timeout=1800)
     return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
@@ -103,8 +111,7 @@ def test_a_document_is_translated_as_it_is_here(there, t5_small_int8, name):
         shutil.copy(ROOT / "tests/documents/samples" / name, name)
     there(*TO_GERMAN, "model", "--beam", "1", "-i", name, "-o", f"dört {name}")
     succeeds(*TO_GERMAN, "model", "--beam", "1", "-i", name, "-o", f"hier {name}")
-    source, ours, theirs = (Path(at + name).read_bytes() for at in ("", "hier ", "dört "))
-    assert source != ours == theirs
+    assert content(name) != content(f"hier {name}") == content(f"dört {name}")
 
 
 def test_windows_quantizes_compiles_installs_and_removes(there, t5_small_float):
