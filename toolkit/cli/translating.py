@@ -1,8 +1,6 @@
 """The command that translates."""
 
-from collections.abc import Callable
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -12,7 +10,7 @@ from typer import Argument, Option
 import toolkit
 from toolkit.cli import console, shared
 from toolkit.documents.files.names import input_format, output_format, warn_of_syntax
-from toolkit.documents.files.records import overwriting
+from toolkit.documents.files.records import recording
 from toolkit.documents.formats import FORMATS, PLAIN
 from toolkit.documents.plain.files import FileTranslator
 from toolkit.runtime.calls.options import DocumentOptions
@@ -21,6 +19,7 @@ from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages import naming
 from toolkit.runtime.results import Translation
+from toolkit.runtime.store.routes import Route
 from toolkit.runtime.translator import Translator
 
 Value = TypeVar("Value")
@@ -79,10 +78,7 @@ def translate(
     streams = streams and not (folder or update or bilingual or columns)
     for wrong, message in (
         (by_line and (update or bilingual), f"{_BY_LINE} do not go with --update or --bilingual"),
-        (
-            by_line and not streams,
-            f"{_BY_LINE} need one file of plain text, or --format text",
-        ),
+        (by_line and not streams, f"{_BY_LINE} need one file of plain text, or --format text"),
         (text is not None and path, "give TEXT or --input, not both"),
         (alternatives and not as_json, "--alternatives needs --json"),
         (
@@ -91,8 +87,8 @@ def translate(
         ),
         (update and not (path and out), "--update needs --input and --output"),
         (
-            update and path and out and path.resolve() == out.resolve(),
-            "--update needs an --output that is not the --input",
+            (update or len(outs) > 1) and any(_are_one(path, each) for each in outs.values()),
+            "with --update or several languages, no --output may be the --input",
         ),
         (
             len(outs) > 1 and text is None and not (folder or (path and path.is_file())),
@@ -106,43 +102,87 @@ def translate(
         shared.at_hand(model), threads=threads, batch_size=batch_size, **asdict(backend)
     ) as translator:
         # Every language is checked before the first is written.
-        routes = {target: translator.catalog.route(source, target, raw) for target in outs}
-        for target, route in routes.items():
-            known, language = route[0].direction.source or source, route[-1].direction.target
-            terms = _glossary(glossary, glossary_encoding, known, language) if glossary else None
-            options = DocumentOptions(source=source, target=target, beam=beam, glossary=terms)
-            if not streams:
-                from toolkit.documents.extraction import Choices
-                from toolkit.documents.files.folders import translate_files
-                from toolkit.documents.files.single import Settings
+        jobs = []
+        for target, into in outs.items():
+            route = translator.catalog.route(source, target, raw)
+            options = DocumentOptions(source=source, target=target, beam=beam)
+            jobs.append(_Job(translator, route, text, path, into, format_, encoding, options))
+        if glossary:
+            _add_glossary(jobs, glossary, glossary_encoding)
+        for job in jobs:
+            if streams:
+                job.stream(raw, as_json, unwrap, alternatives, resume, backend)
+            else:
+                job.documents(columns, bilingual, update, [*filter(None, outs.values())])
 
-                choices = Choices(
-                    [*map(str.strip, columns.split(","))] if columns else (), bilingual
-                )
-                settings = Settings(
-                    translator, options, _code(language), format_, encoding, choices, update
-                )
-                translate_files(settings, text, path, outs[target], [*filter(None, outs.values())])
-                continue
-            output_format("the input", PLAIN, outs[target])
-            if path and not format_:
-                warn_of_syntax(path, known)
-            details = partial(translator.details, alternatives=alternatives, raw=raw, **options)
-            files = FileTranslator(partial(_only, details), as_json, unwrap, encoding)
-            decisive = {  # what must not change before --resume, by its name in a message
-                "--raw": raw,
-                "the model": [leg.bundle.manifest for leg in route],
-                "--from or --to": [leg.direction for leg in route],
-                "--beam": beam,
-                "the glossary": terms and list(terms.terms.items()),
-                "--alternatives": alternatives,
-                "the engine": backend,
-            }
-            with overwriting(outs[target], path, _code(language) if outs[target] else ""):
-                if text is None:
-                    files.file(path, outs[target], decisive, resume)
-                else:
-                    files.text(text, outs[target])
+
+@dataclass
+class _Job:
+    """The work for one target language."""
+
+    translator: Translator
+    route: Route
+    text: str | None
+    path: Path | None
+    out: Path | None
+    format: str | None
+    encoding: str
+    options: DocumentOptions
+
+    @property
+    def source(self) -> str | None:
+        return self.route[0].direction.source or self.options["source"]
+
+    @property
+    def target(self) -> str | None:
+        return self.route[-1].direction.target
+
+    def documents(
+        self, columns: str | None, bilingual: bool, update: bool, outputs: list[Path]
+    ) -> None:
+        from toolkit.documents.extraction import Choices
+        from toolkit.documents.files.folders import translate_files
+        from toolkit.documents.files.single import Settings
+
+        settings = Settings(
+            self.translator,
+            self.options,
+            _code(self.target),
+            self.format,
+            self.encoding,
+            Choices([*map(str.strip, columns.split(","))] if columns else (), bilingual),
+            update,
+            self.source and _code(self.source),
+        )
+        translate_files(settings, self.text, self.path, self.out, outputs)
+
+    def stream(
+        self, raw: bool, as_json: bool, unwrap: bool, others: int, resume: bool, backend: Backend
+    ) -> None:
+        def details(text: str) -> Translation:
+            return self.translator.details(text, alternatives=others, raw=raw, **self.options)[0]
+
+        output_format("the input", PLAIN, self.out)
+        if self.path and not self.format:
+            warn_of_syntax(self.path, self.source)
+        files = FileTranslator(details, as_json, unwrap, self.encoding)
+        glossary = self.options.get("glossary")
+        decisive = {  # what must not change before --resume, by its name in a message
+            "--raw": raw,
+            "the model": [leg.bundle.manifest for leg in self.route],
+            "--from or --to": [leg.direction for leg in self.route],
+            "--beam": self.options["beam"],
+            "the glossary": glossary and list(toolkit.Glossary.of(glossary).terms.items()),
+            "--alternatives": others,
+            "the engine": backend,
+        }
+        shape = {"raw": raw, "json": as_json, "unwrap": unwrap, "encoding": self.encoding.lower()}
+        language = self.out and _code(self.target)
+        with recording(self.out, self.path, language=language, format=PLAIN.name, **shape):
+            if self.text is None:
+                files.file(self.path, self.out, decisive, resume)
+            else:
+                files.text(self.text, self.out)
 
 
 def _outputs(targets: list[str] | None, out: Path | None) -> dict[str | None, Path | None]:
@@ -161,8 +201,8 @@ def _code(language: str | None) -> str:
     return language if language and len(language) == 2 else naming.standard_code(language or "")
 
 
-def _only(details: Callable[[str], list[Translation]], text: str) -> Translation:
-    return details(text)[0]
+def _are_one(path: Path | None, other: Path | None) -> bool:
+    return bool(path and other and path.exists() and other.exists() and path.samefile(other))
 
 
 def _once(flag: str, values: list[Value] | None) -> Value | None:
@@ -172,10 +212,14 @@ def _once(flag: str, values: list[Value] | None) -> Value | None:
     return values[0] if values else None
 
 
-def _glossary(
-    path: Path, encoding: str, source: str | None, target: str | None
-) -> "toolkit.Glossary":
+def _add_glossary(jobs: list[_Job], path: Path, encoding: str) -> None:
+    from toolkit.runtime.text.glossary.spreadsheet import TermTable
+
     try:
-        return toolkit.Glossary.read(path, encoding, source=source, target=target)
+        if len({job.target for job in jobs}) > 1:
+            TermTable(path, encoding).check_for_several_targets()
+        for job in jobs:
+            terms = toolkit.Glossary.read(path, encoding, source=job.source, target=job.target)
+            job.options["glossary"] = terms
     except InputError as error:
         raise InputError(console.with_flags(str(error), encoding="--glossary-encoding")) from error

@@ -1,12 +1,18 @@
+from contextlib import nullcontext
+
 import pytest
 
 from toolkit import Glossary, InputError
+from toolkit.runtime.text.glossary.spreadsheet import TermTable
 
 TERMS = {"hard drive": "Festplatte", "size": "Größe", "Acme": "Acme"}
 FILES = {
     "three": "en,fr,de\nhard drive,disque dur,Festplatte\nsize,,Größe\nbox,boîte,\nAcme,,\n",
     "reversed": "German,English\nFestplatte,hard drive\nGröße,size\nAcme,\n",
     "ids and languages": "ID;de-DE;en-US\n1;Festplatte;hard drive\n2;Größe;size\n3;Acme;Acme\n",
+    "term and language": "Term,German\nhard drive,Festplatte\nsize,Größe\nAcme,\n",
+    "language and term": "de,Source\nFestplatte,hard drive\nGröße,size\n,Acme\n",
+    "language and translation": "English,Target\nhard drive,Festplatte\nsize,Größe\nAcme,\n",
     "numbers": "1,hard drive,Festplatte\n2,size,Größe\n3,Acme,\n",
     "codes": "T-01,hard drive,Festplatte\nT-02,size,Größe\nT-10,Acme,\n",
     "keys": "disk.hard,hard drive,Festplatte\nlabel_size,size,Größe\nbrand.name,Acme,\n",
@@ -34,6 +40,9 @@ def test_the_columns_are_those_of_the_call_s_languages(file, form):
     ("content", "source", "cause"),
     [
         ("en,fr\nsize,taille\n", "en", "columns en, fr, and none is German"),
+        ("Term,French\nsize,taille\n", "en", "none is German"),
+        ("French,Translation\ntaille,Größe\n", "en", "none is English"),
+        ("it,es\n", "en", "put term,translation above the rows"),
         ("fr,de\ntaille,Größe\n", "en", "none is English"),
         ("en,fr,de\nsize,taille,Größe\n", None, "several could be the source"),
         ("en,de-AT,de-CH\nsize,Größe,Grösse\n", "en", "several could be German"),
@@ -53,3 +62,22 @@ def test_a_call_uses_its_own_columns(scripted, file):
     translator, _ = scripted(str)
     terms = Glossary.read(file(FILES["reversed"]))
     assert translator.translate("The size.", target="de", glossary=terms) == "The Größe."
+
+
+@pytest.mark.parametrize(
+    ("content", "serves"),
+    [
+        ("Acme,\nMP3,MP3\n", True),
+        ("en,de,fr\nsize,Größe,taille\n", True),
+        ("size,Größe\n", False),
+        ("term,translation\nsize,Größe\n", False),
+        ("English,Translation\nsize,Größe\n", False),
+    ],
+)
+def test_translations_serve_several_targets_only_by_their_header(file, content, serves):
+    with nullcontext() if serves else pytest.raises(InputError, match="which language"):
+        TermTable(file(content), "utf-8").check_for_several_targets()
+
+
+def test_a_word_and_its_translation_are_no_header(file):
+    assert Glossary.read(file("from,de\n")).terms == {"from": "de"}

@@ -3,12 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
-from fnmatch import fnmatch
 from pathlib import Path
 
 from toolkit.documents.files import records
-from toolkit.documents.files.names import input_format, walk
+from toolkit.documents.files.names import input_format, is_taken, walk
 from toolkit.documents.files.single import Settings, translate_file
 from toolkit.documents.formats import EXTENSIONS, format_named
 from toolkit.runtime.errors import InputError, OutputError
@@ -42,39 +42,46 @@ def _folder(
     settings: Settings, path: Path, out: Path, outputs: Collection[Path], tally: Counter[str]
 ) -> None:
     found = list(walk(path, outputs))
-    chosen = {
-        file: _output_of(file, path, out) for file in found if _is_taken(file, settings.format)
-    }
+    known = [file for file in found if is_taken(file, settings.format, settings.source_language)]
+    chosen = [file for file in known if not _is_translation(file, path)]
     if not chosen:
         endings = format_named(settings.format).extensions if settings.format else EXTENSIONS
-        raise InputError(f"{path} holds no file that ends in {', '.join(endings)}")
-    if clash := {*map(Path.resolve, chosen)} & {*map(Path.resolve, chosen.values())}:
+        raise InputError(
+            f"{path} holds no file that ends in {', '.join(endings)}"
+            + ", other than earlier translations" * bool(known)
+            + ". For YAML or XML with no locale's name, give `format`." * (not settings.format)
+        )
+    results = {_output_of(file, path, each).resolve() for file in chosen for each in outputs}
+    if clash := results & {*map(Path.resolve, chosen)}:
         raise OutputError(f"the results would replace {min(clash)}. Choose another --output.")
     settings.translator.details([""], **settings.options)  # wrong languages are no file's fault
     failed, without_columns = 0, replace(settings, choices=replace(settings.choices, columns=()))
-    for file, result in chosen.items():
+    for file in chosen:
         its = settings if "columns" in input_format(file, None).takes else without_columns
         try:
-            tally.update(translate_file(its, None, file, result))
-        except (InputError, OutputError) as error:
+            tally.update(translate_file(its, None, file, _output_of(file, path, out)))
+        except (InputError, OutputError, OSError) as error:
             failed += 1
             _log.error("%s", error)
     if settings.update and out.is_dir():
         tally["removed"] += _remove_orphans(path, out)
-    left = len(found) - len(chosen)
+    left, ours = len(found) - len(known), len(known) - len(chosen)
     done = "are up to date in" if settings.update else "were translated into"
     summary = f"{len(chosen) - failed} of {len(chosen)} files {done} {out}."
     summary += f" {left} of other kinds were left out." * bool(left)
+    summary += f" {ours} earlier translations were left out." * bool(ours)
     if failed:
         raise InputError(f"only {summary}")
     _log.info("%s", summary)
 
 
-def _is_taken(file: Path, stated: str | None) -> bool:
-    format = EXTENSIONS.get(file.suffix.lower())
-    if stated:
-        return format == format_named(stated)
-    return format is not None and fnmatch(file.stem.lower(), format.names)
+def _is_translation(file: Path, folder: Path) -> bool:
+    """Of another file in the folder."""
+    origin = records.origin_of(file)
+    if origin and origin != file.resolve() and origin.is_relative_to(folder.resolve()):
+        with suppress(OSError):
+            return origin.is_file()
+    return False
 
 
 def _output_of(file: Path, folder: Path, out: Path) -> Path:
@@ -87,15 +94,25 @@ def _remove_orphans(folder: Path, out: Path) -> int:
     """Outputs that were made from a file of this folder which is gone."""
     removed = 0
     for file in list(walk(out)):
-        if (record := records.load(file)) is None:
-            continue
-        origin = (file.resolve().parent / record.origin).resolve()
-        if origin.exists() or not origin.is_relative_to(folder.resolve()):
-            continue
-        if record.whole.written == records.digest(file):
-            file.unlink()
-            records.forget(file)
-            removed += 1
-        else:
-            _log.warning("%s has no source any more, but it was corrected, so it is kept", file)
+        origin = records.origin_of(file)
+        try:
+            if not (origin and origin.is_relative_to(folder.resolve()) and _is_gone(origin)):
+                continue
+            if records.is_edited(file):
+                _log.warning("%s has no source any more, but it was corrected, so it is kept", file)
+            else:
+                file.unlink()
+                records.forget(file)
+                removed += 1
+        except OSError as error:
+            _log.warning("%s may have no source any more, but it is kept: %s", file, error)
     return removed
+
+
+def _is_gone(file: Path) -> bool:
+    """A file in a folder that cannot be read is not gone."""
+    try:
+        file.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    return False

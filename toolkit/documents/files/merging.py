@@ -28,7 +28,7 @@ class Merge:
     def text(self, old: Entries, new: Entries) -> str:
         if not old.members:
             return self.new
-        if old.separator != new.separator:
+        if new.members and old.separator != new.separator:
             raise InputError("only one of it and its source is written in braces. Make them alike.")
         before, after = (
             Entry("", root.start, len(text), children=root.members, states=root.states)

@@ -4,6 +4,8 @@ import logging
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 
 from toolkit.documents.formats import EXTENSIONS, PLAIN, Format, format_named
@@ -13,7 +15,8 @@ from toolkit.runtime.languages import naming
 _log = logging.getLogger(__name__)
 
 # Translated line by line, these would be ruined. A row in the table of formats overrides this.
-_BINARIES = {".doc", ".docm", ".rtf", ".pages", ".mo", ".key", ".numbers", ".xls", ".ppt"}
+_BINARIES = {".doc", ".docm", ".rtf", ".pages", ".mo", ".xls", ".ppt"}
+_MARKDOWNS = {format_named("markdown"), format_named("mdx")}
 # Others may have a syntax. A corpus is often named for its language, or for its side.
 _PROSE = re.compile(r"(?:\.(?:te?xt|log|asc|src|tgt|ref|in|out|raw|tok|[0-9]+))?")
 
@@ -44,6 +47,8 @@ def output_format(name: str, format: Format, out: Path | None) -> Format:
     promised, possible = EXTENSIONS.get(suffix), format.outputs()
     if promised in possible:
         return promised or format
+    if {format, promised} == _MARKDOWNS:
+        return format
     binary = possible[0].binary or (promised.binary if promised else suffix in _BINARIES)
     if (promised or suffix in _BINARIES) and (binary or PLAIN not in (format, promised)):
         endings = " or ".join(each.extensions[0] for each in possible)
@@ -51,6 +56,17 @@ def output_format(name: str, format: Format, out: Path | None) -> Format:
             f"{name} is {format.name}, and cannot be converted to {suffix}. Name a {endings} file."
         )
     return possible[0]
+
+
+def is_taken(file: Path, stated: str | None, language: str | None) -> bool:
+    """From a folder whose language has this code."""
+    format = EXTENSIONS.get(file.suffix.lower())
+    if stated:
+        return format == format_named(stated)
+    if format is None:
+        return False
+    names = format.names.replace("{source}", re.escape((language or "en").split("-")[0]))
+    return bool(re.search(names, f"{file.absolute().parent.name}/{file.stem}", re.IGNORECASE))
 
 
 def walk(folder: Path, skipped: Collection[Path] = ()) -> Iterator[Path]:
@@ -67,4 +83,11 @@ def walk(folder: Path, skipped: Collection[Path] = ()) -> Iterator[Path]:
             if not name.startswith(".") and Path(parent, name).resolve() not in skipped
         )
         files = (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
-        yield from (file for file in files if file.is_file() or not file.exists())
+        yield from filterfalse(_is_special, files)
+
+
+def _is_special(file: Path) -> bool:
+    """Such as a pipe. A broken link, or what cannot be read, is left for its reader to report."""
+    with suppress(OSError):
+        return file.exists() and not file.is_file()
+    return False

@@ -5,6 +5,7 @@ and from then on beside it, so that it travels with the files.
 """
 
 import hashlib
+import io
 import logging
 import os
 import shutil
@@ -25,7 +26,7 @@ _log = logging.getLogger(__name__)
 class Made(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     """The digests of one part: a message, or a whole file."""
 
-    source: str  # with the target language
+    source: str  # with the target language, and other settings that shape the output
     written: str  # empty where the part is a person's work
     reported: str = ""  # a correction whose source has changed, until a person changes it again
 
@@ -38,34 +39,71 @@ class Record(msgspec.Struct, kw_only=True):
 
 
 def digest(*content: str | bytes | Path) -> str:
+    """All line ends in bytes and files are alike, since version control converts them."""
     whole = hashlib.sha256()
     for each in content:
-        if isinstance(each, Path):
-            with each.open("rb") as file:
-                whole.update(hashlib.file_digest(file, "sha256").digest())
+        part = hashlib.sha256()
+        if isinstance(each, str):
+            part.update(each.encode(errors="surrogatepass"))
         else:
-            data = each.encode(errors="surrogatepass") if isinstance(each, str) else each
-            whole.update(hashlib.sha256(data).digest())
+            data = each.open("rb") if isinstance(each, Path) else io.BytesIO(each)
+            with io.TextIOWrapper(data, "latin-1") as file:
+                while block := file.read(1 << 20):
+                    part.update(block.encode("latin-1"))
+        whole.update(part.digest())
     return whole.hexdigest()[:16]
+
+
+def source_digest(source: bytes | Path, **settings: object) -> str:
+    """With the settings that shape the output. One that is off is the same as one not given."""
+    return digest(repr(sorted(item for item in settings.items() if item[1])), source)
+
+
+def output_digest(out: Path) -> str:
+    """Empty for a file that is missing or empty."""
+    return digest(out) if out.is_file() and out.stat().st_size else ""
 
 
 def load(out: Path) -> Record | None:
     beside, cached = _places(out)
     try:
-        return msgspec.json.decode(beside.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=Record)
+        return _read(beside)
     except msgspec.DecodeError as error:
         raise InputError(f"{beside} is damaged: {error}. Restore it, or delete it.") from error
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(cached.read_bytes(), type=Record)
+            return _read(cached)
+    except OSError as error:
+        raise InputError(f"{beside} cannot be read: {error.strerror}") from error
     return None
+
+
+def origin_of(out: Path) -> Path | None:
+    """The file that it was made from, if a sound record tells."""
+    with suppress(InputError):
+        if (record := load(out)) and record.origin:
+            return (out.resolve().parent / record.origin).resolve()
+    return None
+
+
+def is_edited(out: Path) -> bool:
+    """Since edgemt wrote it. With a damaged record, it may be."""
+    try:
+        record = load(out)
+    except InputError:
+        return bool(output_digest(out))
+    return record is not None and output_digest(out) not in ("", record.whole.written)
 
 
 def save(out: Path, record: Record, source: Path | None, updating: bool = False) -> None:
     beside, cached = _places(out)
-    with suppress(ValueError):  # on Windows, no path leads to another drive
-        origin = source and os.path.relpath(source.resolve(), out.resolve().parent)
-        record.origin = os.fsencode(Path(origin or "").as_posix()).decode(errors="replace")
+    if source:
+        with suppress(ValueError):  # on Windows, no path leads to another drive
+            origin = Path(os.path.relpath(source.resolve(), out.resolve().parent))
+            record.origin = os.fsencode(origin.as_posix()).decode(errors="replace")
+    with suppress(OSError, msgspec.DecodeError):
+        if _read(beside) == record:
+            return
     # A line for each entry, so that version control can merge it.
     content = msgspec.json.encode(record).replace(b'],"', b'],\n"') + b"\n"
     if updating or beside.exists():
@@ -84,19 +122,17 @@ def forget(out: Path) -> None:
 
 
 @contextmanager
-def overwriting(out: Path | None, source: Path | None, language: str) -> Iterator[None]:
+def recording(out: Path | None, source: Path | None, **settings: object) -> Iterator[None]:
     """Around a job that writes its output in its own way."""
-    made_from = digest(language, source) if out and source and source.is_file() else ""
-    if out:
-        back_up_if_edited(out)
+    made_from = source_digest(source, **settings) if out and source and source.is_file() else ""
     yield
     if out and out.is_file():
         save(out, Record(whole=Made(made_from, digest(out))), source)
 
 
 def back_up_if_edited(out: Path) -> None:
-    record = load(out) if out.is_file() and out.stat().st_size else None
-    if record and record.whole.written != digest(out):
+    """Call it just before the file is replaced, since a person may edit it during a long job."""
+    if is_edited(out):
         advice = "To keep corrections, give --update."
         _log.warning("%s was edited, so it is saved as %s. %s", out, back_up(out), advice)
 
@@ -112,8 +148,11 @@ def back_up(out: Path) -> Path:
         raise OutputError(f"cannot save {out} as {backup}: {error.strerror}") from error
 
 
+def _read(place: Path) -> Record:
+    return msgspec.json.decode(place.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=Record)
+
+
 def _places(out: Path) -> tuple[Path, Path]:
     out = out.resolve()
-    return out.parent / ".edgemt" / f"{out.name}.record", cache_folder() / "outputs" / digest(
-        bytes(out)
-    )
+    cached = cache_folder() / "outputs" / digest(str(out))
+    return out.parent / ".edgemt" / f"{out.name}.record", cached

@@ -36,6 +36,7 @@ class Settings:
     encoding: str
     choices: Choices
     update: bool
+    source_language: str | None = None  # its code
 
 
 def translate_file(
@@ -47,18 +48,26 @@ def translate_file(
         sys.stdout.buffer.write(source.translated())
         return Counter()
     if out.exists() and not out.is_file():  # a pipe has no record
-        source.replace(out)
+        with staged_file(out) as pipe:
+            pipe.write_bytes(source.translated())
         return Counter()
-    updating = settings.update and out.exists()
-    record = records.load(out) if updating else None
+    present = records.output_digest(out) if settings.update else ""
+    record = records.load(out) if present else None
+    if present and not record:
+        _log.warning(
+            "%s has no record of an earlier run, so all that it holds is kept, even if outdated. "
+            "Delete what should be translated again.",
+            out,
+        )
     messages = source.messages()
-    if messages and messages.keys:
-        plan, record = _by_entry(source, messages, out, record, updating)
+    if messages and (messages.keys or (record and record.entries)):
+        plan, record = _by_entry(source, messages, out, record, present)
     else:
-        present = {"": digest(out)} if updating else {}
-        plan = Plan({"": source.digest}, present, {"": record.whole} if record else {})
+        made = {"": record.whole} if record else {}
+        plan = Plan({"": source.digest}, {"": present} if present else {}, made)
         if plan.translate:
-            source.replace(out)
+            with _replacing(out, settings.update, present) as staged:
+                staged.write_bytes(source.translated())
         record = Record(whole=plan.done({"": digest(out)})[""])
     records.save(out, record, path, settings.update)
     return plan.report(out)
@@ -81,7 +90,14 @@ class _Source:
             )
         else:
             self._data, self._encoding = os.fsencode(text.removesuffix("\n") + "\n"), "utf-8"
-        self.digest = digest(settings.language, self._data)
+        self.digest = records.source_digest(
+            self._data,
+            language=settings.language,
+            format=self.format.name,
+            encoding=self._encoding.lower(),
+            columns=[*self._choices.columns],
+            bilingual=self._choices.bilingual,
+        )
 
     def messages(self) -> Messages | None:
         if not self.format.keyed or len(self._data) > self.format.max_bytes:
@@ -99,15 +115,20 @@ class _Source:
             _log.warning("%s: %s", self._name, warning.message)
         return result.data
 
-    def replace(self, out: Path) -> None:
-        with staged_file(out) as staged:  # first, to learn early that it cannot be written
-            staged.write_bytes(self.translated())
-            if not self.settings.update:
-                records.back_up_if_edited(out)
+
+@contextmanager
+def _replacing(out: Path, update: bool, present: str) -> Iterator[Path]:
+    """`present` is the output's digest when the update began."""
+    with staged_file(out) as staged:  # first, to learn early that it cannot be written
+        yield staged
+        if not update:
+            records.back_up_if_edited(out)
+        elif records.output_digest(out) != present:
+            raise OutputError(f"{out} was edited during the update, so it is kept. Update again.")
 
 
 def _by_entry(
-    source: _Source, wanted: Messages, out: Path, record: Record | None, updating: bool
+    source: _Source, wanted: Messages, out: Path, record: Record | None, present: str
 ) -> tuple[Plan, Record]:
     def opened() -> tuple[TextFile, Messages]:
         with _naming(str(out)):
@@ -115,38 +136,47 @@ def _by_entry(
             return file, Messages(read_entries(source.format, file.text))
 
     sources, unedited = wanted.digests(source.settings.language), True
-    if not updating or not out.read_bytes().strip():
+    if not present or not out.read_bytes().strip():
         plan = Plan(sources, {}, {})
-        source.replace(out)
+        with _replacing(out, source.settings.update, present) as staged:
+            staged.write_bytes(source.translated())
     else:
         file, old = opened()
         plan = Plan(sources, old.digests(), record.entries if record else {})
-        unedited = record is not None and record.whole.written == digest(out)
+        unedited = record is not None and record.whole.written == present
         if plan.translate or plan.remove:
-            data = source.translated(lambda segment: wanted.name_of(segment) in plan.translate)
-            new = TextFile(data, "utf-8").text
-            taken, removed = (
-                {wanted.keys[n] for n in plan.translate},
-                {old.keys[n] for n in plan.remove},
-            )
-            merge = Merge(file.text, new, taken, removed, old.entries.separator)
-            with _naming(f"{out} cannot be updated"):
-                merged = merge.text(old.entries, read_entries(source.format, new))
-                read_entries(source.format, merged)  # a new alias may need an anchor that is gone
-            with staged_file(out) as staged:
-                staged.write_bytes(file.saved(merged))
-                if lost := sorted(filter(plan.is_corrected, plan.remove)):
-                    message = (
-                        "%s: corrected messages were removed from the source: %s. They are in %s."
-                    )
-                    _log.warning(
-                        message,
-                        out,
-                        ", ".join(lost[:5]) + "…" * bool(lost[5:]),
-                        records.back_up(out),
-                    )
+            with _replacing(out, True, present) as staged:
+                text, merged = _merged(source, wanted, out, file.text, old, plan)
+                staged.write_bytes(file.saved(text))
+                _save_lost(out, sorted(filter(plan.is_corrected, {*old.keys} - {*merged.keys})))
     whole = Made(source.digest, digest(out) if unedited else "")
     return plan, Record(whole=whole, entries=plan.done(opened()[1].digests()))
+
+
+def _merged(
+    source: _Source, wanted: Messages, out: Path, text: str, old: Messages, plan: Plan
+) -> tuple[str, Messages]:
+    def is_wanted(segment: Segment) -> bool:
+        return not wanted.keys or wanted.name_of(segment) in plan.translate
+
+    new = TextFile(source.translated(is_wanted), "utf-8").text
+    taken, removed = {wanted.keys[n] for n in plan.translate}, {old.keys[n] for n in plan.remove}
+    with _naming(f"{out} cannot be updated"):
+        if wanted.keys or old.keys.keys() - plan.remove:
+            merge = Merge(text, new, taken, removed, old.entries.separator)
+            new = merge.text(old.entries, read_entries(source.format, new))
+        # This also finds a new alias that needs an anchor which is gone.
+        return new, Messages(read_entries(source.format, new))
+
+
+def _save_lost(out: Path, lost: list[str]) -> None:
+    if lost:
+        _log.warning(
+            "%s: corrected messages have no place in the source any more: %s. They are in %s.",
+            out,
+            ", ".join(lost[:5]) + "…" * bool(lost[5:]),
+            records.back_up(out),
+        )
 
 
 @contextmanager

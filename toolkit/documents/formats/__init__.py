@@ -19,7 +19,7 @@ class Format:
     keyed: bool = False  # its module also has `entries(text) -> Entries`, for updates by key
     takes: tuple[str, ...] = ()  # of the `Choices`, "columns" and "bilingual"
     writes: tuple[str, ...] = ()  # the formats that it becomes, if not itself; the default first
-    names: str = "*"  # of the files that are taken from a folder, without their extension
+    names: str = ""  # a folder gives only the files in whose "parent/stem" this pattern is found
     lines: bool = False  # with a flag such as --raw, it is read as plain text
 
     @property
@@ -29,6 +29,10 @@ class Format:
     def outputs(self) -> list["Format"]:
         return [*map(format_named, self.writes)] or [self]
 
+
+# Most YAML is configuration. {source} stands for the code of the language that is translated.
+_WORD = r"(?:{source}(?:[-_][a-z0-9]{2,4})?|locales?|i18n|l10n|lang(?:uage)?s?|translations?)"
+_LOCALE = rf"^{_WORD}/|[/._-](?:{_WORD}|messages|strings)$"
 
 PLAIN = Format("text", (".txt",), "text", takes=("bilingual",))
 TABLE = (
@@ -41,9 +45,9 @@ TABLE = (
     Format("html", (".html", ".htm", ".xhtml"), "markup.html"),
     Format("po", (".po", ".pot"), "messages.po", keyed=True),
     Format("json", (".json", ".arb"), "messages.json", keyed=True),
-    Format("yaml", (".yaml", ".yml"), "locales.yaml", keyed=True),
+    Format("yaml", (".yaml", ".yml"), "locales.yaml", keyed=True, names=_LOCALE),
     Format("xliff", (".xlf", ".xliff"), "locales.xliff", keyed=True),
-    Format("android", (".xml",), "locales.android", keyed=True, names="*strings*"),
+    Format("android", (".xml",), "locales.android", keyed=True, names="/.*strings"),
     Format("docx", (".docx",), "office.word.docx", binary=True, takes=("bilingual",)),
     Format("pptx", (".pptx",), "office.pptx", binary=True),
     Format("odt", (".odt",), "office.opendocument.pages", binary=True),

@@ -15,6 +15,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from toolkit.documents.files.records import back_up_if_edited
 from toolkit.documents.plain.read_ahead import Line, map_windows
 from toolkit.runtime.bundle.staging import staged_file, writing_to
 from toolkit.runtime.errors import InputError, LineError, OutputError
@@ -89,6 +90,7 @@ class FileTranslator:
             elif resume and _is_input(out, path):  # it may hold the translation already
                 raise InputError(f"there is nothing to resume: {partial.path} is not there.")
             self._pump(lines, path, partial.write)
+            back_up_if_edited(out)
 
     def _numbered(self, lines: Iterable[str]) -> Iterator[Line]:
         if not self.unwrap:
@@ -196,6 +198,7 @@ def _writing(out: Path | None) -> Iterator[_Write]:
     if out is not None:
         with staged_file(out) as staged, staged.open("wb") as file:
             yield lambda _, data: _send(file, data)
+            back_up_if_edited(out)
         return
     if sys.stdout is None:
         raise OutputError("standard output is closed. Give --output.")

@@ -18,6 +18,7 @@ MAX_BYTES = 5_000_000
 _HEADER_ROWS = 10  # a title may stand above the header
 _SOURCE = {"source", "src", "term", "terms", "original", "from", "word", "phrase"}
 _TARGET = {"target", "tgt", "translation", "translations", "translated", "to", "replacement"}
+_REMEDY = "If those are terms, put term,translation above the rows."
 
 
 class TermTable:
@@ -36,7 +37,7 @@ class TermTable:
         for line, cells in self._rows:
             term, translation = ("".join(cells[at : at + 1]) for at in columns)
             named = [cell for at in self.languages.values() for cell in cells[at : at + 1] if cell]
-            if len(named) == 1 and named == cells[self._default[0] :][:1]:
+            if len(named) == 1 < len(self.languages) and named == cells[self._default[0] :][:1]:
                 term, translation = named[0], ""  # a name, the same in every language
             elif len(self.languages) > 2 and not (term and translation):
                 continue  # it is there for other languages
@@ -54,18 +55,36 @@ class TermTable:
             raise InputError(f"{path} holds no terms.")
         return {term: translation for term, (_, translation) in terms.items()}
 
+    def check_for_several_targets(self) -> None:
+        if self._default[1] in self.languages.values():
+            return
+        if any(term != translation for term, translation in self.terms(None, None).items()):
+            raise InputError(
+                f"{self._path} does not say which language its translations are in, so it cannot "
+                "serve several. Put a header such as English,German,French above its columns."
+            )
+
     def _columns_for(self, source: str | None, target: str) -> list[int]:
         targets = naming.matching(target, self.languages, written=True)
+        if len(self.languages) == 1:  # the other column serves any language
+            if self._default[1] in self.languages.values():
+                self._column(target, targets)
+            elif source:
+                self._column(source, naming.matching(source, self.languages))
+            return self._default
+        translations = self._column(target, targets)
         others = [name for name in self.languages if name not in targets]
         sources = naming.matching(source, others) if source else others
-        for wanted, found in (target, targets), (source, sources):
-            if len(found) != 1:
-                name = naming.language_name(wanted) if wanted else "the source. Give `source`"
-                raise InputError(
-                    f"{self._path} has the columns {', '.join(self.languages)}, and "
-                    f"{'several could be' if found else 'none is'} {name}."
-                )
-        return [self.languages[sources[0]], self.languages[targets[0]]]
+        return [self._column(source, sources), translations]
+
+    def _column(self, wanted: str | None, found: list[str]) -> int:
+        if len(found) != 1:
+            name = naming.language_name(wanted) if wanted else "the source. Give `source`"
+            raise InputError(
+                f"{self._path} has the columns {', '.join(self.languages)}, and "
+                + (f"several could be {name}." if found else f"none is {name}. {_REMEDY}")
+            )
+        return self.languages[found[0]]
 
     def _read_header(self) -> list[int]:
         """Drop the rows down to any header. Returns the term's column and its translation's."""
@@ -73,9 +92,8 @@ class TermTable:
         after_pair = False  # from there on, only an empty row can set a header apart from the terms
         for above, (line, cells) in enumerate(rows[:_HEADER_ROWS]):
             if not after_pair or rows[above - 1][0] < line - 1:
-                roles = _roles(cells[:64])
-                self.languages = {} if roles else _languages(cells[:64])
-                if columns := roles or [*self.languages.values()][:2]:
+                columns, self.languages = _header(cells[:64])
+                if columns:
                     self._rows = rows[above + 1 :]
                     return columns
             after_pair |= sum(map(bool, cells)) > 1
@@ -133,16 +151,22 @@ def _rows_split(text: str, delimiter: str) -> int:
     return 0
 
 
-def _roles(cells: list[str]) -> list[int]:
+def _header(cells: list[str]) -> tuple[list[int], dict[str, int]]:
+    """The term's column and its translation's, and those of the languages. Empty for other rows."""
     words = [re.split(r"[\s_(:]", cell.lower())[0] for cell in cells]
     sources = [at for at, word in enumerate(words) if word in _SOURCE]
     targets = [at for at, word in enumerate(words) if word in _TARGET]
-    return [sources[0], targets[0]] if sources and targets else []
-
-
-def _languages(cells: list[str]) -> dict[str, int]:
+    if sources and targets:
+        return [sources[0], targets[0]], {}
     named = {
         name: at for at, cell in reversed([*enumerate(cells)]) if (name := heading_language(cell))
     }
-    several = len({*map(naming.identity, named)}) > 1  # "English, Englisch" is a term
-    return dict(sorted(named.items(), key=lambda item: item[1])) if several else {}
+    languages = dict(sorted(named.items(), key=lambda item: item[1]))
+    columns = [*languages.values()]
+    if len({*map(naming.identity, languages)}) > 1:  # "English, Englisch" is a term
+        return columns[:2], languages
+    # "from, de" is a term too.
+    roles = [at for at in sources + targets if at not in columns and words[at] != "from"]
+    if len(columns) == 1 and roles:
+        return (roles[:1] + columns if sources else columns + roles[:1]), languages
+    return [], {}
