@@ -85,6 +85,11 @@ class TokenizerSpec(Struct, frozen=True, kw_only=True):
     special: Tokens  # never shown in a translation
 
     @property
+    def files(self) -> set[str]:
+        sides = self.source, self.target
+        return {name for side in sides for name in (side.file, side.id_map) if name}
+
+    @property
     def format_version(self) -> int:
         """A reader of version 1 would ignore added tokens, so it must refuse them."""
         return 2 if self.source.added or self.target.added else 1
@@ -195,8 +200,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
     @property
     def tokenizer_files(self) -> set[str]:
-        sides = self.tokenizer.source, self.tokenizer.target
-        return {name for side in sides for name in (side.file, side.id_map) if name}
+        return self.tokenizer.files
 
     @property
     def lacks_fused(self) -> bool:
