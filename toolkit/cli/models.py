@@ -1,6 +1,5 @@
 """The commands that make, install and change models."""
 
-import time
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,15 +14,11 @@ from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.lines import read_lines
 from toolkit.runtime.store import available
 
-_Prefix = Annotated[
-    str | None, Option(help="The task prefix that a T5 was tuned on, for --from and --to.")
-]
-
 
 def install(
     model: Annotated[str, Argument(help="A pair such as en-de, a checkpoint or a packed file.")],
     name: Annotated[str | None, Option(help="Default: the id, or the path's name.")] = None,
-    prefix: _Prefix = None,
+    prefix: shared.TaskPrefix = None,
     source: shared.From = None,
     target: shared.To = None,
 ) -> None:
@@ -50,7 +45,7 @@ def remove(name: Annotated[str, Argument(help="An installed model.")]) -> None:
 def export(
     checkpoint: shared.Checkpoint,
     out: shared.Out,
-    prefix: _Prefix = None,
+    prefix: shared.TaskPrefix = None,
     source: shared.From = None,
     target: shared.To = None,
 ) -> None:
@@ -127,24 +122,3 @@ def pack(
     with needs_extra("compile"):
         from toolkit.export.standalone import pack_standalone
     print(pack_standalone(store.open_bundle(bundle), out, source, target, beam))
-
-
-def train(
-    pairs: Annotated[list[Path], Argument(help="A TSV or CSV file, or two aligned files.")],
-    out: Annotated[Path, Argument(help="The run's folder. Repeat the command to resume.")],
-    source: Annotated[str, Option("--from", metavar="LANGUAGE", help="Source language.")],
-    target: Annotated[str, Option("--to", metavar="LANGUAGE", help="Target language.")],
-    columns: Annotated[str | None, Option(help="Source and target, such as 2,1.")] = None,
-    valid: Annotated[list[Path] | None, Option(help="Validation pairs; twice if aligned.")] = None,
-    size: Annotated[str | None, Option(help="tiny, small, deep or base. Default: to fit.")] = None,
-    minutes: Annotated[float | None, Option(help="Finish within this time.")] = None,
-    steps: Annotated[int | None, Option(help="Default: 30 passes over the data.")] = None,
-    seed: Annotated[int, Option(help="Decides every random choice.")] = 0,
-) -> None:
-    """Train the original Transformer on parallel text."""
-    started = time.monotonic()
-    with needs_extra("export"):
-        from toolkit.export.training.recipe import Settings
-        from toolkit.export.training.train import train
-    run = Settings(source=source, target=target, size=size, minutes=minutes, steps=steps, seed=seed)
-    print(f"Wrote {out}. {train(pairs, out, run, columns, valid or (), started)}")

@@ -25,6 +25,9 @@ Static = Annotated[bool, Option("--static", help="Use the fixed-shape graphs of 
 Provider = Annotated[ProviderName | None, Option(help="ONNX Runtime's route to an NPU.")]
 From = Annotated[str | None, Option("--from", metavar="LANGUAGE", help="Source language.")]
 To = Annotated[str | None, Option("--to", metavar="LANGUAGE", help="Target language.")]
+TaskPrefix = Annotated[
+    str | None, Option(help="The task prefix that a T5 is tuned on, for --from and --to.")
+]
 Beam = Annotated[
     int | None, Option(min=1, max=MAX_BEAMS, help="Beams; 1 is greedy. Default: the model's.")
 ]

@@ -44,16 +44,18 @@ def export(
     A T5 that was tuned on a `prefix` gets that as its one task, from `source` to `target`.
     """
     refuse_existing(out)
-    task = _languages(prefix, source, target)
-    return export_checkpoint(find_checkpoint(checkpoint), out, prefix, task)
+    _languages(prefix, source, target)  # a mistake here is told before any download
+    return export_checkpoint(find_checkpoint(checkpoint), out, prefix, source, target)
 
 
 def export_checkpoint(
-    found: Checkpoint, out: Path, prefix: str | None = None, task: Task | None = None
+    found: Checkpoint,
+    out: Path,
+    prefix: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
 ) -> float:
-    family = family_of(found)  # an unknown architecture is the first thing to say
-    if prefix is not None and family is not t5:
-        raise InputError(f"`prefix` is for T5 models, and {found.name} is none")
+    family_of(found)  # an unknown architecture is the first thing to say
     size = found.float_bytes()
     require_room(f"exporting {found.name}", out, memory=size, disk=size)
     origin = Origin(
@@ -63,7 +65,7 @@ def export_checkpoint(
         licence=found.licence,
     )
     licences = {"LICENSE": found.read("LICENSE")} if found.has("LICENSE") else {}
-    return export_source(_read(found, prefix, task or Task()), origin, out, licences)
+    return export_source(read_checkpoint(found, prefix, source, target), origin, out, licences)
 
 
 def _languages(prefix: str | None, source: str | None, target: str | None) -> Task:
@@ -82,9 +84,17 @@ def _languages(prefix: str | None, source: str | None, target: str | None) -> Ta
     return Task(sources=side(source), targets=side(target))
 
 
-def _read(checkpoint: Checkpoint, prefix: str | None, task: Task) -> Source:
-    source = read_source(checkpoint)
-    return source if prefix is None else t5.with_prefix(checkpoint, source, prefix, task)
+def read_checkpoint(
+    found: Checkpoint,
+    prefix: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+) -> Source:
+    if prefix is None:
+        return read_source(found)
+    if family_of(found) is not t5:
+        raise InputError(f"`prefix` is for T5 models, and {found.name} is none")
+    return t5.with_prefix(found, read_source(found), prefix, _languages(prefix, source, target))
 
 
 def export_source(

@@ -1,6 +1,5 @@
 """Widen attention heads with zeros to a size that ONNX Runtime's kernel takes."""
 
-import torch
 from msgspec.structs import replace
 from torch import Tensor
 from torch.nn import functional
@@ -28,7 +27,4 @@ def with_padded_heads(model: Transformer) -> Transformer:
                 weights[name] = widen(tensor.movedim(0, -1)).movedim(-1, 0)
             case ["attention" | "cross", "output", "weight"]:
                 weights[name] = widen(tensor)
-    with torch.device("meta"):
-        padded = Transformer(replace(model.shape, head_size=size + extra))
-    padded.load_state_dict(weights, assign=True)
-    return padded.eval()
+    return Transformer.of(replace(model.shape, head_size=size + extra), weights)

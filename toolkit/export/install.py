@@ -28,18 +28,22 @@ def install(wanted: str, name: str | None = None, **task: str | None) -> str:
         if any(value is not None for value in task.values()):
             raise InputError("`prefix`, `source` and `target` are for a checkpoint, not a bundle")
         return _install_bundle(Bundle(path), name)
-    with needs_extra("export"):
-        from toolkit.export.export import export
-        from toolkit.export.quantize import quantize
     pair = None if path.exists() else language_pair(wanted)
     checkpoint = _opus_model(*pair, name) if pair else wanted
     name = name or store.name_for(checkpoint)
     destination = store.vacant_path(name)
-    with scratch_folder(destination) as scratch:
-        export(checkpoint, scratch / "float", **task)
-        report = quantize(Bundle(scratch / "float"), destination)
+    report = export_int8(checkpoint, destination, **task)
     licence = Bundle(destination).manifest.origin.terms_of_use
     return f"Installed {name}. {summary(report)}\nLicence: {licence}."
+
+
+def export_int8(checkpoint: str | Path, out: Path, **task: str | None) -> "Report":
+    with needs_extra("export"):
+        from toolkit.export.export import export
+        from toolkit.export.quantize import quantize
+    with scratch_folder(out) as scratch:
+        export(checkpoint, scratch / "float", **task)
+        return quantize(Bundle(scratch / "float"), out)
 
 
 def _install_bundle(bundle: Bundle, name: str | None) -> str:
@@ -75,7 +79,8 @@ def language_pair(text: str) -> tuple[str, str] | None:
 
 
 def _opus_model(source: str, target: str, name: str | None) -> str:
-    from toolkit.export.hub import first_available
+    with needs_extra("export"):
+        from toolkit.export.hub import first_available
 
     pair = naming.identity(source), naming.identity(target)
     ids = [f"{available.OWNER}/{kind}-{'-'.join(pair)}" for kind in _OPUS_NAMES]

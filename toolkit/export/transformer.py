@@ -1,6 +1,6 @@
 """The one encoder-decoder. Every family is this model under another Architecture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import torch
@@ -20,6 +20,11 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 def look_ahead_mask(length: int, device: torch.device | None = None) -> Tensor:
     """[length, length], added to the scores: position i sees j <= i."""
     return torch.full((length, length), -torch.inf, device=device).triu(1)
+
+
+def _padding_mask(real: Tensor) -> Tensor:
+    """[batch, 1, 1, length], added to the scores."""
+    return torch.where(real, 0.0, -torch.inf)[:, None, None]
 
 
 def sinusoids(length: int, width: int) -> Tensor:
@@ -155,16 +160,30 @@ class Transformer(nn.Module):
         self.encoder = Stack(shape, shape.encoder_layers, False, dropout)
         self.decoder = Stack(shape.for_decoder(), shape.decoder_layers, True, dropout)
 
-    def decode(self, source: Tensor, source_mask: Tensor, target: Tensor) -> Tensor:
-        """[batch, target, width] states; `source_mask` is true on real tokens."""
-        table = self.head.weight if self.shape.tied_head else self.embedding
-        source_table = table if self.shape.shared_embeddings else self.source_embedding
-        padding = torch.where(source_mask, 0.0, -torch.inf)[:, None, None]
-        memory = self.encoder(functional.embedding(source, source_table), padding)
+    @classmethod
+    def of(cls, shape: Architecture, weights: Mapping[str, Tensor]) -> "Transformer":
+        """It holds these tensors, and no copy of them."""
+        with torch.device("meta"):
+            model = cls(shape)
+        model.load_state_dict(weights, assign=True)
+        return model.eval()
+
+    def encode(self, source: Tensor, source_mask: Tensor) -> Tensor:
+        """[batch, source, width] states; `source_mask` is true on real tokens."""
+        table = self._target_table if self.shape.shared_embeddings else self.source_embedding
+        return self.encoder(functional.embedding(source, table), _padding_mask(source_mask))
+
+    def decode(self, memory: Tensor, source_mask: Tensor, target: Tensor) -> Tensor:
+        """[batch, target, width] states, from those of `encode`."""
+        embedded = functional.embedding(target, self._target_table)
         look_ahead = look_ahead_mask(target.shape[1], target.device)
-        hidden = self.decoder(functional.embedding(target, table), look_ahead, memory, padding)
+        hidden = self.decoder(embedded, look_ahead, memory, _padding_mask(source_mask))
         return hidden * self.shape.head_scale
 
     def forward(self, source: Tensor, source_mask: Tensor, target: Tensor) -> Tensor:
         """[batch, target, vocabulary] logits for the token after each one of `target`."""
-        return self.head(self.decode(source, source_mask, target))
+        return self.head(self.decode(self.encode(source, source_mask), source_mask, target))
+
+    @property
+    def _target_table(self) -> Tensor:
+        return self.head.weight if self.shape.tied_head else self.embedding

@@ -6,8 +6,10 @@ import pytest
 import torch
 from torch import nn
 
+from toolkit.export.training.data.batches import Batch
+from toolkit.export.training.initial import initial_model
 from toolkit.export.training.learner import Learner
-from toolkit.export.training.muon import orthogonalize
+from toolkit.export.training.optimizer import orthogonalize
 from toolkit.export.training.recipe import SIZES, architecture, rate_factor, recipe_of
 from toolkit.export.transformer import attend, look_ahead_mask, sinusoids
 
@@ -35,12 +37,16 @@ def test_the_worked_look_ahead_value():
 @pytest.fixture
 def learner():
     size = SIZES["tiny"]
-    learner = Learner(architecture(size, 20), recipe_of(size), torch.arange(3, 12), seed=0)
+    targets = torch.arange(3, 12)
+    model = initial_model(architecture(size, 20), targets, seed=0)
+    learner = Learner(model, recipe_of(size), seed=0, targets=targets)
     learner.bfloat16 = False
     return learner
 
 
-BATCH = torch.tensor([[15, 16, 3, 0], [17, 18, 19, 3]]), torch.tensor([[2, 5, 6, 3], [2, 7, 3, 0]])
+BATCH = Batch(
+    torch.tensor([[15, 16, 3, -1], [17, 18, 19, 3]]), torch.tensor([[2, 5, 6, 3], [2, 7, 3, -1]])
+)
 
 
 def test_positions_stay_frozen(learner):
@@ -52,8 +58,8 @@ def test_positions_stay_frozen(learner):
 def test_the_narrow_softmax_gives_the_whole_models_loss_without_padding(learner):
     loss, _ = learner.validate([BATCH])
     total = 0.0
-    for source, target in zip(*BATCH, strict=True):
-        source, target = source[source != 0][None], target[target != 0][None]
+    for source, target in zip(BATCH.source, BATCH.target, strict=True):
+        source, target = source[source > 0][None], target[target > 0][None]
         logits = learner.model(source, source != 0, target[:, :-1])
         total += nn.functional.cross_entropy(logits[0], target[0, 1:], reduction="sum").item()
     assert loss == pytest.approx(total / 5, rel=1e-5)

@@ -1,6 +1,6 @@
 import pytest
 
-from toolkit.export.training.pairs import Pair, hold_out, read_pairs
+from toolkit.export.training.data.pairs import Pair, hold_out, read_pairs
 from toolkit.runtime.errors import InputError
 
 PAIRS = [("Yes, please.", "Ja, bitte."), ('Say "no".', "Sag nein."), ("Go.", "Geh.")]

@@ -136,7 +136,7 @@ def test_damaged_and_newer_checkpoints_are_refused(toy, short_run, tmp_path):
     with pytest.raises(CheckpointError, match=r"cannot read state\.safetensors"):
         train([toy[0]], out, Settings(**SHORT))
     config = json.loads((out / "config.json").read_text())
-    (out / "config.json").write_text(json.dumps(config | {"format_version": 2}))
+    (out / "config.json").write_text(json.dumps(config | {"format_version": 3}))
     with pytest.raises(CheckpointError, match="Upgrade edgemt"):
         export(out, tmp_path / "float")
 

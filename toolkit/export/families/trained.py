@@ -1,28 +1,58 @@
-"""The folders that `edgemt train` writes."""
+"""The folders that `edgemt train` and `edgemt distill` write."""
 
+import msgspec
 import torch
 from sentencepiece import SentencePieceProcessor
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.cutting import cut_vocabulary
 from toolkit.export.source import Source, WeightMap
-from toolkit.export.training.folder import MODEL_TYPE, VOCABULARY, read_config
-from toolkit.export.training.vocabulary import EOS, PAD, START, UNKNOWN
+from toolkit.export.training.data.vocabulary import EOS, PAD, START, UNKNOWN
+from toolkit.export.training.folder import (
+    KEPT_TOKENS,
+    MODEL_TYPE,
+    VOCABULARY,
+    Config,
+    Inherited,
+    read_config,
+)
 from toolkit.export.transformer import Transformer
-from toolkit.runtime.bundle.manifest import Tag, Task, TokenizerSpec, Vocabulary
+from toolkit.runtime.bundle.manifest import Tag, Task, TokenId, TokenizerSpec, Vocabulary
 
 MODEL_TYPES = (MODEL_TYPE,)
 
 
 def read(checkpoint: Checkpoint) -> Source:
+    source = read_uncut(checkpoint)
+    if not checkpoint.has(KEPT_TOKENS):
+        return source
+    with checkpoint.reading(KEPT_TOKENS) as path:
+        return cut_vocabulary(source, msgspec.json.decode(path.read_bytes(), type=list[TokenId]))
+
+
+def read_uncut(checkpoint: Checkpoint) -> Source:
+    """The model as it is trained. A student's vocabulary is cut only on the way out."""
     config = read_config(checkpoint)
-    with checkpoint.reading(VOCABULARY) as path:
-        pieces = SentencePieceProcessor(model_proto=path.read_bytes())
-        if len(pieces) != config.architecture.target_vocabulary:
-            raise ValueError("it is not the vocabulary of this model")
+    inherited = config.inherited or _own_vocabulary(checkpoint, config)
     weights = WeightMap(checkpoint)
     with torch.device("meta"):
         for name in Transformer(config.architecture).state_dict():
             weights.take(name, name)
+    task = Task(
+        sources={config.settings.source: Tag()},
+        targets={config.settings.target: Tag()},
+        tag=inherited.tag,
+        generation=config.generation,
+    )
+    files = {name: checkpoint.read(name) for name in inherited.tokenizer.files}
+    return Source(weights.build(config.architecture), inherited.tokenizer, files, (task,))
+
+
+def _own_vocabulary(checkpoint: Checkpoint, config: Config) -> Inherited:
+    with checkpoint.reading(VOCABULARY) as path:
+        pieces = SentencePieceProcessor(model_proto=path.read_bytes())
+        if len(pieces) != config.architecture.target_vocabulary:
+            raise ValueError("it is not the vocabulary of this model")
     vocabulary = Vocabulary(file=VOCABULARY)
     tokenizer = TokenizerSpec(
         source=vocabulary,
@@ -33,10 +63,4 @@ def read(checkpoint: Checkpoint) -> Source:
         source_suffix=(EOS,),
         special=(PAD, UNKNOWN, START, EOS),
     )
-    task = Task(
-        sources={config.settings.source: Tag()},
-        targets={config.settings.target: Tag()},
-        generation=config.generation,
-    )
-    files = {VOCABULARY: checkpoint.read(VOCABULARY)}
-    return Source(weights.build(config.architecture), tokenizer, files, (task,))
+    return Inherited(tokenizer=tokenizer, tag=Tag())

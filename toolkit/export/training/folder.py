@@ -1,5 +1,6 @@
 """A training run's folder. It holds no pickle, and each file is replaced in one rename."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Callable, Mapping
@@ -12,25 +13,35 @@ from safetensors.torch import save
 from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.training import processes
 from toolkit.export.training.recipe import Recipe, Settings
-from toolkit.runtime.bundle.manifest import Architecture, Generation
+from toolkit.runtime.bundle.manifest import Architecture, Generation, Tag, TokenizerSpec
 from toolkit.runtime.bundle.staging import staged_file, staged_folder
 from toolkit.runtime.errors import CheckpointError, OutputError
 
 MODEL_TYPE = "edgemt"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the highest that is read; a run states the lowest that it needs
 CONFIG, VOCABULARY = "config.json", "vocabulary.model"
 BEST, STATE = "model.safetensors", "state.safetensors"
+KEPT_TOKENS = "kept_tokens.json"
+
+
+class Inherited(Struct, frozen=True, kw_only=True):
+    """What a run keeps of the checkpoint that it started from. It makes the run format 2."""
+
+    tokenizer: TokenizerSpec
+    tag: Tag  # for the run's two languages
 
 
 class Config(Struct, frozen=True, kw_only=True):
     model_type: str = MODEL_TYPE
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     architecture: Architecture
     generation: Generation = Generation(beams=4)
     settings: Settings
     recipe: Recipe
     data_sha256: str
+    inherited: Inherited | None = None
 
 
 class Progress(Struct, kw_only=True):
@@ -40,6 +51,10 @@ class Progress(Struct, kw_only=True):
     best_step: int = 0
     best_accuracy: float = -1.0
     best_loss: float = 0.0
+    # Only for a run that started from a checkpoint:
+    prepared: bool = False  # all is ready for the first step
+    closing_seconds: float = 0.0  # kept back from the budget for the comparison
+    comparison: str = ""
 
     @property
     def finished(self) -> bool:
@@ -49,14 +64,15 @@ class Progress(Struct, kw_only=True):
         return (
             f"The best checkpoint is from step {self.best_step:,} of {self.step:,}, with "
             f"validation loss {self.best_loss:.3f} and accuracy {self.best_accuracy:.1%}."
+            f"{self.comparison}"
         )
 
 
 def read_config(checkpoint: Checkpoint) -> Config:
     version = checkpoint.config.get("format_version")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise CheckpointError(
-            f"{checkpoint.name} has training format {version}, and this edgemt reads format "
+            f"{checkpoint.name} has training format {version}, and this edgemt reads up to "
             f"{FORMAT_VERSION}. Upgrade edgemt."
         )
     try:
@@ -65,18 +81,19 @@ def read_config(checkpoint: Checkpoint) -> Config:
         raise CheckpointError(f"cannot read {CONFIG} of {checkpoint.name}: {error}") from error
 
 
+def digest(*data: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(data)).hexdigest()
+
+
 def is_new(out: Path) -> bool:
     return not os.path.lexists(out) or (out.is_dir() and not any(out.iterdir()))
 
 
-def create(out: Path, config: Config, vocabulary: bytes) -> None:
-    files = {
-        VOCABULARY: vocabulary,
-        CONFIG: msgspec.json.format(msgspec.json.encode(config)) + b"\n",
-    }
+def create(out: Path, config: Config, files: dict[str, bytes]) -> None:
+    files = files | {CONFIG: msgspec.json.format(msgspec.json.encode(config)) + b"\n"}
     if out.is_dir():
         for name, content in files.items():
-            _replace(out / name, content)
+            replace_file(out / name, content)
         return
     with staged_folder(out) as folder:
         for name, content in files.items():
@@ -89,31 +106,39 @@ def reopen(out: Path, settings: Settings, data_sha256: str) -> Config:
         raise OutputError(f"{out} already exists and is not a training run. Choose another path.")
     config = read_config(Checkpoint(out))
     flags = {"source": "from", "target": "to"}
-    changes = [
-        f"no --{name}" if before is None else f"--{flags.get(name, name)} {before}"
+    changed = {
+        flags.get(name, name.replace("_", "-")): before
         for name, before in msgspec.structs.asdict(config.settings).items()
         if before != getattr(settings, name)
+    }
+    changes = [
+        f"no --{flag}" if old is None else f"--{flag} {old}" for flag, old in changed.items()
     ]
     if changes or config.data_sha256 != data_sha256:
         raise OutputError(
             f"{out} holds a run with {' and '.join(changes) or 'other data'}. "
             "Repeat its command to resume it, or choose another path."
         )
-    for name in (BEST, STATE):
-        for killed_save in out.glob(f".{name}.*.partial"):
-            shutil.rmtree(killed_save, ignore_errors=True)
+    for killed_save in out.glob(".*.partial") if processes.is_leader() else ():
+        shutil.rmtree(killed_save, ignore_errors=True)
     return config
 
 
 def save_best(out: Path, weights: Mapping[str, Tensor]) -> None:
-    _replace(out / BEST, save(dict(weights)))
+    replace_file(out / BEST, save(dict(weights)))
+
+
+def state_file(state: Mapping[str, Tensor], progress: Progress) -> bytes:
+    return save(dict(state), {"progress": msgspec.json.encode(progress).decode()})
 
 
 def save_state(out: Path, state: Mapping[str, Tensor], progress: Progress) -> None:
-    _replace(out / STATE, save(dict(state), {"progress": msgspec.json.encode(progress).decode()}))
+    replace_file(out / STATE, state_file(state, progress))
 
 
-def load_state(out: Path, restore: Callable[[Mapping[str, Tensor]], None]) -> Progress:
+def load_state(
+    out: Path, restore: Callable[[Mapping[str, Tensor]], None] | None = None
+) -> Progress:
     checkpoint = Checkpoint(out)
     if not checkpoint.has(STATE):
         if checkpoint.has(BEST):
@@ -124,14 +149,14 @@ def load_state(out: Path, restore: Callable[[Mapping[str, Tensor]], None]) -> Pr
     with checkpoint.reading(STATE) as path, safe_open(path, "pt") as file:
         try:
             progress = msgspec.json.decode((file.metadata() or {})["progress"], type=Progress)
-            if progress.step:
+            if restore and progress.step and not progress.finished:
                 restore({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
         except (KeyError, msgspec.DecodeError) as error:
             raise ValueError(f"it is damaged ({error})") from error
     return progress
 
 
-def _replace(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes) -> None:
     with staged_file(path) as staged, staged.open("wb") as file:
         file.write(content)
         file.flush()

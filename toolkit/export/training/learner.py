@@ -1,38 +1,23 @@
-"""The model under training: its first weights, a step, validation and a sample."""
+"""The model under training: a step, validation and a sample."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from toolkit.export.training.batches import Batch
-from toolkit.export.training.muon import Muon
+from toolkit.export.training import processes
+from toolkit.export.training.data.batches import Batch
+from toolkit.export.training.data.codec import Codec
+from toolkit.export.training.optimizer import Optimizer
 from toolkit.export.training.recipe import Recipe
-from toolkit.export.training.vocabulary import EOS, PAD, START
-from toolkit.export.transformer import Block, Stack, Transformer, sinusoids
-from toolkit.runtime.bundle.manifest import Architecture
+from toolkit.export.transformer import Block, Stack, Transformer
+from toolkit.runtime.decoding.state import NO_TOKEN
 from toolkit.runtime.errors import CheckpointError
 
-_IGNORED = -100
-_NEVER = -50.0  # the logit bias of pieces that no training target holds
 _NOISE = 1 << 22
-
-
-def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """In hardware: emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    return device.type == "cpu" and native()
 
 
 class _PooledDropout(nn.Dropout):
@@ -51,52 +36,45 @@ class _PooledDropout(nn.Dropout):
 
 
 class Learner:
-    """`targets` are the pieces that can be predicted; the softmax spends nothing on the others."""
+    """Trains the weights of `model` that require a gradient.
 
-    def __init__(self, shape: Architecture, recipe: Recipe, targets: Tensor, seed: int) -> None:
-        self.device, self._recipe, self._seed = best_device(), recipe, seed
-        self.bfloat16 = _has_bfloat16(self.device)
-        torch.manual_seed(seed)
-        self.model = Transformer(shape, recipe.dropout)
-        _initialize(self.model, targets)
-        if self.device.type == "cpu":
-            _pool_dropout(self.model, recipe.dropout)
-        self.model.to(self.device)
-        self._targets = targets.to(self.device)
-        self._classes = torch.full((shape.target_vocabulary,), _IGNORED, device=self.device)
-        self._classes[self._targets] = torch.arange(len(targets), device=self.device)
-        trained = {n: p for n, p in self.model.named_parameters() if p.requires_grad}
-        table = self.model.head.weight
-        matrices = {n: p for n, p in trained.items() if p.ndim > 1 and p is not table}
+    The first `prompt` tokens of a target are given. Where `targets` are the only tokens that can
+    be predicted, the softmax spends nothing on the others.
+    """
+
+    def __init__(
+        self,
+        model: Transformer,
+        recipe: Recipe,
+        seed: int,
+        prompt: int = 1,
+        targets: Tensor | None = None,
+    ) -> None:
+        self.device = processes.best_device()
+        self.bfloat16 = processes.has_bfloat16(self.device)
+        self.recipe, self._seed, self._prompt = recipe, seed, prompt
+        _add_dropout(model, recipe.dropout, self.device)
+        self.model = model.to(self.device)
+        self._targets = None if targets is None else targets.to(self.device)
         dtype = torch.bfloat16 if self.bfloat16 else torch.float32
-        self._muon = Muon(matrices, recipe.weight_decay, dtype)
-        self._others = {n: p for n, p in trained.items() if n not in matrices}
-        self._adam = torch.optim.AdamW(
-            [table], betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
-        )
-        vectors = [p for p in trained.values() if p.ndim == 1]
-        self._adam.add_param_group({"params": vectors, "weight_decay": 0.0})
+        self._optimizer = Optimizer(model, recipe, dtype)
 
     def learn(self, batch: Batch, step: int, rate_factor: float) -> float:
-        """One update, by teacher forcing. Returns the smoothed loss."""
-        torch.manual_seed((self._seed * 1_000_003 + step + 1) % 2**32)  # so no state to save
+        """One update, by teacher forcing. Returns the loss."""
+        turn = step * processes.count() + processes.rank()
+        torch.manual_seed((self._seed * 1_000_003 + turn + 1) % 2**32)  # so no state to save
         self.model.train()
-        logits, wanted = self._predict(batch)
-        loss = functional.cross_entropy(
-            logits, wanted, label_smoothing=self._recipe.label_smoothing
-        )
+        with self._computing():
+            loss = self._loss(batch)
         if not loss.isfinite():
             raise CheckpointError(
                 f"training diverged at step {step + 1:,}; the best checkpoint so far is kept. "
-                "Try a smaller --size or another --seed."
+                "Try another --seed, or a smaller --size."
             )
         loss.backward()
+        processes.average([p.grad for p in self.model.parameters() if p.grad is not None])
         nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
-        rate = self._recipe.learning_rate * rate_factor
-        for group in self._adam.param_groups:
-            group["lr"] = rate
-        self._adam.step()
-        self._muon.step(rate)
+        self._optimizer.step(rate_factor)
         self.model.zero_grad()
         return loss.item()
 
@@ -105,72 +83,73 @@ class Learner:
         """The loss in nats a token, and the share of next tokens predicted."""
         self.model.eval()
         loss, right, tokens = 0.0, 0, 0
-        for logits, wanted in map(self._predict, batches):
-            loss += functional.cross_entropy(logits, wanted, reduction="sum").item()
-            right += int((logits.argmax(1) == wanted).sum())
-            tokens += len(wanted)
+        with self._computing():
+            for logits, wanted in map(self._predict, batches):
+                loss += functional.cross_entropy(logits, wanted, reduction="sum").item()
+                right += int((logits.argmax(1) == wanted).sum())
+                tokens += len(wanted)
         return loss / tokens, right / tokens
 
     @torch.no_grad()
-    def translate(self, tokens: list[int]) -> list[int]:
+    def translate(self, tokens: list[int], codec: Codec) -> list[int]:
         """Greedy and uncached, for short samples."""
         self.model.eval()
-        source, output = torch.tensor([tokens], device=self.device), [START]
-        while output[-1] != EOS and len(output) < min(2 * len(tokens) + 8, 48):
-            target = torch.tensor([output], device=self.device)
-            output.append(int(self.model(source, source != PAD, target)[0, -1].argmax()))
+        source, output = torch.tensor([tokens], device=self.device), [*codec.prompt]
+        real, longest = source != NO_TOKEN, min(2 * len(tokens) + 8, 48, codec.longest)
+        memory = self.model.encode(source, real)
+        while len(output) < longest and codec.eos not in output[self._prompt :]:
+            hidden = self.model.decode(memory, real, torch.tensor([output], device=self.device))
+            output.append(int(self.model.head(hidden[0, -1]).argmax()))
         return output
 
     def state(self) -> dict[str, Tensor]:
-        moments = {
-            f"{kind}/{name}": value
-            for name, parameter in self._others.items()
-            for kind, value in self._adam.state[parameter].items()
-        }
-        return self.model.state_dict() | moments | self._muon.state
+        return self.model.state_dict() | self._optimizer.state()
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         self.model.load_state_dict({name: state[name] for name in self.model.state_dict()})
-        for name, momentum in self._muon.state.items():
-            momentum.copy_(state[name])
-        for name, parameter in self._others.items():
-            self._adam.state[parameter] = {
-                kind: state[f"{kind}/{name}"].to(self.device, copy=True)
-                for kind in ("step", "exp_avg", "exp_avg_sq")
-            }
+        self._optimizer.restore(state)
+
+    def _loss(self, batch: Batch) -> Tensor:
+        smoothing = self.recipe.label_smoothing
+        return functional.cross_entropy(*self._predict(batch), label_smoothing=smoothing)
 
     def _predict(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """[real tokens, targets] logits, and the right class of each row."""
-        source, target = (side.to(self.device) for side in batch)
-        wanted = self._classes[target[:, 1:]]
-        real = wanted != _IGNORED
+        hidden, wanted = self._states(batch)
+        if self._targets is None:
+            return self.model.head(hidden).float(), wanted
+        classes = torch.searchsorted(self._targets, wanted).clamp(max=len(self._targets) - 1)
+        known = self._targets[classes] == wanted
+        return self._logits(hidden[known], self._targets), classes[known]
+
+    def _logits(self, hidden: Tensor, tokens: Tensor) -> Tensor:
+        head = self.model.head
+        bias = None if head.bias is None else head.bias[tokens]
+        return functional.linear(hidden, functional.embedding(tokens, head.weight), bias).float()
+
+    def _states(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The decoder's [real tokens, width] states, and the token that should follow each."""
+        source, target = batch.source.to(self.device), batch.target.to(self.device)
+        fed, wanted = target[:, :-1].clamp(min=0), target[:, self._prompt :]
+        hidden = self.model.decode(self._memory(batch), source != NO_TOKEN, fed)
+        real = wanted != NO_TOKEN
+        return hidden[:, self._prompt - 1 :][real], wanted[real]
+
+    def _memory(self, batch: Batch) -> Tensor:
+        source = batch.source.to(self.device)
+        return self.model.encode(source.clamp(min=0), source != NO_TOKEN)
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
         # On a CPU, the fused attention's backward pass is slow for short sentences.
         kernel = sdpa_kernel(SDPBackend.MATH) if self.device.type == "cpu" else nullcontext()
         with kernel, torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            hidden = self.model.decode(source, source != PAD, target[:, :-1])
-            table = functional.embedding(self._targets, self.model.head.weight)
-            return functional.linear(hidden[real], table).float(), wanted[real]
+            yield
 
 
-@torch.no_grad()
-def _initialize(model: Transformer, targets: Tensor) -> None:
-    shape = model.shape
-    for stack in (model.encoder, model.decoder):
-        stack.positions.copy_(sinusoids(shape.max_positions, shape.width)).requires_grad_(False)
-        blocks = [module for module in stack.modules() if isinstance(module, Block)]
-        for block in blocks:
-            for linear in block.children():
-                if isinstance(linear, nn.Linear):
-                    nn.init.xavier_uniform_(linear.weight)
-                    nn.init.zeros_(linear.bias)
-            # Branches start weak, so that a post-norm stack bears a high learning rate.
-            block.output.weight /= len(blocks) ** 0.5
-    nn.init.normal_(model.head.weight, std=0.5 / shape.embedding_scale)
-    model.head.bias.fill_(_NEVER).index_fill_(0, targets, 0.0).requires_grad_(False)
-
-
-def _pool_dropout(model: Transformer, rate: float) -> None:
-    noise = (torch.rand(_NOISE) >= rate) / (1 - rate)
+def _add_dropout(model: Transformer, rate: float, device: torch.device) -> None:
+    pooled = rate and device.type == "cpu"
+    noise = (torch.rand(_NOISE) >= rate) / (1 - rate) if pooled else None
     for module in list(model.modules()):
         if isinstance(module, Block | Stack):
-            module.dropout = _PooledDropout(rate, noise)
+            module.dropout = nn.Dropout(rate) if noise is None else _PooledDropout(rate, noise)

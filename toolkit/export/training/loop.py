@@ -4,19 +4,19 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
-from sentencepiece import SentencePieceProcessor
-
-from toolkit.export.training import folder
-from toolkit.export.training.batches import Batches
+from toolkit.export.training import folder, processes
+from toolkit.export.training.data.batches import Batches
+from toolkit.export.training.data.codec import Codec
 from toolkit.export.training.folder import Progress
 from toolkit.export.training.learner import Learner
-from toolkit.export.training.recipe import Settings, default_steps, rate_factor
+from toolkit.export.training.recipe import Settings, rate_factor
 
 _VALIDATIONS = 10
 _SAVE_SECONDS = 60
@@ -31,19 +31,26 @@ class Loop:
     out: Path
     settings: Settings
     learner: Learner
-    pieces: SentencePieceProcessor
+    codec: Codec
     training: Batches
     validation: Batches
+    samples: Sequence[str]  # sources, of which each validation shows one
     progress: Progress
 
     def run(self, started: float) -> None:
         """`started` is when the command began, by time.monotonic()."""
         progress, settings = self.progress, self.settings
-        steps = settings.steps or default_steps(len(self.training))
+        count = processes.count()
+        self._steps_a_pass = len(self.training) / count
+        steps = settings.steps or self.learner.recipe.default_steps(self._steps_a_pass)
         self._origin = started - progress.seconds
         self._saved = reported = time.monotonic()
-        batches = self.training.shuffled(settings.seed, progress.step)
-        losses, validating = [], 0.0  # seconds that the last validation took
+        shuffled = self.training.shuffled(settings.seed, progress.step * count)
+        batches = islice(shuffled, processes.rank(), None, count)
+        self._introduce()
+        if settings.init and not progress.step:  # so that the result is never worse than its start
+            self._validate()
+        losses, validating = [], time.monotonic() - reported  # seconds of the last validation
         with _deferred_interrupt() as interrupted:
             while not progress.finished:
                 before, began = progress.spent, time.monotonic()
@@ -51,14 +58,14 @@ class Loop:
                 losses.append(self.learner.learn(next(batches), progress.step, factor))
                 progress.step += 1
                 now = time.monotonic()
+                spent = progress.step / steps
                 if settings.minutes:
                     # What is left of the schedule is spread over what is left of the time.
-                    end = self._origin + 60 * settings.minutes - _EXIT_SECONDS - 2 * validating
-                    took = now - began
+                    reserve = _EXIT_SECONDS + 2 * validating + progress.closing_seconds
+                    end, took = self._origin + 60 * settings.minutes - reserve, now - began
                     last = now + 2 * took >= end
-                    progress.spent = 1.0 if last else before + (1 - before) * took / (end - began)
-                else:
-                    progress.spent = progress.step / steps
+                    spent = 1.0 if last else before + (1 - before) * took / (end - began)
+                progress.spent, stopping = processes.largest(spent, interrupted.is_set())
                 due = int(progress.spent * _VALIDATIONS) > int(before * _VALIDATIONS)
                 if due or now - reported > _REPORT_SECONDS:
                     self._report(fmean(losses))
@@ -68,30 +75,44 @@ class Loop:
                     validating = time.monotonic() - now
                 elif now - self._saved > _SAVE_SECONDS:
                     self._save()
-                if interrupted.is_set() and not progress.finished:
+                if stopping and not progress.finished:
                     self._save()
                     _log.info("Saved at step %d. Repeat the command to resume.", progress.step)
                     raise KeyboardInterrupt
+
+    def _introduce(self) -> None:
+        learner, step, count = self.learner, self.progress.step, processes.count()
+        weights = sum(p.numel() for p in learner.model.parameters() if p.requires_grad)
+        _log.info(
+            "%s",
+            f"Training {weights / 1e6:.1f}M weights on {len(self.training.examples):,} pairs, with "
+            f"{len(self.validation.examples):,} for validation, on {learner.device.type} in "
+            f"{'bfloat16' if learner.bfloat16 else 'float32'}"
+            + (f", in {count} processes." if count > 1 else ".")
+            + (f" Resuming after step {step:,}." if step else ""),
+        )
 
     def _report(self, loss: float) -> None:
         step, seconds = self.progress.step, round(time.monotonic() - self._origin)
         _log.info(
             "%s",
             f"{self.progress.spent:4.0%}  {seconds // 60}:{seconds % 60:02}  step {step:,}  "
-            f"epoch {step / len(self.training):.1f}  loss {loss:.2f}",
+            f"epoch {step / self._steps_a_pass:.1f}  loss {loss:.2f}",
         )
 
     def _validate(self) -> None:
-        progress, examples = self.progress, self.validation.examples
+        if not processes.is_leader():
+            return
+        progress, codec = self.progress, self.codec
         loss, accuracy = self.learner.validate(self.validation)
         # Loss alone turns up as a model grows sure of itself, while translations still improve.
         best = (accuracy, -loss) > (progress.best_accuracy, -progress.best_loss)
         _log.info(
             "      validation loss %.3f, accuracy %.1f%%%s", loss, 100 * accuracy, " (best)" * best
         )
-        source = examples[round(progress.spent * _VALIDATIONS) % len(examples)][0].tolist()
-        sample = self.pieces.decode([source, self.learner.translate(source)])
-        _log.info("      %s -> %s", *sample)
+        source = self.samples[round(progress.spent * _VALIDATIONS) % len(self.samples)]
+        tokens = self.learner.translate(codec.source(source)[: codec.longest], codec)
+        _log.info("      %s -> %s", source, codec.decode(tokens))
         if best:
             if not (self.out / folder.STATE).exists():  # a model alone would not be resumed
                 folder.save_state(self.out, {}, Progress())
@@ -103,7 +124,8 @@ class Loop:
     def _save(self) -> None:
         self._saved = time.monotonic()
         self.progress.seconds = self._saved - self._origin
-        folder.save_state(self.out, self.learner.state(), self.progress)
+        if processes.is_leader():
+            folder.save_state(self.out, self.learner.state(), self.progress)
 
 
 @contextmanager

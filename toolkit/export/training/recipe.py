@@ -40,12 +40,21 @@ class Settings(Struct, frozen=True, kw_only=True):
     minutes: float | None = None
     steps: int | None = None
     seed: int = 0
+    init: str | None = None  # the checkpoint to start from
+    prefix: str | None = None
+    # A student's; a run that fine-tunes has neither.
+    encoder_layers: int | None = None
+    decoder_layers: int | None = None
 
     def __post_init__(self) -> None:
         if not (self.source.strip() and self.target.strip()):
             raise InputError("--from and --to each need a language.")
         if self.size is not None and self.size not in SIZES:
             raise InputError(f"--size is one of {', '.join(SIZES)}, not {self.size!r}.")
+        if self.size is not None and self.init is not None:
+            raise InputError("--size is for a new model. With --init, the checkpoint has its size.")
+        if self.prefix is not None and self.init is None:
+            raise InputError("--prefix needs --init.")
         if self.minutes is not None and self.steps is not None:
             raise InputError("give --minutes or --steps, not both.")
         if any(n is not None and not 0 < n < math.inf for n in (self.minutes, self.steps)):
@@ -62,6 +71,14 @@ class Recipe(Struct, frozen=True, kw_only=True):
     dropout: float
     label_smoothing: float = 0.1
     weight_decay: float = 0.1
+    muon: bool = True
+    # A share of each tensor's own size. In one T5, those lie a thousandfold apart.
+    relative_rate: bool = False
+    passes: int = 30  # over the data, where no budget is given
+    least_steps: int = 1000
+
+    def default_steps(self, steps_a_pass: float) -> int:
+        return min(max(round(self.passes * steps_a_pass), self.least_steps), 200_000)
 
 
 def choose_size(settings: Settings, pairs: int, gpu: bool) -> str:
@@ -94,10 +111,6 @@ def architecture(size: Size, vocabulary: int) -> Architecture:
         embedding_scale=size.width**0.5,
         head_bias=True,
     )
-
-
-def default_steps(batches: int) -> int:
-    return min(max(30 * batches, 1000), 200_000)
 
 
 def rate_factor(step: int, spent: float) -> float:

@@ -15,11 +15,15 @@ _TOKENIZERS = dict.fromkeys(["zh", "zho", "cmn", "yue"], "zh") | dict.fromkeys(
 )
 
 
+def bleu_metric(language: str | None) -> BLEU:
+    code = (language or "").replace("-", "_").partition("_")[0]
+    return BLEU(tokenize=_TOKENIZERS.get(code, "13a"), force=True)
+
+
 def compare_scores(
     original: Sequence[str], bundle: Sequence[str], references: Sequence[str], language: str | None
 ) -> dict[str, Score]:
-    code = (language or "").replace("-", "_").partition("_")[0]
-    metrics = {"bleu": BLEU(tokenize=_TOKENIZERS.get(code, "13a"), force=True), "chrf": CHRF()}
+    metrics = {"bleu": bleu_metric(language), "chrf": CHRF()}
     return {name: _compare(m, original, bundle, references) for name, m in metrics.items()}
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from sentencepiece import SentencePieceNormalizer, SentencePieceTrainer, set_min_log_level
 
-from toolkit.export.training.pairs import Pair
+from toolkit.export.training.data.pairs import Pair
 from toolkit.runtime.errors import InputError
 
 PAD, UNKNOWN, START, EOS = range(4)

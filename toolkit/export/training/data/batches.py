@@ -2,33 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
-from toolkit.export.training.pairs import Pair
-from toolkit.export.training.vocabulary import EOS, PAD, START
+from toolkit.runtime.arrays import Array
+from toolkit.runtime.decoding.state import NO_TOKEN
 
-Batch = tuple[Tensor, Tensor]  # [rows, length] sources, and targets that open with START
+
+class Example(NamedTuple):
+    source: Array
+    target: Array  # the start token, any forced ones, the translation and EOS
+    # From a teacher: [tokens, n] that may stand at each place of the translation, and how likely.
+    choices: Array | None = None
+    chances: Array | None = None
+
+
+class Batch(NamedTuple):
+    source: Tensor  # [rows, length], padded with NO_TOKEN
+    target: Tensor
+    examples: Sequence[Example] = ()
 
 
 class Batches:
-    """`tokens` counts both sides, with padding. Pairs longer than `longest` are left out."""
+    """`tokens` counts both sides, with padding."""
 
-    def __init__(
-        self, pairs: Sequence[Pair], pieces: SentencePieceProcessor, tokens: int, longest: int
-    ) -> None:
-        encoded = (
-            (
-                np.array([*pieces.encode(source), EOS], np.int32),
-                np.array([START, *pieces.encode(target), EOS], np.int32),
-            )
-            for source, target in pairs
-        )
-        self.examples = [sides for sides in encoded if max(map(len, sides)) <= longest]
-        lengths = np.array([[*map(len, sides)] for sides in self.examples]).reshape(-1, 2)
+    def __init__(self, examples: Sequence[Example], tokens: int) -> None:
+        self.examples = examples
+        lengths = np.array([(len(each.source), len(each.target)) for each in examples])
         source, target = lengths.T
         # Sources go up under one target length and down under the next, so neighbours are alike.
         self._keys = np.where(target % 2, source, -source), target
@@ -40,9 +43,9 @@ class Batches:
     def __iter__(self) -> Iterator[Batch]:
         return map(self._batch, np.split(np.lexsort(self._keys), self._cuts))
 
-    def shuffled(self, seed: int, step: int) -> Iterator[Batch]:
-        """Endless epochs, from `step` on. The seed and the step alone decide a batch."""
-        first_epoch, done = divmod(step, len(self))
+    def shuffled(self, seed: int, start: int) -> Iterator[Batch]:
+        """Endless epochs, from batch `start` on. The seed and its number alone decide a batch."""
+        first_epoch, done = divmod(start, len(self))
         for epoch in count(first_epoch):
             random = np.random.default_rng([seed, epoch])
             ties = random.random(len(self.examples))
@@ -53,12 +56,13 @@ class Batches:
 
     def target_tokens(self) -> Tensor:
         """Those that the model is ever asked to predict."""
-        seen = np.unique(np.concatenate([target[1:] for _, target in self.examples]))
+        seen = np.unique(np.concatenate([each.target[1:] for each in self.examples]))
         return torch.from_numpy(seen).long()
 
     def _batch(self, indices: Sequence[int] | np.ndarray) -> Batch:
-        sources, targets = zip(*(self.examples[index] for index in indices), strict=True)
-        return _padded(sources), _padded(targets)
+        examples = [self.examples[index] for index in indices]
+        sources, targets, *_ = zip(*examples, strict=True)
+        return Batch(_padded(sources), _padded(targets), examples)
 
 
 def _cuts(lengths: list[list[int]], tokens: int) -> list[int]:
@@ -72,7 +76,7 @@ def _cuts(lengths: list[list[int]], tokens: int) -> list[int]:
 
 
 def _padded(rows: Sequence[np.ndarray]) -> Tensor:
-    table = np.full((len(rows), max(map(len, rows))), PAD, np.int64)
+    table = np.full((len(rows), max(map(len, rows))), NO_TOKEN, np.int64)
     for slots, row in zip(table, rows, strict=True):
         slots[: len(row)] = row
     return torch.from_numpy(table)

@@ -18,6 +18,7 @@ from toolkit.runtime.languages import naming
 from toolkit.runtime.languages.columns import Row, heading_language, without_ids
 from toolkit.runtime.lines import read_lines
 
+_MOST_HELD_OUT = 500
 _HEADER_ROWS = 10  # a title may stand above the header
 _HEADINGS = {"source", "src", "input"}, {"target", "tgt", "translation", "output"}
 # Quoted text with both a tab and a line break is more likely two rows with a stray quote each.
@@ -56,12 +57,46 @@ def read_pairs(
     return pairs
 
 
+def read_split(
+    files: Sequence[Path],
+    validation_files: Sequence[Path],
+    languages: tuple[str, str],
+    columns: str | None,
+    seed: int,
+) -> tuple[list[Pair], list[Pair]]:
+    """The pairs for training, and those for validation."""
+    pairs = read_pairs(files, languages, columns)
+    if validation_files:
+        its_columns = columns if len(validation_files) == 1 else None
+        validation = read_pairs(validation_files, languages, its_columns)
+        held = {pair.target for pair in validation}
+        training = [pair for pair in pairs if pair.target not in held]
+        if left_out := len(pairs) - len(training):
+            _log.warning(
+                "%d pairs are left out: their targets are in the validation set.", left_out
+            )
+    else:
+        count = validation_size(len({pair.target for pair in pairs}))
+        training, validation = hold_out(pairs, count, seed)
+    if not training:
+        raise InputError(f"{files[0]} has no pairs left once validation is held out. Give more.")
+    return training, validation
+
+
+def validation_size(sentences: int) -> int:
+    return min(sentences // 20 + 1, _MOST_HELD_OUT)
+
+
 def hold_out(pairs: Sequence[Pair], count: int, seed: int) -> tuple[list[Pair], list[Pair]]:
     """The rest, and `count` pairs whose target sentences appear nowhere in the rest."""
     shuffled = random.Random(seed).sample(pairs, len(pairs))
     by_target = {pair.target: pair for pair in shuffled}
     held = dict(islice(by_target.items(), count))
     return [pair for pair in pairs if pair.target not in held], list(held.values())
+
+
+def tidy_lines(path: Path) -> list[str]:
+    return [_tidy(line) for line in _lines(path)]
 
 
 def _lines(path: Path) -> list[str]:
@@ -76,7 +111,7 @@ def _tidy(text: str) -> str:
 
 
 def _aligned(first: Path, second: Path) -> Iterator[Row]:
-    sides = [[_tidy(line) for line in _lines(path)] for path in (first, second)]
+    sides = [tidy_lines(path) for path in (first, second)]
     shared = min(map(len, sides))
     for path, other, lines in zip((first, second), (second, first), sides, strict=True):
         if any(lines[shared:]):

@@ -1,0 +1,158 @@
+"""Distil a checkpoint into a student with fewer layers, from source text alone."""
+
+import logging
+import math
+import random
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from toolkit.export.adapting.lessons import read_lessons, write_lessons
+from toolkit.export.adapting.run import Run, preparing
+from toolkit.export.adapting.student import Student, first_student
+from toolkit.export.adapting.teaching import teach
+from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.cutting import can_be_cut, needed_tokens
+from toolkit.export.families.trained import read_uncut
+from toolkit.export.training import folder
+from toolkit.export.training.data.batches import Example
+from toolkit.export.training.data.language import check_language, check_pairs
+from toolkit.export.training.data.pairs import read_pairs, tidy_lines, validation_size
+from toolkit.export.training.folder import Progress
+from toolkit.export.training.recipe import Recipe, Settings
+from toolkit.runtime.errors import InputError
+from toolkit.runtime.languages import naming
+from toolkit.runtime.model import Model
+from toolkit.runtime.text.sentences import split_line
+from toolkit.runtime.text.template import Template
+
+RECIPE = Recipe(
+    learning_rate=1e-2,
+    batch_tokens=2000,
+    dropout=0.0,
+    weight_decay=0.0,
+    muon=False,
+    relative_rate=True,
+    passes=8,
+)
+_LEAST_SENTENCES, _FEW_SENTENCES = 1000, 50_000
+_LONGEST = 160  # tokens of a source
+_LESSON = 2048  # sentences in a file
+_TEACHING_SHARE = 0.25  # of --minutes
+_MOST_MISSED = 0.005  # of held-out source tokens, for the vocabulary to be cut
+_HELD_OUT = "validation.safetensors"
+
+_log = logging.getLogger(__name__)
+
+
+def distill(
+    text: Path,
+    out: Path,
+    settings: Settings,
+    validation_files: Sequence[Path] = (),
+    started: float | None = None,
+) -> Progress:
+    """Start or resume the run in `out`. The teacher is `settings.init`."""
+    started = time.monotonic() if started is None else started
+    sentences, sources, references = _read(text, validation_files, settings)
+    digest = folder.digest(sentences, sources, references)
+    student = partial(first_student, settings=settings)
+    with preparing(out, settings, RECIPE, digest, started, student) as run:
+        if not run.progress.prepared:
+            _teach(run, sentences, sources)
+            _choose_tokens(run, *_lessons(run))
+            run.mark_prepared(sources, references)
+    if not run.progress.finished:
+        # A whole encoder has nothing to learn, and then its states need computing only once.
+        layers = run.original.manifest.architecture.encoder_layers
+        frozen = ["encoder"] if run.config.architecture.encoder_layers == layers else []
+        run.train(Student, frozen, *_lessons(run), sources)
+    run.close(("teacher", "student"), sources, references)
+    return run.progress
+
+
+def _read(
+    text: Path, validation_files: Sequence[Path], settings: Settings
+) -> tuple[list[str], Sequence[str], Sequence[str] | None]:
+    """Distinct sentences to learn from, shuffled, and the validation's sources and references."""
+    language = naming.short_code(settings.source) or "en"
+    lines = (split_line(Template(line), language, lambda _: True) for line in tidy_lines(text))
+    sentences = [*{part.text: None for parts in lines for part in parts[1::2] if part.has_words}]
+    random.Random(settings.seed).shuffle(sentences)
+    references = None
+    if validation_files:
+        pairs = read_pairs(validation_files, (settings.source, settings.target))
+        check_pairs(pairs, (settings.source, settings.target))
+        sources, references = zip(*pairs, strict=True)
+    else:
+        sources = tuple(sentences[: validation_size(len(sentences))])
+    if len(sentences) < _LEAST_SENTENCES:
+        raise InputError(
+            f"{text} has {len(sentences):,} different sentences, and distilling needs at least "
+            f"{_LEAST_SENTENCES:,}. A good student takes {_FEW_SENTENCES:,} or more."
+        )
+    check_language(sentences, settings.source, "source")
+    if len(sentences) < _FEW_SENTENCES:
+        message = "%s sentences are few. Below about %s, a student stays well behind its teacher."
+        _log.warning(message, f"{len(sentences):,}", f"{_FEW_SENTENCES:,}")
+    held = set(sources)
+    return [sentence for sentence in sentences if sentence not in held], sources, references
+
+
+def _teach(run: Run, sentences: Sequence[str], held_out: Sequence[str]) -> None:
+    parts = {_HELD_OUT: held_out} | {
+        f"lesson-{start:09}.safetensors": sentences[start : start + _LESSON]
+        for start in range(0, len(sentences), _LESSON)
+    }
+    deadline = _TEACHING_SHARE * 60 * (run.settings.minutes or math.inf)
+    longest, done = min(_LONGEST, run.codec.longest), 0
+    with Model(run.original) as teacher:
+        for name, lines in parts.items():
+            if not (run.work / name).exists():
+                if done and run.seconds > deadline:
+                    _log.info("That is the teacher's share of --minutes; the rest goes unused.")
+                    return
+                sources = [
+                    tokens for tokens in map(run.codec.source, lines) if len(tokens) <= longest
+                ]
+                write_lessons(run.work / name, teach(teacher, run.direction, sources))
+                run.save_progress()
+            if name != _HELD_OUT:
+                done += len(lines)
+                _log.info(
+                    "The teacher has translated %s.", f"{done:,} of {len(sentences):,} sentences"
+                )
+
+
+def _lessons(run: Run) -> tuple[list[Example], list[Example]]:
+    """For training, and for validation."""
+    training = [each for path in sorted(run.work.glob("lesson-*")) for each in read_lessons(path)]
+    validation = read_lessons(run.work / _HELD_OUT)
+    if not (training and validation):
+        raise InputError(
+            f"{run.settings.init} finished no translation of this text. It leaves out sentences "
+            f"of over {_LONGEST} tokens, and those that it repeats without end."
+        )
+    return training, validation
+
+
+def _choose_tokens(run: Run, training: Sequence[Example], validation: Sequence[Example]) -> None:
+    """Have `export` cut the vocabulary, if the text shows well enough which tokens are needed."""
+    source = read_uncut(Checkpoint(run.out))
+    if not can_be_cut(source):
+        return
+    used = np.concatenate([np.ravel(part) for each in training for part in each[:3]])
+    kept = needed_tokens(source, np.unique(used).tolist())
+    unseen = np.concatenate([each.source for each in validation])
+    whole = source.model.shape.target_vocabulary
+    if np.isin(unseen, kept, invert=True).mean() > _MOST_MISSED:
+        _log.info("The vocabulary stays whole: there is too little text to tell what is needed.")
+    elif len(kept) < whole:
+        folder.replace_file(run.out / folder.KEPT_TOKENS, msgspec.json.encode(kept))
+        _log.info(
+            "The student keeps %s of the teacher's %s tokens.", f"{len(kept):,}", f"{whole:,}"
+        )

@@ -1,0 +1,81 @@
+"""Fine-tune a checkpoint on sentence pairs."""
+
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from toolkit.export.adapting.run import preparing
+from toolkit.export.training import folder
+from toolkit.export.training.data.batches import Example
+from toolkit.export.training.data.language import check_pairs
+from toolkit.export.training.data.pairs import read_split
+from toolkit.export.training.folder import Progress
+from toolkit.export.training.learner import Learner
+from toolkit.export.training.recipe import Recipe, Settings
+from toolkit.runtime.errors import InputError
+
+RECIPE = Recipe(
+    learning_rate=2e-3,
+    batch_tokens=1500,
+    dropout=0.1,
+    label_smoothing=0.0,
+    weight_decay=0.0,
+    muon=False,
+    relative_rate=True,
+    passes=5,
+    least_steps=100,
+)
+_LEAST_PAIRS, _FEW_PAIRS = 50, 500
+_MANY_UNKNOWN = 0.01  # of the tokens
+
+_log = logging.getLogger(__name__)
+
+
+def fine_tune(
+    files: Sequence[Path],
+    out: Path,
+    settings: Settings,
+    columns: str | None = None,
+    validation_files: Sequence[Path] = (),
+    started: float | None = None,
+) -> Progress:
+    """As `train`, but from the checkpoint `settings.init`."""
+    started = time.monotonic() if started is None else started
+    languages = settings.source, settings.target
+    training, validation = read_split(files, validation_files, languages, columns, settings.seed)
+    _check_amount(len(training), files[0])
+    check_pairs(training, languages)
+    sources, references = zip(*validation, strict=True)
+    with preparing(out, settings, RECIPE, folder.digest(training, validation), started) as run:
+        if not run.progress.finished:
+            examples = run.codec.examples(training, "training")
+            held = run.codec.examples(validation, "validation")
+        if not run.progress.prepared:
+            _check_unknown(examples, run.original.manifest.tokenizer.unknown)
+            run.mark_prepared(sources, references)
+    if not run.progress.finished:
+        run.train(Learner, (), examples, held, sources)
+    run.close(("before", "after"), sources, references)
+    return run.progress
+
+
+def _check_amount(pairs: int, file: Path) -> None:
+    if pairs < _LEAST_PAIRS:
+        raise InputError(
+            f"{file} leaves {pairs} pairs to train on, and fine-tuning needs at least "
+            f"{_LEAST_PAIRS}. For a few terms, translate with a glossary."
+        )
+    if pairs < _FEW_PAIRS:
+        _log.warning("%d pairs are few. Expect a clear gain from about a thousand.", pairs)
+
+
+def _check_unknown(examples: Sequence[Example], unknown: int) -> None:
+    for side in ("source", "target"):
+        rows = [getattr(example, side) for example in examples]
+        share = sum(int((row == unknown).sum()) for row in rows) / sum(map(len, rows))
+        if share >= _MANY_UNKNOWN:
+            message = (
+                "%.0f%% of the %s tokens are characters that the model lacks and cannot learn."
+            )
+            _log.warning(message, 100 * share, side)

@@ -1,0 +1,1 @@
+"""Text on its way into training: read, checked, tokenized and batched."""
