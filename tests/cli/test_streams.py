@@ -74,7 +74,8 @@ def test_a_stopped_job_resumes(raw, expected, tmp_path, stop):
             assert "--resume" in process.stderr.read()
     assert out.read_text() == "earlier work"
     if stop == signal.SIGKILL:
-        assert_fails(edgemt(*raw, "-o", out, "--resume", "--to", "fr"), "--to has changed")
+        french = ["fr" if each == "de" else each for each in raw]
+        assert_fails(edgemt(*french, "-o", out, "--resume"), "--to has changed")
     succeeds(*raw, "-o", out, "--resume", stdin=FIRST + SECOND)
     assert contents(tmp_path) == {"out": "".join(expected).encode()}
 
