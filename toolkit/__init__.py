@@ -13,7 +13,7 @@ if TYPE_CHECKING:
         LanguageError,
         StoppedError,
     )
-    from toolkit.runtime.results import Notice, Sentence, Translation
+    from toolkit.runtime.results import Notice, Score, Sentence, Translation
     from toolkit.runtime.text.glossary import Glossary
     from toolkit.runtime.translator import Translator
 else:
@@ -38,6 +38,7 @@ __all__ = [
     "InputError",
     "LanguageError",
     "Notice",
+    "Score",
     "Sentence",
     "StoppedError",
     "Translation",

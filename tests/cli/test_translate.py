@@ -185,3 +185,10 @@ sys.addaudithook(hook)
 runpy.run_module("toolkit", run_name="__main__")
 """
     assert_fails(edgemt(*translate, "Hi.", prelude=prelude), "interrupted", status=130)
+
+
+def test_a_prefix(translate):
+    output = succeeds(*translate, "Yes.\nNo.", "--raw", "--prefix", "Ja.\r\nNei")
+    assert output.startswith("Ja.\nNei")
+    assert_fails(edgemt(*translate, "Yes.", "--prefix", "a\nb"), "--prefix has 2 lines")
+    assert_fails(edgemt(*translate, "--prefix", "a"), "--prefix needs plain TEXT", status=2)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from toolkit.cli import checking, console, models, serving, translating
+from toolkit.cli import checking, console, models, scoring, serving, training, translating
 
 app = typer.Typer(
     help="Export, quantize and run translation models offline.",
@@ -15,8 +15,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(translating.translate, serving.serve, models.install, models.models, models.remove),
-    *(models.export, models.quantize, models.compile_, models.pack, models.train),
+    *(translating.translate, scoring.score, serving.serve),
+    *(models.install, models.models, models.remove),
+    *(models.export, models.quantize, models.compile_, models.pack),
+    *(training.train, training.distill),
     *(checking.verify, checking.bench, checking.explain, checking.devices),
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -18,6 +18,7 @@ from toolkit.runtime.decoding.search import MAX_BEAMS
 from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages import naming
+from toolkit.runtime.lines import LINE_END
 from toolkit.runtime.results import Translation
 from toolkit.runtime.store.routes import Route
 from toolkit.runtime.translator import Translator
@@ -47,6 +48,7 @@ def translate(
     threads: shared.Threads = None,
     batch_size: shared.Batch = None,
     raw: Annotated[bool, Option("--raw", help="Hand each line to the model as it is.")] = False,
+    prefix: Annotated[str, Option(help="How the translation of TEXT must start.")] = "",
     glossaries: Annotated[
         list[Path] | None, Option("--glossary", help="Terms and translations, as CSV or TSV.")
     ] = None,
@@ -80,6 +82,10 @@ def translate(
         (by_line and (update or bilingual), f"{_BY_LINE} do not go with --update or --bilingual"),
         (by_line and not streams, f"{_BY_LINE} need one file of plain text, or --format text"),
         (text is not None and path, "give TEXT or --input, not both"),
+        (
+            prefix and (text is None or not streams or len(outs) > 1),
+            "--prefix needs plain TEXT, and one language",
+        ),
         (alternatives and not as_json, "--alternatives needs --json"),
         (
             resume and (text is not None or not out),
@@ -111,7 +117,7 @@ def translate(
             _add_glossary(jobs, glossary, glossary_encoding)
         for job in jobs:
             if streams:
-                job.stream(raw, as_json, unwrap, alternatives, resume, backend)
+                job.stream(raw, as_json, unwrap, alternatives, resume, backend, prefix)
             else:
                 job.documents(columns, bilingual, update, [*filter(None, outs.values())])
 
@@ -157,10 +163,20 @@ class _Job:
         translate_files(settings, self.text, self.path, self.out, outputs)
 
     def stream(
-        self, raw: bool, as_json: bool, unwrap: bool, others: int, resume: bool, backend: Backend
+        self,
+        raw: bool,
+        as_json: bool,
+        unwrap: bool,
+        others: int,
+        resume: bool,
+        backend: Backend,
+        prefix: str,
     ) -> None:
         def details(text: str) -> Translation:
-            return self.translator.details(text, alternatives=others, raw=raw, **self.options)[0]
+            start = LINE_END.sub("\n", prefix)  # as the lines of TEXT are joined
+            return self.translator.details(
+                text, alternatives=others, raw=raw, prefix=start, **self.options
+            )[0]
 
         output_format("the input", PLAIN, self.out)
         if self.path and not self.format:

@@ -46,6 +46,13 @@ class LineError(InputError):
         return f"line {self.line}: {self.cause}"
 
 
+class PairError(LineError):
+    """One of several pairs of a source and a translation cannot be scored."""
+
+    def __str__(self) -> str:
+        return f"pair {self.line}: {self.cause}"
+
+
 class LanguageError(InputError):
     """The model does not translate between the languages asked for."""
 

@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding.scheduler import Job, Scheduler
-from toolkit.runtime.decoding.search import Search
+from toolkit.runtime.decoding.search import ExactScoring, Search
 from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages.directions import Direction, choose_direction
@@ -82,6 +82,19 @@ class Model:
         tagged = tuple(source[: len(direction.tag.prefix)]) == direction.tag.prefix
         language = direction.target if tagged and direction.target in self._shortlists else None
         return Job(source, prompt, limit, Search(settings, spec.eos), on_token, language)
+
+    def scoring_job(
+        self, source: Sequence[int], tokens: Sequence[int], direction: Direction
+    ) -> Job:
+        """For the probability of each of a translation's tokens, and then of EOS."""
+        prompt = self.job(source, direction).prompt
+        if len(tokens) > (room := self.max_tokens - len(prompt)):
+            raise InputError(
+                f"the translation has {len(tokens):,} tokens, and the model takes {room:,}. "
+                "Score it a sentence at a time."
+            )
+        path = (*prompt, *tokens, self.manifest.tokenizer.eos)
+        return Job(source, path, len(path), ExactScoring())
 
     def close(self) -> None:
         self.scheduler.close()

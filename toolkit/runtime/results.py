@@ -1,4 +1,4 @@
-"""What a detailed translation holds."""
+"""What a detailed translation holds, and a given translation's score."""
 
 from dataclasses import dataclass
 
@@ -27,3 +27,24 @@ class Translation:
     source: str
     translation: str
     sentences: tuple[Sentence, ...]
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    text: str  # its part of the translation, with the spaces before it
+    log_probability: float
+
+
+@dataclass(frozen=True)
+class Score:
+    source: str
+    translation: str
+    log_probability: float  # natural, and the sum of the tokens'
+    tokens: tuple[Token, ...]  # the last is EOS
+    warnings: tuple[Notice, ...] = ()
+
+    @property
+    def mean(self) -> float:
+        """A token's log-probability, by which texts of different lengths compare."""
+        return self.log_probability / len(self.tokens)

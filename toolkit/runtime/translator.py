@@ -7,17 +7,17 @@ from numbers import Integral, Real
 from pathlib import Path
 from threading import Event
 from types import UnionType
-from typing import Self, Unpack, overload
+from typing import Self, Unpack, cast, overload
 
 from toolkit.runtime import store
 from toolkit.runtime.calls.background import Background
 from toolkit.runtime.calls.call import Call
 from toolkit.runtime.calls.model_pool import ModelPool
-from toolkit.runtime.calls.options import Options
+from toolkit.runtime.calls.options import Options, ScoreOptions, check_keywords
 from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
 from toolkit.runtime.errors import EdgemtError, InputError, check_type
 from toolkit.runtime.model import Model
-from toolkit.runtime.results import Translation
+from toolkit.runtime.results import Score, Translation
 from toolkit.runtime.stop import NEVER
 from toolkit.runtime.store.catalog import Catalog
 
@@ -91,6 +91,26 @@ class Translator:
         return self._background.stream(call.stream(text), call.stop)
 
     @overload
+    def score(self, sources: str, translations: str, **options: Unpack[ScoreOptions]) -> Score: ...
+
+    @overload
+    def score(
+        self, sources: str | Texts, translations: Texts, **options: Unpack[ScoreOptions]
+    ) -> list[Score]: ...
+
+    def score(
+        self,
+        sources: str | Iterable[str],
+        translations: str | Iterable[str],
+        **options: Unpack[ScoreOptions],
+    ) -> Score | list[Score]:
+        """How likely the model finds each translation of its source, and each of its tokens.
+
+        The model reads both as they are, and whole. One source may have a list of translations.
+        """
+        return self._call(_for_scoring(options)).score(sources, translations)
+
+    @overload
     async def translate_async(self, text: str, **options: Unpack[Options]) -> str: ...
 
     @overload
@@ -114,6 +134,26 @@ class Translator:
         """`stream` for `async for`."""
         call = self._call(_greedy_by_default(options))
         return self._background.stream_async(call.stream(text), call.stop)
+
+    @overload
+    async def score_async(
+        self, sources: str, translations: str, **options: Unpack[ScoreOptions]
+    ) -> Score: ...
+
+    @overload
+    async def score_async(
+        self, sources: str | Texts, translations: Texts, **options: Unpack[ScoreOptions]
+    ) -> list[Score]: ...
+
+    async def score_async(
+        self,
+        sources: str | Iterable[str],
+        translations: str | Iterable[str],
+        **options: Unpack[ScoreOptions],
+    ) -> Score | list[Score]:
+        """`score` for asyncio."""
+        call = self._call(_for_scoring(options))
+        return await self._background.run(lambda: call.score(sources, translations), call.stop)
 
     def close(self) -> None:
         """Stop the calls in progress, and free the models' memory and threads."""
@@ -140,6 +180,11 @@ class Translator:
 
 def _greedy_by_default(options: Options) -> Options:
     return {**options, "beam": 1} if options.get("beam") is None else options
+
+
+def _for_scoring(options: ScoreOptions) -> Options:
+    check_keywords(options, ScoreOptions.__optional_keys__)
+    return cast(Options, options)
 
 
 def _check_count(name: str, count: int | None, kinds: type | UnionType) -> None:

@@ -104,3 +104,19 @@ def test_a_raw_line_may_bring_its_own_target(t5_small_int8, tmp_path):
             translator.translate(f">>fr<< {text}\n{text}", raw=True)
         with pytest.raises(LanguageError, match="with `target`"):
             translator.translate(f">>fr<< {text}")
+
+
+def test_the_last_model_takes_the_prefix_and_two_cannot_score(install):
+    install("fr-en", "fr", "en")
+    install("en-de", "en", "de")
+    options = {"raw": True, "beam": 1}
+    with Translator(threads=1) as translator:
+        english = translator.translate("Oui.", source="fr", target="en", **options)
+        options |= {"target": "de", "prefix": "Das Ha"}
+        expected = translator.translate(english, source="en", **options)
+        assert expected.startswith("Das Ha")
+        assert translator.translate("Oui.", source="fr", **options) == expected
+        assert "".join(translator.stream("Oui.", source="fr", **options)) == expected
+        assert translator.score("Yes.", "Ja.", source="en", target="de").log_probability < 0
+        with pytest.raises(LanguageError, match=r"one model for fr to de.*fr-en, then en-de"):
+            translator.score("Oui.", "Ja.", source="fr", target="de")

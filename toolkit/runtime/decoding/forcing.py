@@ -28,7 +28,7 @@ class Forcing(Search):
 
     def joined(self, batch: Sequence[Search]) -> Search:
         own = (search.phrases[0] for search in batch if isinstance(search, Forcing))
-        return replace(self, phrases=tuple(own))
+        return replace(self, phrases=tuple(own), prefix=super().joined(batch).prefix)
 
     def _ranked(
         self, state: DecodingState, history: Ids, totals: Floats, at_limit: Array, sentences: Ids

@@ -1,25 +1,26 @@
 """Greedy and beam search over a decoding state, with the same results as transformers."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle.manifest import Generation
-from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, by_position, pad
+from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, Step, by_position, pad
 
 # Called after each step with the unfinished sentences and their newest tokens. It may raise.
 Watcher = Callable[[Ids, Ids], None]
 Prompts = Sequence[Sequence[int]] | Ids
 MAX_BEAMS = 64
 _SCORED_AT_ONCE = 4  # tokens of a row, each of which takes as much memory as a beam
+_POSITIONS_AT_ONCE = 256  # of all rows, where each may get a score for every token
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    tokens: tuple[int, ...]  # without the prompt and EOS
+    tokens: tuple[int, ...]  # without EOS, and of the prompt only a prefix
     score: float  # log-probability / length ** length_penalty
     truncated: bool  # stopped by the length limit and not by EOS
     token_scores: tuple[float, ...] = ()  # each one's log-probability, if they were given
@@ -27,9 +28,33 @@ class Hypothesis:
 
 
 @dataclass(frozen=True)
+class Prefix:
+    """The end of a prompt that is the start of the translation.
+
+    Scores are those of the rest, as with transformers' `decoder_input_ids`.
+    """
+
+    start: int
+    end: int  # the prompt's length
+    followers: tuple[Ids, ...] = field(compare=False)  # for each sentence, what may come next
+
+    def first_step(self, scores: Floats, count: int, banned: Ids | None, asked: Ids | None) -> Step:
+        """From all [sentences, 1, vocabulary] scores, since a follower may be no candidate."""
+        bans = by_position(banned, scores.shape[:2])
+        for row, followers, ban in zip(scores[:, 0], self.followers, bans, strict=True):
+            allowed = followers[~np.isin(followers, ban)]
+            allowed = allowed if len(allowed) else followers  # the prefix overrules the bans
+            kept = row[allowed] - _log_sum(row[allowed])
+            row[:] = -np.inf
+            row[allowed] = kept
+        return Step.ranking(scores, count, None, asked)
+
+
+@dataclass(frozen=True)
 class Search:
     settings: Generation
     eos: int
+    prefix: Prefix | None = field(default=None, kw_only=True)
 
     def batch_key(self, prompt: Sequence[int]) -> Hashable:
         """Sentences can share a batch only if this is the same for all."""
@@ -37,7 +62,10 @@ class Search:
 
     def joined(self, batch: Sequence["Search"]) -> "Search":
         """One search for a batch, from those of its sentences."""
-        return self
+        if self.prefix is None:
+            return self
+        followers = tuple(search.prefix.followers[0] for search in batch if search.prefix)
+        return replace(self, prefix=replace(self.prefix, followers=followers))
 
     def run(
         self,
@@ -48,12 +76,13 @@ class Search:
     ) -> list[list[Hypothesis]]:
         """Each sentence's hypotheses, best first.
 
-        `prompts` is [sentences, n]: the start token, then any forced ones. A sentence's limit
-        counts its prompt and EOS.
+        `prompts` is [sentences, n]: the start token, any forced ones and any prefix. A sentence's
+        limit counts its prompt and EOS.
         """
         prompts = np.array(prompts, np.int64)
-        if prompts.shape[1] > 1:
-            state.step(prompts[:, :-1])
+        fed, at_once = prompts[:, :-1], max(1, _POSITIONS_AT_ONCE // len(prompts))
+        for start in range(0, fed.shape[1], at_once):
+            state.step(fed[:, start : start + at_once])
         search = self._greedy if self.settings.beams == 1 else self._beam
         return search(state, prompts, np.array(limits), watch)
 
@@ -142,7 +171,7 @@ class Search:
             return True
         if settings.early_stopping == "never" and settings.length_penalty > 0:
             length = limit
-        return best / (length - 1) ** settings.length_penalty <= finished[-1].score
+        return best / self._counted(length) ** settings.length_penalty <= finished[-1].score
 
     def _candidates(
         self,
@@ -161,7 +190,11 @@ class Search:
         asked = banned if renormalize else None
         if wanted is not None:
             asked = np.hstack([wanted, by_position(asked, (len(wanted), 1))])[:, None]
-        step = state.step(history[:, -1:], count, banned, asked)
+        if self.prefix and history.shape[1] == self.prefix.end:
+            step = self.prefix.first_step(state.advance(history[:, -1:]), count, banned, asked)
+            renormalize = False  # that has been done
+        else:
+            step = state.step(history[:, -1:], count, banned, asked)
         tokens, scores, extra = step.tokens[:, 0], step.scores[:, 0], step.asked[:, 0]
         if wanted is not None:
             own, extra = np.hsplit(extra, [wanted.shape[1]])
@@ -190,13 +223,18 @@ class Search:
         return banned[:, None]
 
     def _finish(self, history: Ids, prompt: int, total: float, at_limit: bool) -> Hypothesis:
-        ended = history[-1] == self.eos
+        ended, length = history[-1] == self.eos, self._counted(len(history))
+        start = self.prefix.start if self.prefix else prompt
         return Hypothesis(
-            tokens=tuple(history[prompt : -1 if ended else None].tolist()),
-            score=float(total) / (len(history) - 1) ** self.settings.length_penalty,
+            tokens=tuple(history[start : -1 if ended else None].tolist()),
+            score=float(total) / length**self.settings.length_penalty,
             truncated=bool(at_limit and (self.settings.force_eos or not ended)),
-            certainty=float(total) / (len(history) - 1),
+            certainty=float(total) / length,
         )
+
+    def _counted(self, length: int) -> int:
+        """How many of a history's tokens its score is spread over."""
+        return length - (self.prefix.end if self.prefix else 1)
 
 
 @dataclass(frozen=True)
@@ -223,16 +261,51 @@ class Scoring(Search):
         while len(keep := _survivors(lengths[sentences] <= start)):
             state.select(keep[:, None])
             sentences = sentences[keep]
-            end = min(start + _SCORED_AT_ONCE, lengths[sentences].max())
-            fed, asked = tokens[sentences, start - 1 : end - 1], tokens[sentences, start:end, None]
-            scores[sentences, start:end] = state.step(fed, asked=asked).asked[:, :, 0]
-            watch(sentences, asked[:, -1, 0])
+            end = min(start + self._at_once(len(sentences)), lengths[sentences].max())
+            part = tokens[sentences, start - 1 : end]
+            scores[sentences, start:end] = self._scores(state, part, sentences)
+            watch(sentences, part[:, -1])
             start = end
         kept = (row[1:length].tolist() for row, length in zip(scores, lengths, strict=True))
         return [
             [Hypothesis(tuple(prompt[1:]), sum(row) / max(len(row), 1), False, tuple(row))]
             for prompt, row in zip(prompts, kept, strict=True)
         ]
+
+    def _at_once(self, rows: int) -> int:
+        return _SCORED_AT_ONCE
+
+    def _scores(self, state: DecodingState, tokens: Ids, sentences: Ids) -> Floats:
+        """Of all but the first of [rows, 1 + new] tokens."""
+        return state.step(tokens[:, :-1], asked=tokens[:, 1:, None]).asked[:, :, 0]
+
+
+@dataclass(frozen=True)
+class ExactScoring(Scoring):
+    """Over the whole vocabulary, where a head in two passes would take only its candidates.
+
+    A prompt may end in NO_TOKEN, which stands for any of the sentence's `endings`.
+    """
+
+    endings: tuple[Ids | None, ...] = field(default=(None,), compare=False)
+
+    def joined(self, batch: Sequence[Search]) -> Search:
+        own = (search.endings[0] for search in batch if isinstance(search, ExactScoring))
+        return replace(self, endings=tuple(own))
+
+    def _at_once(self, rows: int) -> int:
+        return max(1, _POSITIONS_AT_ONCE // rows)
+
+    def _scores(self, state: DecodingState, tokens: Ids, sentences: Ids) -> Floats:
+        every, asked = state.advance(np.maximum(tokens[:, :-1], 0)), tokens[:, 1:]
+        scores = np.take_along_axis(every, asked[:, :, None], axis=2)[:, :, 0]
+        for row, place in np.argwhere(asked == NO_TOKEN):
+            scores[row, place] = _log_sum(every[row, place, self.endings[sentences[row]]])
+        return scores
+
+
+def _log_sum(scores: Floats) -> np.float32:
+    return np.float32(np.logaddexp.reduce(scores, dtype=np.float64))
 
 
 def _survivors(done: Array) -> Ids:

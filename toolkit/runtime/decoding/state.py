@@ -27,6 +27,22 @@ class Step:
         """From the three arrays as [rows * new, n]."""
         return cls(*(array.reshape(*shape, array.shape[1]) for array in flat))
 
+    @classmethod
+    def ranking(cls, scores: Floats, count: int, banned: Ids | None, asked: Ids | None) -> "Step":
+        """From [rows, new, vocabulary] scores, which it overwrites."""
+        shape = scores.shape[:2]
+        scores = scores.reshape(-1, scores.shape[2])
+        asked_scores = np.empty((len(scores), 0), np.float32)
+        if asked is not None:
+            asked = by_position(asked, shape)
+            asked_scores = np.take_along_axis(scores, asked, axis=1)
+            asked_scores[asked == NO_TOKEN] = -np.inf
+        if banned is not None:
+            banned = by_position(banned, shape)
+            listed = banned != NO_TOKEN
+            scores[listed.nonzero()[0], banned[listed]] = -np.inf
+        return cls.shaped(shape, *_take_best(scores, count), asked_scores)
+
 
 class DecodingState(ABC):
     """Every sentence has the same number of rows, side by side; it starts with one."""
@@ -52,19 +68,7 @@ class DecodingState(ABC):
         self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
     ) -> Step:
         """Advance, and rank what may follow. `banned` and `asked` broadcast to [rows, new, n]."""
-        scores = self.advance(tokens)
-        shape = tokens.shape
-        scores = scores.reshape(tokens.size, -1)
-        asked_scores = np.empty((tokens.size, 0), np.float32)
-        if asked is not None:
-            asked = by_position(asked, shape)
-            asked_scores = np.take_along_axis(scores, asked, axis=1)
-            asked_scores[asked == NO_TOKEN] = -np.inf
-        if banned is not None:
-            banned = by_position(banned, shape)
-            listed = banned != NO_TOKEN
-            scores[listed.nonzero()[0], banned[listed]] = -np.inf
-        return Step.shaped(shape, *_take_best(scores, count), asked_scores)
+        return Step.ranking(self.advance(tokens), count, banned, asked)
 
 
 class Engine(ABC):

@@ -6,8 +6,9 @@ from functools import cache, partial
 
 from toolkit.runtime import store
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.errors import LanguageError
 from toolkit.runtime.store.private import PrivateBundle
-from toolkit.runtime.store.routes import Route, find_route, leg_of
+from toolkit.runtime.store.routes import Leg, Route, find_route, leg_of
 
 _log = logging.getLogger(__name__)
 
@@ -37,9 +38,7 @@ class Catalog:
         return PrivateBundle(bundle) if self._follows_files else bundle
 
     def route(self, source: str | None, target: str | None, raw: bool = False) -> Route:
-        if given := self._current():
-            return (leg_of(given.manifest.origin.name, given, source, target, raw),)
-        route = find_route(self._installed(), source, target, raw)
+        route = self._find(source, target, raw)
         if len(route) == 2:
             first, second = route
             self._say_once(
@@ -49,6 +48,16 @@ class Catalog:
                 f"then {second.name}.",
             )
         return route
+
+    def scorer(self, source: str | None, target: str | None) -> Leg:
+        """Two models cannot score a pair, since the English between them is not given."""
+        first, *rest = self._find(source, target, raw=True)
+        if rest:
+            raise LanguageError(
+                f"scoring needs one model for {source} to {target}, and the installed ones go "
+                f"through English ({first.name}, then {rest[0].name}). Install a direct one."
+            )
+        return first
 
     def pairs(self) -> list[tuple[str | None, str]]:
         """The tags that one model translates between; a source of None is any language."""
@@ -63,6 +72,11 @@ class Catalog:
 
     def close(self) -> None:
         self._given = None  # a packed bundle keeps its file mapped
+
+    def _find(self, source: str | None, target: str | None, raw: bool) -> Route:
+        if given := self._current():
+            return (leg_of(given.manifest.origin.name, given, source, target, raw),)
+        return find_route(self._installed(), source, target, raw)
 
     def _current(self) -> Bundle | None:
         with self._lock:

@@ -4,7 +4,7 @@ These are generators: they yield jobs and go on when those are done, so that one
 attempts of many sentences in shared batches.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,6 +25,7 @@ from toolkit.runtime.text import guard
 from toolkit.runtime.text.alignment import Aligner
 from toolkit.runtime.text.draft import Draft
 from toolkit.runtime.text.guard.figures import changed_figures, localized
+from toolkit.runtime.text.prefix import Start, stem_of, text_of
 from toolkit.runtime.text.raw import CUT_SHORT
 from toolkit.runtime.text.sentences import split_in_two
 from toolkit.runtime.text.template import MARKER, WORD, Span, Template
@@ -63,6 +64,7 @@ class Attempts:
         # A vocabulary that has no unknown token gives EOS for it.
         bans = {self._unknown} - {*self._model_bans, self._eos}
         self._direction = direction.with_settings(banned=(*self._model_bans, *bans))
+        self._prompt = model.manifest.tokenizer.start, *direction.tag.forced
         self._framing = len(model.tokenizer.frame([], direction.tag))
         self._room = model.max_tokens - self._framing
         longest_output = min(direction.generation.max_length or self._room, self._room)
@@ -83,7 +85,7 @@ class Attempts:
             if other and guard.badness(other.faults) < guard.badness(best.faults):
                 best = other
         if guard.EMPTY in best.faults:
-            return Outcome(sentence.untranslated, faults=(guard.EMPTY,))
+            return Outcome(_as_it_was(sentence), faults=(guard.EMPTY,))
         if alternatives and best.draft:
             beams = min(max(alternatives + 1, self._direction.generation.beams), MAX_BEAMS)
             found = yield from self._ranked(best.draft, alternatives + 1, beams=beams)
@@ -91,9 +93,19 @@ class Attempts:
             best = replace(best, alternatives=tuple(texts)[:alternatives])
         return best
 
+    def ending_odds(self, sentence: Template) -> Job | None:
+        """A job whose last score tells whether the sentence's prefix is all of its translation."""
+        draft, tokenizer = Draft(sentence), self._tokenizer
+        pieces, written = tokenizer.pieces(draft.text), tokenizer.target_pieces(draft.given)
+        if not 0 < len(pieces) <= self._room or len(written) > 3 * len(pieces) + 16:
+            return None
+        source = tokenizer.frame(pieces, self._direction.tag)
+        room = self._model.max_tokens - len(self._prompt)
+        return self._model.scoring_job(source, written[:room], self._direction)
+
     def _chanted(self, sentence: Template) -> Work[Outcome | None]:
         """A model loses count of "no no no no", or its way. It can say a thing twice."""
-        if sentence.spans or not (chant := _CHANT.fullmatch(sentence.text)):
+        if sentence.spans or sentence.prefix or not (chant := _CHANT.fullmatch(sentence.text)):
             return None
         words, gaps, end = chant[1], chant.captures(2), chant[4]
         twice = Template(f"{words[0].upper()}{words[1:]}, {chant[3]}.")
@@ -106,7 +118,7 @@ class Attempts:
 
     def _keeping_spans(self, sentence: Template) -> Work[Outcome]:
         if not sentence.has_words:
-            return Outcome(sentence.untranslated)
+            return Outcome(_as_it_was(sentence))
         if any(span.term for span in sentence.spans) and (
             found := (yield from self._with_terms(sentence))
         ):
@@ -117,12 +129,13 @@ class Attempts:
             if draft.text not in tried and (found := (yield from self._decode(draft))):
                 return found
             tried.add(draft.text)
-        return (yield from self._between_spans(sentence))
+        last_resort = self._after_prefix if sentence.prefix else self._between_spans
+        return (yield from last_resort(sentence))
 
     def _with_terms(self, sentence: Template) -> Work[Outcome | None]:
         """The model's own translation if it has the terms, or else the best of several that do."""
         plain, told = Draft(sentence, "source"), Draft(sentence, "output")
-        own, greedy = self._job(plain), self._job(told, beams=1)
+        own, greedy = (yield from self._job(plain)), (yield from self._job(told, beams=1))
         if own is None or greedy is None:
             return None
         yield [own]
@@ -130,18 +143,21 @@ class Attempts:
             return found
         beams = max(own.search.settings.beams, _TERM_BEAMS)
         searches = [(plain, own), (told, greedy)]
-        searches += ((draft, self._forced(job, sentence, beams)) for draft, job in [*searches])
-        if beams > own.search.settings.beams and (wider := self._job(plain, beams=beams)):
+        terms = [span.output for span in sentence.spans if span.term]
+        searches += ((draft, self._forced(job, terms, beams)) for draft, job in [*searches])
+        if beams > own.search.settings.beams and (
+            wider := (yield from self._job(plain, beams=beams))
+        ):
             searches.append((plain, wider))
         yield [job for _, job in searches[1:]]
         held = {
             each.tokens: (draft, job, each)
             for draft, job in searches
             for each in job.future.result()
-            if draft.is_held_by(self._output(each))
+            if draft.is_held_by(self._output(job, each))
         }
         # Given the plain source, one that has the model's own word beside the term would win.
-        scores = {t: _scoring(greedy.source, (*greedy.prompt, *t, self._eos)) for t in held}
+        scores = {t: _scoring(greedy.source, (*self._prompt, *t, self._eos)) for t in held}
         if scores:
             yield [*scores.values()]
         outcomes = []
@@ -152,10 +168,11 @@ class Attempts:
                     break
         return min(outcomes, key=lambda outcome: guard.badness(outcome.faults), default=None)
 
-    def _forced(self, job: Job, sentence: Template, beams: int) -> Job:
-        terms = (self._tokenizer.target_pieces(s.output) for s in sentence.spans if s.term)
+    def _forced(self, job: Job, texts: Iterable[str], beams: int) -> Job:
+        terms = map(self._tokenizer.target_pieces, texts)
         phrases = tuple(tuple(term) for term in terms if self._unknown not in term)
-        search = Forcing(structs.replace(job.search.settings, beams=beams), self._eos, (phrases,))
+        settings = structs.replace(job.search.settings, beams=beams)
+        search = Forcing(settings, self._eos, (phrases,), prefix=job.search.prefix)
         return replace(job, search=search, future=Future())
 
     def _between_spans(self, sentence: Template) -> Work[Outcome]:
@@ -175,6 +192,27 @@ class Attempts:
             whole = text[: edges.start(1)] + piece.text + text[edges.end(1) :]
             outcomes.append(replace(piece, text=whole))
         return _joined(outcomes)
+
+    def _after_prefix(self, sentence: Template) -> Work[Outcome]:
+        """A prefix cannot be divided among the pieces between spans. So the model is made to write
+        the spans that it left out, or else they come last.
+        """
+        draft = Draft(sentence, "hidden")
+        missing = draft.missing_stand_ins
+        if missing and (job := (yield from self._job(draft))):
+            job = self._forced(job, missing.values(), max(job.search.settings.beams, _TERM_BEAMS))
+            yield [job]
+            for each in job.future.result():
+                if found := (yield from self._checked(draft, job, each)):
+                    return found
+        found = yield from self._decode(
+            Draft(replace(sentence.without(missing), prefix=draft.start))
+        )
+        last = [draft.unwritten[index].output for index in (missing if found else draft.unwritten)]
+        found = found or Outcome(draft.start)
+        text = found.text + " " * (not found.text[-1].isspace()) + " ".join(last)
+        faults = (*found.faults, guard.APPENDED)
+        return replace(found, text=text, faults=faults, draft=None)
 
     def _other_search(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         kinds, settings = {fault.kind for fault in best.faults}, self._direction.generation
@@ -205,7 +243,7 @@ class Attempts:
     def _in_halves(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         # A number that is still lost behind a stand-in has probably gone with its clause.
         grave = any(fault != guard.LETTER for fault in best.faults)
-        if not grave or (parts := split_in_two(sentence)) is None:
+        if not grave or sentence.prefix or (parts := split_in_two(sentence)) is None:
             return None
         outcomes = []
         for part in parts:
@@ -217,7 +255,7 @@ class Attempts:
 
     def _ranked(self, draft: Draft, count: int, **changes: object) -> Work[list[Outcome]]:
         """Of the best `count` translations, those that hold all their spans."""
-        if (job := self._job(draft, **changes)) is None:
+        if (job := (yield from self._job(draft, **changes))) is None:
             return []
         yield [job]
         outcomes = []
@@ -225,7 +263,7 @@ class Attempts:
             outcomes.append((yield from self._checked(draft, job, each)))
         return [*filter(None, outcomes)]
 
-    def _job(self, draft: Draft, **changes: object) -> Job | None:
+    def _job(self, draft: Draft, **changes: object) -> Work[Job | None]:
         direction = self._direction.with_settings(**changes) if changes else self._direction
         pieces = self._tokenizer.pieces(draft.text)
         if len(pieces) > self._room:
@@ -233,21 +271,29 @@ class Attempts:
         job = self._model.job(self._tokenizer.frame(pieces, direction.tag), direction)
         # The guard refuses anything this long, so a loop need not run on to the model's limit.
         limit = max(3 * len(pieces) + 16, direction.generation.min_length + 1)
-        return replace(job, limit=min(job.limit, limit))
+        job = replace(job, limit=min(job.limit, limit))
+        if not draft.given:
+            return job
+        start = Start(self._model, job, draft.given)
+        if start.trials:
+            yield start.trials
+        return start.job()
 
     def _checked(self, draft: Draft, job: Job, answer: Hypothesis) -> Work[Outcome | None]:
-        output = self._output(answer)
-        text = yield from self._restored(draft, output, job.prompt, answer.tokens)
+        output = self._output(job, answer)
+        text = yield from self._restored(draft, output, self._prompt, answer.tokens)
         if text is None:
             return None
         pieces = job.source[len(self._direction.tag.prefix) :][: len(job.source) - self._framing]
         faults = guard.find_faults(
             draft.with_outputs, pieces, output, answer, self._unknown, self._languages
         )
+        if guard.LETTER in faults and self._unknown not in answer.tokens[len(stem_of(job)) :]:
+            faults.remove(guard.LETTER)  # the prefix keeps its letters
         return Outcome(text, answer.score, answer.tokens, tuple(faults), (), draft)
 
-    def _output(self, answer: Hypothesis) -> str:
-        return _UNPRINTABLE.sub(" ", self._tokenizer.decode(answer.tokens))
+    def _output(self, job: Job, answer: Hypothesis) -> str:
+        return _UNPRINTABLE.sub(" ", text_of(self._tokenizer, job, answer.tokens))
 
     def _restored(
         self, draft: Draft, output: str, prompt: tuple[int, ...], tokens: tuple[int, ...]
@@ -275,6 +321,10 @@ class Attempts:
             if not (waiting := [job for job in jobs.values() if not job.future.done()]):
                 return text
             yield waiting
+
+
+def _as_it_was(sentence: Template) -> str:
+    return sentence.prefix + sentence.untranslated.removeprefix(sentence.prefix)
 
 
 def _scoring(source: Sequence[int], tokens: tuple[int, ...]) -> Job:

@@ -1,7 +1,7 @@
 """One way of showing a sentence to the model, and of reading its answer back."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -20,8 +20,11 @@ _FIRST_SLOT = 0xF0000  # private use: a character for each span, which upper() l
 _SHOUTED = regex.compile(r"\b\p{Lu}[\p{Lu}'’]++(?:,? [\p{Lu}'’]++\b)*+(?<!\p{Ll})\b")
 _SHORTEST_SHOUT = 7  # characters, inside other text; less is taken for an acronym
 _SHORTEST_STEM = 4  # characters; a shorter term starts too many other words
-_SPACING = regex.compile(r"&nbsp;|\\[nrt]|<br ?/?>|\s+", regex.IGNORECASE)
 _LETTER = rf"[\w--[{UNSPACED}]]"
+_SHORTEST_START = 4  # letters of a span that a prefix ends in; fewer may start any word
+_SLOT = regex.compile(f"[{chr(_FIRST_SLOT)}-{chr(_FIRST_SLOT + 0xFFFD)}]")
+_REST_OF_A_WORD = regex.compile(rf"(?<=\w){_LETTER}+", regex.V1)
+_SPACING = regex.compile(r"&nbsp;|\\[nrt]|<br ?/?>|\s+", regex.IGNORECASE)
 
 
 class Draft:
@@ -31,6 +34,7 @@ class Draft:
         self._template, self._terms, self._style = template, terms, style
         self._marks: list[SourceMarkup] = []
         self._expected: dict[str, list[int]] = defaultdict(list)  # text -> the spans that it is
+        self._stand_ins: dict[int, str] = {}  # by span
         self._prefix = ""
         self._capitals = template.text.isupper() and sum(map(str.isalpha, template.text)) > 3
         self._shouted: list[Range] = []
@@ -48,9 +52,17 @@ class Draft:
                     self.text += " "
                     if _SPACING.fullmatch(span.source):
                         self._spacing.append(self._marks[-1][2])
+        self.start = template.prefix  # of the translation, with any span that it ends in finished
+        self.unwritten = dict(enumerate(template.spans))  # the spans that the start lacks
+        self.given = self._shown_start() if self.start else ""  # the start, as the model sees it
 
     def is_held_by(self, output: str) -> bool:
         return self._find_words(output) is not None
+
+    @property
+    def missing_stand_ins(self) -> dict[int, str]:
+        """By span, those that the start lacks."""
+        return {index: text for index, text in self._stand_ins.items() if index in self.unwritten}
 
     @cached_property
     def with_outputs(self) -> str:
@@ -64,21 +76,66 @@ class Draft:
         edits = self._find_words(output)
         if edits is None:
             return None
-        upper = [(0, len(output))] if self._capitals else []
+        upper, given = [(0, len(output))] if self._capitals else [], len(self.given)
         if self._marks or self._shouted:
             aligned = aligner([(start, end) for start, end, _ in edits])
-            marks = [(place, place, slot) for place, slot in place_marks(self._marks, aligned)]
+            # One that belongs in the start, and is not there, comes as soon as it can.
+            soonest = word.end() if (word := _REST_OF_A_WORD.match(output, given)) else given
+            marks = [
+                (max(place, soonest), max(place, soonest), slot)
+                for place, slot in place_marks(self._marks, aligned)
+                if slot and _span_of(slot) in self.unwritten
+            ]
             edits = sorted(marks + edits, key=lambda edit: edit[:2])
             upper += filter(None, (aligned.locate(*run, aligned.units) for run in self._shouted))
         letters = list(output)
         for start, end in upper:
             letters[start:end] = map(str.upper, letters[start:end])
         for start, end, slot in reversed(edits):
-            letters[start:end] = [slot]
-        text = "".join(letters).strip()
+            if start >= given:
+                letters[start:end] = [slot]
+        text = "".join(letters[given:]).rstrip()
+        text = text if given and not self.start[-1].isspace() else text.lstrip()
         for slot in self._spacing:
             text = text.replace(f"{slot} ", slot)
-        return self._filled(text)
+        filled = self._filled(text)
+        return None if filled is None else self.start + filled
+
+    def _shown_start(self) -> str:
+        """With stand-ins for its spans, and without markup, as in the source."""
+        marks = {_span_of(slot) for _, _, slot in self._marks}
+        hidden = {n: self.unwritten[n].output.strip() for n in sorted({*self._stand_ins, *marks})}
+        text = _SLOT.sub(" ", self.start)
+        for index in sorted(hidden, key=lambda index: -len(hidden[index])):
+            if hidden[index] and hidden[index] in text:
+                text = text.replace(hidden[index], chr(_FIRST_SLOT + index), 1)
+                del self.unwritten[index]
+        text = self._with_last_span_finished(text, hidden.keys())
+
+        def shown(slot: regex.Match[str]) -> str:
+            before, after = text[: slot.start()][-1:], text[slot.end() :][:1]
+            parts_words = slot[0] in self._spacing and before.isalnum() and after != " "
+            return self._stand_ins.get(_span_of(slot[0]), " " * parts_words)
+
+        text = _sentence_case(text) if self._capitals else text
+        return _SLOT.sub(shown, text).lstrip()
+
+    def _with_last_span_finished(self, text: str, hidden: Container[int]) -> str:
+        """The model knows nothing of a span, and may go on with a term in another way."""
+        begun = {
+            index: _overlap(text, span)
+            for index, span in self.unwritten.items()
+            if index in hidden or span.output not in text
+        }
+        if not (length := max(begun.values(), default=0)):
+            return text
+        index = min(index for index in begun if begun[index] == length)
+        rest = self.unwritten[index].output.strip()[length:]
+        self.start += rest
+        if index not in hidden:
+            return text + rest
+        del self.unwritten[index]
+        return text[:-length] + chr(_FIRST_SLOT + index)
 
     def _add_plain(self, text: str) -> None:
         start = len(self.text)
@@ -98,11 +155,12 @@ class Draft:
             self._expected[span.output.lower()].append(index)
             return
         if not self._prefix:
-            source = self._template.source.upper()
+            source = f"{self._template.source} {self._template.prefix}".upper()
             unused = [p for p in _PREFIXES if not regex.search(rf"{p} ?[0-9]", source)]
             self._prefix = (unused or _PREFIXES)[style % len(unused or _PREFIXES)]
         stand_in = f"{self._prefix}{len(self._expected) + 1}"
         self._expected[stand_in].append(index)
+        self._stand_ins[index] = stand_in
         self.text += stand_in
 
     def _find_words(self, output: str) -> list[tuple[int, int, str]] | None:
@@ -130,6 +188,21 @@ class Draft:
         if any(text.count(span) > self._template.text.count(span) for span in kept):
             return None  # the model wrote one more of its own
         return text.translate({_FIRST_SLOT + i: span.output for i, span in enumerate(spans)})
+
+
+def _span_of(slot: str) -> int:
+    return ord(slot) - _FIRST_SLOT
+
+
+def _overlap(text: str, span: Span) -> int:
+    """How much of a span the text ends in, unless that could as well start an ordinary word."""
+    whole = span.output.strip()
+    for length in range(min(len(whole) - 1, len(text)), 0, -1):
+        begun, before = whole[:length], text[:-length][-1:]
+        if text.endswith(begun) and not (before.isalnum() and begun[0].isalnum()):
+            foreign = span.unknown and not begun.isascii()
+            return length if length >= _SHORTEST_START or foreign or not begun.isalnum() else 0
+    return 0
 
 
 def _starts_word(parts: Sequence[tuple[str, Span | None]]) -> bool:

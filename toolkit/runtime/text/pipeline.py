@@ -1,8 +1,10 @@
 """Real text in, real text out: the default path of a translation."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 from queue import SimpleQueue
 
 import regex
@@ -18,12 +20,18 @@ from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.text.attempts import Attempts, Outcome, Work
 from toolkit.runtime.text.glossary import Glossary
 from toolkit.runtime.text.guard.language import LanguageWatch, is_unreadable
+from toolkit.runtime.text.prefix import unfinished_lines
 from toolkit.runtime.text.scripts import UNSPACED
 from toolkit.runtime.text.sentences import split_line
 from toolkit.runtime.text.spans import protect
 from toolkit.runtime.text.template import Template
 
 _UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
+_LIKELY_END = 0.2  # the probability of EOS. Tuned on newstest2013.
+# Where a sentence of a prefix may end. A long one of the source is cut at lesser pauses too.
+_PAUSE = regex.compile(
+    r"""(?:[\p{STerm}…;:,][\p{Pe}\p{Pi}\p{Pf}"'*]*+(?:</\w++>)*+(?=\s)|[。！？；，][”」』）]?+)(?=\s*+\S)"""
+)
 
 
 @dataclass(frozen=True)
@@ -51,8 +59,8 @@ class Pipeline:
         self._source = direction.source or direction.stated_source
         self._settings = direction, alternatives  # a glossary's effect is in each template
 
-    def translate(self, texts: Sequence[str]) -> list[Translation]:
-        split = [list(self._pieces(text)) for text in texts]
+    def translate(self, texts: Sequence[str], prefixes: Sequence[str] = ()) -> list[Translation]:
+        split = [self._to_do(*both) for both in zip_longest(texts, prefixes, fillvalue="")]
         outcomes = self._run([piece.sentence for pieces in split for piece in pieces])
         results = []
         for text, pieces in zip(texts, split, strict=True):
@@ -62,9 +70,11 @@ class Pipeline:
             results.append(Translation(text, "".join(parts), sentences[:-1]))
         return results
 
-    def stream(self, text: str, warn: Callable[[int, Notice], None]) -> Iterator[str]:
+    def stream(
+        self, text: str, warn: Callable[[int, Notice], None], prefix: str = ""
+    ) -> Iterator[str]:
         """Each sentence with the layout before it, and then the layout after the last."""
-        pieces = list(self._pieces(text))
+        pieces = self._to_do(text, prefix)
         groups = growing_groups([piece.sentence for piece in pieces])
         outcomes = (each for group in groups for each in map(self._run(group).__getitem__, group))
         for part, sentence in self._assemble(pieces, outcomes):
@@ -72,11 +82,51 @@ class Pipeline:
                 warn(sentence.line, notice)
             yield part
 
-    def _pieces(self, text: str) -> Iterator[_Piece]:
+    def _to_do(self, text: str, prefix: str) -> list[_Piece]:
+        """The pieces from the one that the prefix ends in. What it has finished is their layout."""
+        if not prefix:
+            return list(self._pieces(text))
+        line, text, done, prefix = unfinished_lines(text, prefix, LINE_END)
+        piece, *later = self._pieces(text, line)
+        while later and piece.line == line and not piece.layout.startswith(prefix):
+            begun = prefix.removeprefix(piece.layout).lstrip()
+            done += prefix.removesuffix(begun)
+            end = self._finished_part(piece, later[0], begun)
+            if end is None:
+                return [_Piece(line, done, replace(piece.sentence, prefix=begun)), *later]
+            done, prefix, piece = done + begun[:end], begun[end:], later.pop(0)
+        here = LINE_END.split(piece.layout)[0]
+        covered = len(prefix) if here.startswith(prefix) else len(here)
+        return [_Piece(piece.line, done + prefix + piece.layout[covered:], piece.sentence), *later]
+
+    def _finished_part(self, piece: _Piece, following: _Piece, begun: str) -> int | None:
+        """Where a piece's translation ends, if the prefix goes on past it.
+
+        The layout that follows it tells, or else the model does: the prefix's own sentences need
+        not be those of the source.
+        """
+        layout, sentence = LINE_END.split(following.layout)[0], piece.sentence
+        ends = set()
+        if layout not in ("", " "):
+            if layout in begun[1:] and layout not in sentence.source:
+                return begun.index(layout, 1)
+            ends |= {n for n in range(1, len(begun.rstrip())) if layout.startswith(begun[n:])}
+        if following.line == piece.line and following.sentence.text:
+            ends |= {pause.end() for pause in _PAUSE.finditer(begun)}
+        jobs = {}
+        for end in sorted(ends):
+            if not (job := self._attempts.ending_odds(replace(sentence, prefix=begun[:end]))):
+                break
+            jobs[end] = job
+        found = self._model.scheduler.decode([*jobs.values()], self._stop)
+        odds = {end: math.exp(f[0].token_scores[-1]) for end, f in zip(jobs, found, strict=True)}
+        return next((end for end in odds if odds[end] > _LIKELY_END), None)
+
+    def _pieces(self, text: str, first: int = 1) -> Iterator[_Piece]:
         language = naming.quick_identity(self._source or "en")
         parts, layout = LINE_END.split(text), ""
         for number, (line, ending) in enumerate(
-            zip(parts[::2], [*parts[1::2], ""], strict=True), 1
+            zip(parts[::2], [*parts[1::2], ""], strict=True), first
         ):
             self._stop.check()
             check_length(number, line)
@@ -138,14 +188,16 @@ class Pipeline:
     ) -> Iterator[tuple[str, Sentence]]:
         """Each piece's translation with the layout before it, and its details."""
         watch, before = LanguageWatch(self._source), ""
+        spaced = False  # the sentence before is a prefix that ends in a space
         for piece, outcome in zip(pieces, outcomes, strict=True):
             line, source, text = piece.line, piece.sentence.source, outcome.text
             layout = _joint(before, piece.layout, text) if piece.joins else piece.layout
+            layout = layout.removeprefix(" ") if spaced else layout
             doubt = watch.doubt(piece.sentence, unchanged=text == source)
             warnings = (doubt, *outcome.faults) if doubt else outcome.faults
             details = outcome.score, outcome.tokens, warnings, outcome.alternatives
             yield layout + text, Sentence(line, source, text, *details)
-            before = text
+            before, spaced = text, text == piece.sentence.prefix and text.endswith(" ")
 
 
 def _joint(before: str, layout: str, after: str) -> str:

@@ -1,7 +1,7 @@
 """Text with its protected spans lifted out, and one private-use character in the place of each."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -26,6 +26,7 @@ Lifted = tuple[int, int, str, Span]  # start, end, marker
 class Template:
     text: str
     spans: tuple[Span, ...] = ()
+    prefix: str = ""  # with which its translation must start
 
     def lift(self, ranges: Iterable[Lifted]) -> "Template":
         """The ranges are in order, and hold none of the markers that there already are."""
@@ -37,13 +38,18 @@ class Template:
             text += before, marker
             spans += *islice(old, _markers(before) if self.spans else 0), span
             done = end
-        return Template("".join(text) + self.text[done:], (*spans, *old))
+        return Template("".join(text) + self.text[done:], (*spans, *old), self.prefix)
 
     def cut(self, places: Iterable[int]) -> Iterator["Template"]:
         spans, done = iter(self.spans), 0
         for place in (*places, len(self.text)):
             text, done = self.text[done:place], place
             yield Template(text, tuple(islice(spans, _markers(text))))
+
+    def without(self, spans: Container[int]) -> "Template":
+        """Less the spans of these indices."""
+        kept = [part for n, part in enumerate(self.parts()) if not (n % 2 and n // 2 in spans)]
+        return Template("".join(text for text, _ in kept), tuple(span for _, span in kept if span))
 
     def parts(self) -> Iterator[tuple[str, Span | None]]:
         """Plain text with None, and each marker with its span."""

@@ -1,7 +1,12 @@
 """Text to token ids and back. Text that looks like a special token is text."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cached_property
 
+import numpy as np
+
+from toolkit.runtime.arrays import Ids
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import Tag
 from toolkit.runtime.errors import InputError
@@ -16,6 +21,7 @@ class Tokenizer:
         if spec.target != spec.source:
             self._target = load_pieces(bundle, spec.target, shape.target_vocabulary)
         self._special = frozenset(spec.special)
+        self._target_size = shape.target_vocabulary
 
     def encode(self, text: str, tag: Tag) -> list[int]:
         return self.frame(self.pieces(text), tag)
@@ -37,6 +43,21 @@ class Tokenizer:
 
     def target_name(self, token: int) -> str | None:
         return self._target.name(token)
+
+    def target_text(self, token: int) -> str:
+        """What the token adds to a translation that has begun."""
+        return "" if token in self._special else self._target.text(token)
+
+    def starting_with(self, text: str) -> Ids:
+        """The target tokens whose text starts so, in alphabetical order."""
+        texts, tokens = self._alphabetical
+        return tokens[bisect_left(texts, text) : bisect_left(texts, text + "\U0010ffff")]
+
+    @cached_property
+    def _alphabetical(self) -> tuple[list[str], Ids]:
+        texts = [*map(self.target_text, range(self._target_size))]
+        tokens = sorted(range(len(texts)), key=texts.__getitem__)
+        return [texts[token] for token in tokens], np.array(tokens, np.int64)
 
     def unknown_spans(self, text: str) -> list[tuple[int, int]]:
         """The ranges of characters that the source vocabulary cannot represent, in order."""

@@ -24,6 +24,9 @@ class BytePairs:
     def name(self, token: int) -> str | None:
         return self._tokenizer.id_to_token(token)
 
+    def text(self, token: int) -> str:
+        return self.decode([token])
+
     def unknown_spans(self, text: str) -> list[tuple[int, int]]:
         return []  # every byte has a token
 

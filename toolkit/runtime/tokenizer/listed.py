@@ -36,6 +36,9 @@ class Listed:
     def name(self, token: int) -> str | None:
         return self._tokens[token] if token < len(self._tokens) else None
 
+    def text(self, token: int) -> str:
+        return self._separator + name if (name := self.name(token)) else ""
+
     def unknown_spans(self, text: str) -> list[tuple[int, int]]:
         return [found.span() for found in self._pattern.finditer(text) if found[0] not in self._ids]
 

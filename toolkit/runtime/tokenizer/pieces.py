@@ -22,6 +22,9 @@ class Pieces(Protocol):
     def name(self, token: int) -> str | None:
         """The token as the vocabulary spells it, or None if it is not there."""
 
+    def text(self, token: int) -> str:
+        """What the token adds after other text, with U+FFFD for a part of a character."""
+
     def unknown_spans(self, text: str) -> list[tuple[int, int]]: ...
 
     def by_frequency(self) -> list[int]: ...

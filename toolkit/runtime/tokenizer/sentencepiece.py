@@ -1,5 +1,6 @@
 """SentencePiece, under its own ids or through a map to the model's."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from toolkit.runtime.bundle.manifest import AddedToken, TokenId, Vocabulary
 from toolkit.runtime.tokenizer.added import AddedTokens
 
 ID_TYPE = "<u4"
+_BYTE = re.compile("<0x([0-9A-F]{2})>")
 
 
 class IdMap(msgspec.Struct, frozen=True):
@@ -39,6 +41,9 @@ class SentencePieces:
 
     def name(self, token: int) -> str | None:
         return self._model.id_to_piece(token) if token < len(self._model) else None
+
+    def text(self, token: int) -> str:
+        return _text_of(self.name(token))
 
     def unknown_spans(self, text: str) -> list[tuple[int, int]]:
         found = self._model.encode(text, return_type="offset_mapping")
@@ -135,12 +140,21 @@ class WithAdded:
     def name(self, token: int) -> str | None:
         return self._names.get(token) or self._pieces.name(token)
 
+    def text(self, token: int) -> str:
+        return "" if token in self._hidden else _text_of(self.name(token))
+
     def unknown_spans(self, text: str) -> list[tuple[int, int]]:
         return self._pieces.unknown_spans(self._added.blanked(text))
 
     def by_frequency(self) -> list[int]:
         tokens = dict.fromkeys([*self._pieces.by_frequency(), *self._names])
         return [token for token in tokens if token not in self._hidden]
+
+
+def _text_of(name: str | None) -> str:
+    if byte := _BYTE.fullmatch(name or ""):
+        return bytes.fromhex(byte[1]).decode(errors="replace")
+    return (name or "").replace("▁", " ")
 
 
 def load(bundle: Bundle, vocabulary: Vocabulary, size: int) -> SentencePieces | WithAdded:

@@ -17,6 +17,9 @@ LONG = Notice("long", "the translation is far longer than its source")
 GARBLED = Notice("garbled", "the translation seems to be nonsense")
 LETTER = Notice("letter", "the translation lacks a letter that the model cannot write")
 PIECES = Notice("pieces", "the sentence was translated in pieces, around text that must be kept")
+APPENDED = Notice(
+    "pieces", "text that must be kept found no place after the prefix, and comes last"
+)
 NUMBERS = "numbers"
 # How much each fault counts against an attempt.
 _WEIGHTS = {
