@@ -1,7 +1,6 @@
 """The installed wheel under Wine and qemu-user, beside this machine. See scripts/*-python."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -86,7 +85,7 @@ def finished(process, stdin=""):
 
 
 @everywhere
-def test_a_packed_model_translates_text_as_it_does_here(there, t5_small_int8):
+def test_a_packed_model_translates_text_as_it_does_here(start, there, t5_small_int8):
     shutil.copytree(t5_small_int8, "Größe 8")
     there("pack", "Größe 8", "dort ü.edgemt")
     succeeds("pack", "Größe 8", "hier.edgemt")
@@ -94,7 +93,8 @@ def test_a_packed_model_translates_text_as_it_does_here(there, t5_small_int8):
     result = there(*TO_GERMAN, "dort ü.edgemt", "--json", TEXT)
     assert result.stdout == succeeds(*TO_GERMAN, "hier.edgemt", "--json", TEXT)
     assert "seems to be German" in result.stderr
-    assert re.search("Fused kernels: (avx|neon)", there("devices").stdout)
+    kernels = "from toolkit.runtime.engines.fused import library; print(library.instruction_set())"
+    assert finished(start("-c", kernels)).stdout.startswith(("avx", "neon"))
 
 
 @everywhere
@@ -176,7 +176,7 @@ def test_the_sentence_splitter_of_windows_arm64(tmp_path):
     install = ["-m", "uv", "pip", "install", "--target", tmp_path, "sentencex>=0.6.1,<1"]
     subprocess.run([sys.executable, *install], check=True)
     tests = [ROOT / "tests/runtime/text/test_sentences.py", "-k", "not golden"]
-    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
     subprocess.run([sys.executable, "-m", "pytest", *tests], env=env, check=True)
 
 
