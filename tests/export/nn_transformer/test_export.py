@@ -281,3 +281,18 @@ def test_a_line_of_no_tokens_is_refused(tmp_path):
 def test_languages_must_be_a_pair(tmp_path, languages):
     with pytest.raises(InputError, match="languages must be a pair"):
         exported(Theirs(), tmp_path, languages=languages)
+
+
+@pytest.mark.parametrize("unknown", ["<unk>", "w3"])
+def test_a_list_of_words_scores_and_takes_a_prefix(tmp_path, unknown):
+    model = Theirs().eval()
+    bundle = exported(model, tmp_path, vocabulary=[*WORDS[:3], unknown, *WORDS[4:]])
+    with Translator(bundle.path, threads=1) as translator:
+        score = translator.score("w5 w6", "w7  w21")
+        [result] = translator.details("w5 w6", prefix="w7 w2", beam=1)
+    expected = model.logits([5, 6, 2], [1, 7, 21]).log_softmax(1).numpy()
+    assert [token.text for token in score.tokens] == ["w7", "  w21", ""]
+    assert score.log_probability == pytest.approx(expected[[0, 1, 2], [7, 21, 2]].sum(), abs=1e-3)
+    word = 20 + int(expected[1, 20:30].argmax())
+    assert result.sentences[0].tokens[:2] == (7, word)
+    assert result.translation.split()[:2] == ["w7", f"w{word}"]

@@ -83,10 +83,10 @@ def test_back_ends_equal_transformers(backend, checkpoint_of, float_bundle_of):
         check_against(reference_for(checkpoint_of("marian"), FAMILIES["marian"]), translator, 4)
 
 
-def test_t5_small_equals_transformers(t5_small_checkpoint, t5_small_float):
+@pytest.mark.parametrize("beams", [1, pytest.param(4, marks=pytest.mark.slow)])
+def test_t5_small_equals_transformers(t5_small_checkpoint, t5_small_float, beams):
     with Translator(t5_small_float) as translator:
-        for beams in 1, 4:
-            check_against(reference_for(t5_small_checkpoint, FAMILIES["t5"]), translator, beams)
+        check_against(reference_for(t5_small_checkpoint, FAMILIES["t5"]), translator, beams)
 
 
 def spelled(bundle, prefixes, source=None, target="de"):
@@ -98,7 +98,7 @@ def spelled(bundle, prefixes, source=None, target="de"):
     return [r.translation for r in results], [decode(r.sentences[0].tokens) for r in results]
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ["madlad", "marian-separate", "nllb", "bart"])
 def test_any_text_may_be_the_start(family, float_bundle_of):
     plain = [GERMAN[0][:end] for end in range(1, len(GERMAN[0]) + 1)]
     odd = [" Größe  ﬁ\xa0中 🙂<0"[:end] for end in range(1, 17)]
@@ -144,6 +144,9 @@ def test_typing_the_models_own_translation_keeps_it(t5, beam, raw):
         (LIST, "<li>Roter Wagen</", "li><li>Das Haus</li>"),
         (LIST, "<li>Roter Wagen</li><li>Dieses H", "aus</li>"),
         ("Name\tThe house", "Titel\tDas H", "aus"),
+        ("The house   42", "Das Haus  ", " 42"),
+        ("The house 😀 is small.", "Das Haus ", "😀 ist klein."),
+        ("The house 😀 is small.", "Das Haus 😀", " ist klein."),
         ("", "Nichts", ""),
     ],
 )

@@ -24,6 +24,7 @@ _LETTER = rf"[\w--[{UNSPACED}]]"
 _SHORTEST_START = 4  # letters of a span that a prefix ends in; fewer may start any word
 _SLOT = regex.compile(f"[{chr(_FIRST_SLOT)}-{chr(_FIRST_SLOT + 0xFFFD)}]")
 _REST_OF_A_WORD = regex.compile(rf"(?<=\w){_LETTER}+", regex.V1)
+_FIRST_SIGNS = regex.compile(r"^(?:<[^<>]*+>|[^\w\s])++(?=\w)")
 _SPACING = regex.compile(r"&nbsp;|\\[nrt]|<br ?/?>|\s+", regex.IGNORECASE)
 
 
@@ -98,8 +99,11 @@ class Draft:
         text = text if given and not self.start[-1].isspace() else text.lstrip()
         for slot in self._spacing:
             text = text.replace(f"{slot} ", slot)
-        filled = self._filled(text)
-        return None if filled is None else self.start + filled
+        if (filled := self._filled(text)) is None:
+            return None
+        if filled[:1] == " " and self.start[-1:].isspace():  # an emoji has brought its own space
+            filled = _FIRST_SIGNS.sub(r"\g<0> ", filled.lstrip())
+        return self.start + filled
 
     def _shown_start(self) -> str:
         """With stand-ins for its spans, and without markup, as in the source."""
@@ -108,8 +112,9 @@ class Draft:
         text = _SLOT.sub(" ", self.start)
         for index in sorted(hidden, key=lambda index: -len(hidden[index])):
             if hidden[index] and hidden[index] in text:
-                text = text.replace(hidden[index], chr(_FIRST_SLOT + index), 1)
-                del self.unwritten[index]
+                whole = self.unwritten.pop(index).output  # with any space that it brings
+                written = whole if whole in text else hidden[index]
+                text = text.replace(written, chr(_FIRST_SLOT + index), 1)
         text = self._with_last_span_finished(text, hidden.keys())
 
         def shown(slot: regex.Match[str]) -> str:

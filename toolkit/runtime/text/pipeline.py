@@ -188,16 +188,17 @@ class Pipeline:
     ) -> Iterator[tuple[str, Sentence]]:
         """Each piece's translation with the layout before it, and its details."""
         watch, before = LanguageWatch(self._source), ""
-        spaced = False  # the sentence before is a prefix that ends in a space
+        typed = ""  # the spaces in which a prefix ends, if its sentence went no further
         for piece, outcome in zip(pieces, outcomes, strict=True):
             line, source, text = piece.line, piece.sentence.source, outcome.text
             layout = _joint(before, piece.layout, text) if piece.joins else piece.layout
-            layout = layout.removeprefix(" ") if spaced else layout
+            layout = layout[len(typed) :] if layout.startswith(typed) else layout.lstrip(" ")
             doubt = watch.doubt(piece.sentence, unchanged=text == source)
             warnings = (doubt, *outcome.faults) if doubt else outcome.faults
             details = outcome.score, outcome.tokens, warnings, outcome.alternatives
             yield layout + text, Sentence(line, source, text, *details)
-            before, spaced = text, text == piece.sentence.prefix and text.endswith(" ")
+            before = text
+            typed = text[len(text.rstrip()) :] if text == piece.sentence.prefix else ""
 
 
 def _joint(before: str, layout: str, after: str) -> str:
