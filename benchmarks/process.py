@@ -38,5 +38,12 @@ def run_module(module: str, arguments: Sequence[str | Path], lines: Sequence[str
     return Run(done.stdout.split("\n")[:-1], float(seconds), float(cpu_seconds), int(peak))
 
 
+def show_edgemt(*arguments: object) -> None:
+    """Run a long command, with its messages on standard error as they come."""
+    command = [sys.executable, "-m", "toolkit", *map(str, arguments)]
+    if status := subprocess.run(command, stdout=sys.stderr).returncode:
+        raise SystemExit(status)
+
+
 def say(message: str) -> None:
     print(message, file=sys.stderr)

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -85,7 +85,8 @@ def main() -> None:
         say(pack_standalone(bundle, folder, target=model.target, beam=1))
         for file in web.iterdir():
             (site / file.name).symlink_to(file)
-        systems = {PEER: peer.latency, "Node": partial(in_node, node, folder)}
+        systems: dict[str, Callable[[Sequence[str]], float]] = {PEER: peer.latency}
+        systems["Node"] = partial(in_node, node, folder)
         seconds: dict[str, list[float]] = {name: [] for name in systems}
         for turn in range(options.rounds):
             for name in reversed(systems) if turn % 2 else systems:

@@ -1,25 +1,17 @@
 """Train Chinese to English on Tatoeba with default settings, and score it in float and int8."""
 
-import subprocess
-import sys
 import time
 from argparse import ArgumentParser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.data import data_path
-from benchmarks.process import run_module
+from benchmarks.process import run_module, show_edgemt
 from benchmarks.report import bleu, cpu_name, markdown
 from toolkit.export.training.data.pairs import hold_out, read_pairs
 
 TEST_PAIRS = 1000
 SAMPLE = "我爱吃苹果"
-
-
-def edgemt(*arguments: object) -> None:
-    command = [sys.executable, "-m", "toolkit", *map(str, arguments)]
-    if status := subprocess.run(command, stdout=sys.stderr).returncode:
-        raise SystemExit(status)
 
 
 def measure(minutes: float, work: Path) -> None:
@@ -31,10 +23,10 @@ def measure(minutes: float, work: Path) -> None:
         path.write_text("".join(f"{line}\n" for line in side), "utf-8")
 
     started = time.monotonic()
-    edgemt("train", *files, work / "run", "--from", "zh", "--to", "en", "--minutes", minutes)
+    show_edgemt("train", *files, work / "run", "--from", "zh", "--to", "en", "--minutes", minutes)
     seconds = time.monotonic() - started
-    edgemt("export", work / "run", work / "float")
-    edgemt("quantize", work / "float", work / "int8")
+    show_edgemt("export", work / "run", work / "float")
+    show_edgemt("quantize", work / "float", work / "int8")
 
     rows = []
     for precision in ("float", "int8"):

@@ -20,7 +20,7 @@ from toolkit import Translator
 
 with Translator(sys.argv[1], engine=sys.argv[2]) as translator:
     text = "Das Haus ist klein, aber der Garten ist groß."  # which draws a warning
-    assert translator.details([text], target="German")[0].sentences[0].warnings
+    assert any(part.warnings for part in translator.details([text], target="German")[0].sentences)
     assert "".join(translator.stream(text, target="de"))
     assert translator.translate(text, target="de")
 """

@@ -61,8 +61,13 @@ def distill(
     out: _Out,
     source: _From,
     target: _To,
-    decoder_layers: Annotated[int | None, Option(min=1, help="Default: 2.")] = None,
+    decoder_layers: Annotated[
+        int | None, Option(min=1, help="Default: half the teacher's, at most 3.")
+    ] = None,
     encoder_layers: Annotated[int | None, Option(min=1, help="Default: the teacher's.")] = None,
+    feed_forward: Annotated[
+        int | None, Option(min=1, help="The decoder's inner width. Default: half the teacher's.")
+    ] = None,
     prefix: shared.TaskPrefix = None,
     valid: _Valid = None,
     minutes: _Minutes = None,
@@ -83,7 +88,8 @@ def distill(
         init=checkpoint,
         prefix=prefix,
         encoder_layers=encoder_layers,
-        decoder_layers=decoder_layers or 2,
+        decoder_layers=decoder_layers,
+        feed_forward=feed_forward,
     )
     _run(out, lambda: distill(text, out, settings, valid or (), started))
 

@@ -12,14 +12,15 @@ import msgspec
 import numpy as np
 
 from toolkit.export.adapting.lessons import read_lessons, write_lessons
+from toolkit.export.adapting.pruning import Pruning, student_shape
 from toolkit.export.adapting.run import Run, preparing
-from toolkit.export.adapting.student import Student, first_student
+from toolkit.export.adapting.student import Student
 from toolkit.export.adapting.teaching import teach
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.cutting import can_be_cut, needed_tokens
 from toolkit.export.families.trained import read_uncut
 from toolkit.export.training import folder
-from toolkit.export.training.data.batches import Example
+from toolkit.export.training.data.batches import Batches, Example
 from toolkit.export.training.data.language import check_language, check_pairs
 from toolkit.export.training.data.pairs import read_pairs, tidy_lines, validation_size
 from toolkit.export.training.folder import Progress
@@ -31,7 +32,7 @@ from toolkit.runtime.text.sentences import split_line
 from toolkit.runtime.text.template import Template
 
 RECIPE = Recipe(
-    learning_rate=1e-2,
+    learning_rate=8e-3,
     batch_tokens=2000,
     dropout=0.0,
     weight_decay=0.0,
@@ -44,6 +45,7 @@ _LONGEST = 160  # tokens of a source
 _LESSON = 2048  # sentences in a file
 _TEACHING_SHARE = 0.25  # of --minutes
 _MOST_MISSED = 0.005  # of held-out source tokens, for the vocabulary to be cut
+_PRUNING_SAMPLE = 64  # sentences
 _HELD_OUT = "validation.safetensors"
 
 _log = logging.getLogger(__name__)
@@ -60,11 +62,15 @@ def distill(
     started = time.monotonic() if started is None else started
     sentences, sources, references = _read(text, validation_files, settings)
     digest = folder.digest(sentences, sources, references)
-    student = partial(first_student, settings=settings)
-    with preparing(out, settings, RECIPE, digest, started, student) as run:
+    shape = partial(student_shape, settings=settings)
+    with preparing(out, settings, RECIPE, digest, started, shape) as run:
         if not run.progress.prepared:
             _teach(run, sentences, sources)
-            _choose_tokens(run, *_lessons(run))
+            training, validation = _lessons(run)
+            sample = Batches(training[:_PRUNING_SAMPLE], RECIPE.batch_tokens)
+            pruning = Pruning(run.original_model(), sample, len(run.codec.prompt))
+            run.start_from(pruning.student(run.config.architecture))
+            _choose_tokens(run, training, validation)
             run.mark_prepared(sources, references)
     if not run.progress.finished:
         # A whole encoder has nothing to learn, and then its states need computing only once.
@@ -145,7 +151,8 @@ def _choose_tokens(run: Run, training: Sequence[Example], validation: Sequence[E
     source = read_uncut(Checkpoint(run.out))
     if not can_be_cut(source):
         return
-    used = np.concatenate([np.ravel(part) for each in training for part in each[:3]])
+    parts = ((each.source, each.target, each.choices) for each in training)
+    used = np.concatenate([ids.ravel() for part in parts for ids in part if ids is not None])
     kept = needed_tokens(source, np.unique(used).tolist())
     unseen = np.concatenate([each.source for each in validation])
     whole = source.model.shape.target_vocabulary

@@ -8,11 +8,10 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 
-from safetensors.torch import save
-
 from toolkit.export.adapting.comparison import Trial, table
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.export import read_checkpoint
+from toolkit.export.families import read_source
 from toolkit.export.families.trained import read_uncut
 from toolkit.export.hub import find_checkpoint
 from toolkit.export.install import export_int8
@@ -25,7 +24,7 @@ from toolkit.export.training.loop import Loop
 from toolkit.export.training.recipe import Recipe, Settings
 from toolkit.export.transformer import Transformer
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.manifest import Task
+from toolkit.runtime.bundle.manifest import Architecture, Task
 from toolkit.runtime.bundle.staging import scratch_folder
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages.directions import Direction, choose_direction
@@ -72,6 +71,13 @@ class Run:
             eos=manifest.tokenizer.eos,
             longest=manifest.architecture.max_positions,
         )
+
+    def original_model(self) -> Transformer:
+        return read_source(find_checkpoint(str(self.settings.init))).model
+
+    def start_from(self, model: Transformer) -> None:
+        weights = model.state_dict()
+        folder.save_best(self.out, {name: each.contiguous() for name, each in weights.items()})
 
     def save_progress(self) -> None:
         """Before the first step or after the last, when there is no optimizer to keep."""
@@ -138,12 +144,12 @@ def preparing(
     recipe: Recipe,
     digest: str,
     started: float,
-    first_model: Callable[[Transformer], Transformer] = lambda model: model,
+    reshape: Callable[[Architecture], Architecture] = lambda shape: shape,
 ) -> Iterator[Run]:
     """Start or reopen the run. One whose text proves unusable in this block leaves no files."""
     with processes.leader_first():
         if is_new := folder.is_new(out):
-            _create(out, settings, recipe, digest, first_model)
+            _create(out, settings, recipe, digest, reshape)
         try:
             yield Run(out, folder.reopen(out, settings, digest), started)
         except InputError:
@@ -157,23 +163,22 @@ def _create(
     settings: Settings,
     recipe: Recipe,
     digest: str,
-    first_model: Callable[[Transformer], Transformer],
+    reshape: Callable[[Architecture], Architecture],
 ) -> None:
     checkpoint = find_checkpoint(str(settings.init))
     source = read_checkpoint(checkpoint, **_prefix_task(settings))
-    direction, model = _direction(source.tasks, settings), first_model(source.model)
+    direction = _direction(source.tasks, settings)
     config = Config(
         format_version=2,
-        architecture=model.shape,
+        architecture=reshape(source.model.shape),
         generation=direction.generation,
         settings=settings,
         recipe=recipe,
         data_sha256=digest,
         inherited=Inherited(tokenizer=source.tokenizer, tag=direction.tag),
     )
-    weights = {name: tensor.contiguous() for name, tensor in model.state_dict().items()}
-    files = {folder.STATE: folder.state_file({}, Progress()), folder.BEST: save(weights)}
-    folder.create(out, config, source.files | files | _licence_files(checkpoint))
+    files = source.files | {folder.STATE: folder.state_file({}, Progress())}
+    folder.create(out, config, files | _licence_files(checkpoint))
 
 
 def _licence_files(checkpoint: Checkpoint) -> dict[str, bytes]:

@@ -49,7 +49,9 @@ class _Teaching(Search):
             if 0 < len(going) < len(sentences):
                 state.select(going[:, None])
             history, sentences = np.hstack([history, tokens[:, :1]])[going], sentences[going]
-        return [[self._answer(c[:n], s[:n])] for c, s, n in zip(choices, scores, ends, strict=True)]
+        return [
+            [self._answer(choices[row, :end], scores[row, :end])] for row, end in enumerate(ends)
+        ]
 
     def _answer(self, choices: Ids, scores: Array) -> _Answer:
         ended, chances = choices[-1, 0] == self.eos, np.exp(scores).astype(np.float16)

@@ -16,7 +16,7 @@ from toolkit.export.training.recipe import Recipe, Settings
 from toolkit.runtime.errors import InputError
 
 RECIPE = Recipe(
-    learning_rate=2e-3,
+    learning_rate=3e-3,
     batch_tokens=1500,
     dropout=0.1,
     label_smoothing=0.0,
@@ -53,6 +53,7 @@ def fine_tune(
             held = run.codec.examples(validation, "validation")
         if not run.progress.prepared:
             _check_unknown(examples, run.original.manifest.tokenizer.unknown)
+            run.start_from(run.original_model())
             run.mark_prepared(sources, references)
     if not run.progress.finished:
         run.train(Learner, (), examples, held, sources)

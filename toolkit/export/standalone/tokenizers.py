@@ -21,7 +21,7 @@ from toolkit.runtime.tokenizer.sentencepiece import ID_TYPE, IdMap
 
 Json = dict[str, Any]
 _PIECE = ModelProto.SentencePiece
-_PARTS = {"version": "1.0", "truncation": None, "padding": None, "added_tokens": []}
+_PARTS: Json = {"version": "1.0", "truncation": None, "padding": None, "added_tokens": []}
 _STRIP = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
 
 
@@ -80,7 +80,7 @@ def _sentencepiece(
     hidden |= {token.id for token in vocabulary.added if token.hidden}
     for token in vocabulary.added:
         tokens[token.id] = token.text, tokens.get(token.id, ("", lowest))[1]
-    vocab = []
+    vocab: list[list[Any]] = []
     for id_ in range(size):
         text, score = tokens.get(id_, (f"<{id_}>", lowest))
         vocab.append([text if id_ in tokens and id_ not in hidden else f" {text}", score])

@@ -42,9 +42,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     seed: int = 0
     init: str | None = None  # the checkpoint to start from
     prefix: str | None = None
-    # A student's; a run that fine-tunes has neither.
+    # A student's; a run that fine-tunes has none.
     encoder_layers: int | None = None
     decoder_layers: int | None = None
+    feed_forward: int | None = None
 
     def __post_init__(self) -> None:
         if not (self.source.strip() and self.target.strip()):

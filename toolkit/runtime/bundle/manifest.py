@@ -43,7 +43,9 @@ class Architecture(Struct, frozen=True, kw_only=True):
     final_norm: bool = False
     embedding_norm: bool = False
     activation: Activation = "relu"
-    decoder_activation: Activation | None = None  # where it is not the encoder's
+    # Where the decoder's are not the encoder's:
+    decoder_activation: Activation | None = None
+    decoder_feed_forward: Count | None = None
     gated: bool = False
     bias: bool = True
     head_bias: bool = False
@@ -53,7 +55,11 @@ class Architecture(Struct, frozen=True, kw_only=True):
     tied_head: bool = True
 
     def for_decoder(self) -> "Architecture":
-        return msgspec.structs.replace(self, activation=self.decoder_activation or self.activation)
+        return msgspec.structs.replace(
+            self,
+            activation=self.decoder_activation or self.activation,
+            feed_forward=self.decoder_feed_forward or self.feed_forward,
+        )
 
 
 class AddedToken(Struct, frozen=True, kw_only=True, omit_defaults=True):
