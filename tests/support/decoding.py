@@ -7,10 +7,10 @@ from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.model import Model
 
 
-def decode(path, beam=1, languages=("en", "de"), **options):
+def decode(path, beam=1, languages=("en", "de"), lines=ENGLISH, **options):
     with Model(Bundle(path), **options) as model:
         direction = model.direction(*languages, beam)
-        sources = [model.tokenizer.encode(line, direction.tag) for line in ENGLISH]
+        sources = [model.tokenizer.encode(line, direction.tag) for line in lines]
         return [
             found[0] for found in model.scheduler.decode([model.job(s, direction) for s in sources])
         ]

@@ -13,6 +13,7 @@ from tests.support.checkpoints import FAMILIES
 from tests.support.command import assert_fails, edgemt, succeeds
 from tests.support.damage import put_file
 from tests.support.decoding import compare, decode, scores_along
+from tests.support.sentences import ENGLISH
 from toolkit.diagnostics.devices import survey
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.packing import pack
@@ -94,10 +95,12 @@ def test_a_packed_file_runs_with_and_without_the_kernels(model, request, tmp_pat
     outputs = decode(path)
     assert decode(packed) == outputs
     fused = scores_along(path, outputs)
+    many = [f"{first} {second}" for first in ENGLISH for second in ENGLISH]  # 12 leave it to chance
+    more_outputs = decode(path, lines=many)
     remove_kernels()
     stock = scores_along(packed, outputs)
     assert 0 < (np.exp(fused) * (fused - stock)).sum(axis=1).mean() < 0.01
-    pairs = zip(decode(packed), outputs, strict=True)
+    pairs = zip(decode(packed, lines=many), more_outputs, strict=True)
     assert np.mean([ours.tokens[:3] == theirs.tokens[:3] for ours, theirs in pairs]) > 0.7
 
 

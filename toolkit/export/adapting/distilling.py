@@ -33,7 +33,7 @@ from toolkit.runtime.text.template import Template
 
 RECIPE = Recipe(
     learning_rate=8e-3,
-    batch_tokens=2000,
+    batch_tokens=3000,
     dropout=0.0,
     weight_decay=0.0,
     muon=False,
@@ -46,6 +46,7 @@ _LESSON = 2048  # sentences in a file
 _TEACHING_SHARE = 0.25  # of --minutes
 _MOST_MISSED = 0.005  # of held-out source tokens, for the vocabulary to be cut
 _PRUNING_SAMPLE = 64  # sentences
+_MOST_HELD_OUT = 250  # sentences for choosing the best weights, which is done often
 _HELD_OUT = "validation.safetensors"
 
 _log = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ def distill(
     shape = partial(student_shape, settings=settings)
     with preparing(out, settings, RECIPE, digest, started, shape) as run:
         if not run.progress.prepared:
-            _teach(run, sentences, sources)
+            _teach(run, sentences, sources[:: -(-len(sources) // _MOST_HELD_OUT)])
             training, validation = _lessons(run)
             sample = Batches(training[:_PRUNING_SAMPLE], RECIPE.batch_tokens)
             pruning = Pruning(run.original_model(), sample, len(run.codec.prompt))
