@@ -14,6 +14,7 @@ _Out = Annotated[Path, Argument(help="The run's folder. Repeat the command to re
 _From = Annotated[str, Option("--from", metavar="LANGUAGE", help="Source language.")]
 _To = Annotated[str, Option("--to", metavar="LANGUAGE", help="Target language.")]
 _Valid = Annotated[list[Path] | None, Option(help="Validation pairs; twice if aligned.")]
+_Columns = Annotated[str | None, Option(help="Source and target of pairs, such as 2,1.")]
 _Minutes = Annotated[float | None, Option(help="Finish within this time.")]
 _Steps = Annotated[int | None, Option(help="Updates. Default: some passes over the data.")]
 _Seed = Annotated[int, Option(help="Decides every random choice.")]
@@ -28,7 +29,7 @@ def train(
         str | None, Option(metavar="CHECKPOINT", help="Fine-tune this folder or Hugging Face id.")
     ] = None,
     prefix: shared.TaskPrefix = None,
-    columns: Annotated[str | None, Option(help="Source and target, such as 2,1.")] = None,
+    columns: _Columns = None,
     valid: _Valid = None,
     size: Annotated[str | None, Option(help="tiny, small, deep or base. Default: to fit.")] = None,
     minutes: _Minutes = None,
@@ -70,6 +71,7 @@ def distill(
     ] = None,
     prefix: shared.TaskPrefix = None,
     valid: _Valid = None,
+    columns: _Columns = None,
     minutes: _Minutes = None,
     steps: _Steps = None,
     seed: _Seed = 0,
@@ -91,7 +93,7 @@ def distill(
         decoder_layers=decoder_layers,
         feed_forward=feed_forward,
     )
-    _run(out, lambda: distill(text, out, settings, valid or (), started))
+    _run(out, lambda: distill(text, out, settings, valid or (), started, columns))
 
 
 def _run(out: Path, training: Callable[[], object]) -> None:

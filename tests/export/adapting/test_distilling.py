@@ -90,6 +90,26 @@ def test_the_loss_is_cross_entropy_with_the_teacher_and_the_encoder_runs_once(pu
     assert len(passes) == 1
 
 
+def test_an_encoder_that_learns_runs_every_time(pupil):
+    learner, batch, _ = pupil
+    learner.model.encoder.layers.requires_grad_(True)  # its positions stay fixed
+    passes = []
+    learner.model.encoder.register_forward_hook(lambda *_: passes.append(1))
+    for step in range(2):
+        learner.learn(batch, step, 0.0)
+    assert len(passes) == 2
+
+
+def test_states_are_not_kept_when_memory_is_short(pupil, monkeypatch):
+    learner, batch, expected = pupil
+    monkeypatch.setattr(student, "available_memory", lambda: 10**9)
+    passes = []
+    learner.model.encoder.register_forward_hook(lambda *_: passes.append(1))
+    losses = [learner.learn(batch, step, 0.0) for step in range(2)]
+    assert losses == pytest.approx([expected] * 2, rel=1e-4)
+    assert len(passes) == 2
+
+
 def test_a_sample_of_the_vocabulary_estimates_the_same_loss(pupil, monkeypatch):
     learner, batch, _ = pupil
     [batch] = Batches(batch.examples[:1], 10**6)
@@ -199,6 +219,7 @@ def test_a_short_budget_limits_the_teacher(t5_checkpoint, text, tmp_path, monkey
     [
         (english_sentences(500) * 3, {}, "has 500 different sentences"),
         ([" ".join(english_sentences(900))], {}, "has 900 different sentences"),
+        ([f"\ue000{line}" for line in english_sentences(700)], {}, "has 700 different sentences"),
         ([f"{n} {GERMAN[1]}" for n in range(1200)], {}, "seems to be German, not English"),
         (english_sentences(), {"decoder_layers": 3}, "from 1 to the teacher's 2"),
         (english_sentences(), {"feed_forward": 99}, "--feed-forward is from 1 to"),
@@ -209,3 +230,12 @@ def test_a_hopeless_run_is_refused_and_leaves_nothing(lines, changes, cause, t5_
     with pytest.raises(InputError, match=cause):
         distill(text, text.with_name("run"), settings(t5_checkpoint, **changes))
     assert [*contents(text.parent)] == ["text.txt"]
+
+
+def test_no_sentence_of_the_validation_set_is_learned(t5_checkpoint, text, tmp_path, caplog):
+    lines, valid = english_sentences(), tmp_path / "valid.tsv"
+    rows = (f"{GERMAN[1]}\t{lines[n]} {lines[n + 1]}\n" for n in range(0, 200, 2))
+    valid.write_text("".join(rows), "utf-8")
+    with pytest.raises(InputError, match="has 900 different sentences"):
+        distill(text, tmp_path / "run", settings(t5_checkpoint), [valid], columns="2,1")
+    assert "200 sentences are left out" in caplog.text

@@ -5,6 +5,7 @@ import shutil
 import pytest
 import torch
 from safetensors.torch import load_file
+from sentencepiece import SentencePieceProcessor
 
 from tests.support.adapting import write_pairs
 from tests.support.checkpoints import FAMILIES
@@ -17,6 +18,7 @@ from toolkit.export.adapting.tuning import fine_tune
 from toolkit.export.export import export
 from toolkit.export.training.learner import Learner
 from toolkit.export.training.recipe import Settings
+from toolkit.export.training.train import train
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import InputError, LanguageError, OutputError
 
@@ -79,14 +81,14 @@ def test_each_family_trains_on_transformers_tokens_and_loss(
         assert isinstance(translator.translate(ENGLISH[0], source="en", target="de"), str)
 
 
-def test_the_command_reports_a_gain_that_install_and_verify_keep(checkpoint_of, pairs, tmp_path):
-    checkpoint = shutil.copytree(checkpoint_of("marian"), tmp_path / "original")
+def test_the_command_reports_a_gain_that_install_and_verify_keep(t5_checkpoint, pairs, tmp_path):
+    checkpoint = shutil.copytree(t5_checkpoint, tmp_path / "original")
     (checkpoint / "README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\n")
     faster = (
         "from toolkit.export.adapting import tuning as t; import msgspec\n"
-        "t.RECIPE = msgspec.structs.replace(t.RECIPE, learning_rate=0.1, dropout=0.0)"
+        "t.RECIPE = msgspec.structs.replace(t.RECIPE, learning_rate=0.03, dropout=0.0)"
     )  # random weights have far to go
-    run, flags = tmp_path / "run", ("--from", "en", "--to", "de", "--steps", 150)
+    run, flags = tmp_path / "run", ("--from", "en", "--to", "de", "--steps", 300)
     command = "train", pairs, run, "--init", checkpoint, *flags
     output = succeeds(*command, prelude=faster, env={"OMP_NUM_THREADS": 1})
 
@@ -113,8 +115,23 @@ def test_a_run_that_only_gets_worse_gives_back_the_original(
     ours, theirs = (load_file(f / "model.safetensors") for f in (tmp_path / "run", t5_checkpoint))
     original = theirs["decoder.block.0.layer.2.DenseReluDense.wo.weight"]
     assert torch.equal(ours["decoder.layers.0.feed_forward.output.weight"], original)
-    with pytest.raises(OutputError, match="--init"):
+    with pytest.raises(OutputError, match="starting checkpoint"):
         fine_tune([pairs], tmp_path / "run", settings(tmp_path))
+    assert fine_tune([pairs], tmp_path / "run", settings(f"{t5_checkpoint}/")).finished
+
+
+def test_a_trained_model_may_write_pieces_that_were_only_in_its_sources(pairs, tmp_path):
+    marked = tmp_path / "marked.tsv"
+    marked.write_text(pairs.read_text("utf-8").replace("\t", " ¶\t"), "utf-8")
+    train([marked], tmp_path / "first", Settings(source="en", target="de", steps=1))
+    marked.write_text(pairs.read_text("utf-8").replace("\t", "\t¶ "), "utf-8")
+    fine_tune([marked], tmp_path / "second", settings(tmp_path / "first"))
+    pieces = SentencePieceProcessor(model_file=str(tmp_path / "first/vocabulary.model"))
+    before, after = (
+        load_file(tmp_path / run / "model.safetensors")["head.bias"][pieces.encode("¶")[-1]]
+        for run in ("first", "second")
+    )
+    assert before < -20 and after == 0
 
 
 def test_a_prefix_teaches_t5_a_new_task(t5_checkpoint, pairs, tmp_path):

@@ -31,6 +31,7 @@ def read(folder, *texts, columns=None, suffix=".txt"):
         'id,de,en\n1,"Ja, bitte.","Yes, please."\n2,Sag nein.,"Say ""no""."\n3,Geh.,Go.',
         "".join(f"{n}\t{line}\n" for n, line in enumerate(TSV.splitlines(), 1)),
         "".join(f"s-{n}\t{a}\t{7 * n}\t{b}\n" for n, (a, b) in enumerate(PAIRS)),
+        "text_de\ttext_en\n" + "".join(f"{b}\t{a}\n" for a, b in PAIRS),
         "id\tleft\tright\n" + "".join(f"{n}\t{a}\t{b}\n" for n, (a, b) in enumerate(PAIRS)),
     ],
 )

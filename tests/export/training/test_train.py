@@ -16,7 +16,7 @@ from toolkit.export.export import export
 from toolkit.export.quantize import quantize
 from toolkit.export.training import loop
 from toolkit.export.training.learner import Learner
-from toolkit.export.training.recipe import Settings, choose_size
+from toolkit.export.training.recipe import Recipe, Settings, choose_size
 from toolkit.export.training.train import train
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import CheckpointError, InputError, OutputError
@@ -103,6 +103,32 @@ def test_minutes_follow_the_clock_across_a_resume(toy, tmp_path, monkeypatch):
     assert 54 <= progress.seconds <= 60
     assert max(rates) > 0.9
     assert rates[-1] < 0.1
+
+
+@pytest.mark.parametrize("header", ["", "text_de\ttext_en\n"])
+def test_a_run_on_the_first_two_columns_resumes_without_naming_them(header, tmp_path):
+    """Release c3fd391 took those columns from such files, with no --columns."""
+    path, settings = tmp_path / "pairs.tsv", Settings(source="de", target="en", steps=2)
+    path.write_text(header + "".join(f"{n}\tnumber {n}\n" for n in range(60)))
+    first = train([path], tmp_path / "run", settings, "1,2")
+    assert train([path], tmp_path / "run", settings) == first
+
+
+def test_the_number_of_steps_outlasts_a_resume(toy, tmp_path, monkeypatch):
+    """The default falls when more processes share the passes."""
+    defaults, learn = iter([6, 3]), Learner.learn
+
+    def stopping(self, batch, step, rate):
+        if step == 3:
+            signal.raise_signal(signal.SIGINT)
+        return learn(self, batch, step, rate)
+
+    monkeypatch.setattr(Learner, "learn", stopping)
+    monkeypatch.setattr(Recipe, "default_steps", lambda *_: next(defaults))
+    arguments = [toy[0]], tmp_path / "run", Settings(source="de", target="en")
+    with pytest.raises(KeyboardInterrupt):
+        train(*arguments)
+    assert train(*arguments).step == 6
 
 
 def test_the_best_checkpoint_is_kept(toy, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import logging
 import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -29,7 +29,7 @@ from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages import naming
 from toolkit.runtime.model import Model
 from toolkit.runtime.text.sentences import split_line
-from toolkit.runtime.text.template import Template
+from toolkit.runtime.text.template import MARKER, Template
 
 RECIPE = Recipe(
     learning_rate=8e-3,
@@ -43,7 +43,7 @@ RECIPE = Recipe(
 _LEAST_SENTENCES, _FEW_SENTENCES = 1000, 50_000
 _LONGEST = 160  # tokens of a source
 _LESSON = 2048  # sentences in a file
-_TEACHING_SHARE = 0.25  # of --minutes
+_TEACHING_SHARE = 0.25  # of what is left of --minutes
 _MOST_MISSED = 0.005  # of held-out source tokens, for the vocabulary to be cut
 _PRUNING_SAMPLE = 64  # sentences
 _MOST_HELD_OUT = 250  # sentences for choosing the best weights, which is done often
@@ -58,10 +58,11 @@ def distill(
     settings: Settings,
     validation_files: Sequence[Path] = (),
     started: float | None = None,
+    columns: str | None = None,
 ) -> Progress:
     """Start or resume the run in `out`. The teacher is `settings.init`."""
     started = time.monotonic() if started is None else started
-    sentences, sources, references = _read(text, validation_files, settings)
+    sentences, sources, references = _read(text, validation_files, columns, settings)
     digest = folder.digest(sentences, sources, references)
     shape = partial(student_shape, settings=settings)
     with preparing(out, settings, RECIPE, digest, started, shape) as run:
@@ -83,20 +84,18 @@ def distill(
 
 
 def _read(
-    text: Path, validation_files: Sequence[Path], settings: Settings
+    text: Path, validation_files: Sequence[Path], columns: str | None, settings: Settings
 ) -> tuple[list[str], Sequence[str], Sequence[str] | None]:
     """Distinct sentences to learn from, shuffled, and the validation's sources and references."""
-    language = naming.short_code(settings.source) or "en"
-    lines = (split_line(Template(line), language, lambda _: True) for line in tidy_lines(text))
-    sentences = [*{part.text: None for parts in lines for part in parts[1::2] if part.has_words}]
+    sentences = _sentences(tidy_lines(text), settings.source)
     random.Random(settings.seed).shuffle(sentences)
-    references = None
     if validation_files:
-        pairs = read_pairs(validation_files, (settings.source, settings.target))
+        pairs = read_pairs(validation_files, (settings.source, settings.target), columns)
         check_pairs(pairs, (settings.source, settings.target))
         sources, references = zip(*pairs, strict=True)
-    else:
-        sources = tuple(sentences[: validation_size(len(sentences))])
+        if held := {*_sentences(sources, settings.source)}.intersection(sentences):
+            _log.warning("%d sentences are left out: they are in the validation set.", len(held))
+            sentences = [sentence for sentence in sentences if sentence not in held]
     if len(sentences) < _LEAST_SENTENCES:
         raise InputError(
             f"{text} has {len(sentences):,} different sentences, and distilling needs at least "
@@ -106,8 +105,17 @@ def _read(
     if len(sentences) < _FEW_SENTENCES:
         message = "%s sentences are few. Below about %s, a student stays well behind its teacher."
         _log.warning(message, f"{len(sentences):,}", f"{_FEW_SENTENCES:,}")
-    held = set(sources)
-    return [sentence for sentence in sentences if sentence not in held], sources, references
+    if validation_files:
+        return sentences, sources, references
+    count = validation_size(len(sentences))
+    return sentences[count:], sentences[:count], None
+
+
+def _sentences(lines: Iterable[str], language: str) -> list[str]:
+    """Each once."""
+    code = naming.short_code(language) or "en"
+    split = (split_line(Template(MARKER.sub("", line)), code, lambda _: True) for line in lines)
+    return [*{part.text: None for parts in split for part in parts[1::2] if part.has_words}]
 
 
 def _teach(run: Run, sentences: Sequence[str], held_out: Sequence[str]) -> None:
@@ -115,13 +123,15 @@ def _teach(run: Run, sentences: Sequence[str], held_out: Sequence[str]) -> None:
         f"lesson-{start:09}.safetensors": sentences[start : start + _LESSON]
         for start in range(0, len(sentences), _LESSON)
     }
-    deadline = _TEACHING_SHARE * 60 * (run.settings.minutes or math.inf)
     longest, done = min(_LONGEST, run.codec.longest), 0
     with Model(run.original) as teacher:
+        left = 60 * (run.settings.minutes or math.inf) - run.seconds
+        deadline = run.seconds + _TEACHING_SHARE * left
         for name, lines in parts.items():
             if not (run.work / name).exists():
                 if done and run.seconds > deadline:
-                    _log.info("That is the teacher's share of --minutes; the rest goes unused.")
+                    message = "--minutes leaves time to teach %s sentences; the rest goes unused."
+                    _log.warning(message, f"{done:,}")
                     return
                 sources = [
                     tokens for tokens in map(run.codec.source, lines) if len(tokens) <= longest

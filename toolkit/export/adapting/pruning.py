@@ -1,5 +1,6 @@
 """A student's first weights: the parts of the teacher that matter most on its own translations."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ from toolkit.runtime.errors import InputError
 _DECODER_LAYERS = 3  # or half the teacher's, if that is fewer
 _SIDES = ("encoder", "decoder")
 _NO_LEARNING = Recipe(learning_rate=0, batch_tokens=0, dropout=0, muon=False)
+
+_log = logging.getLogger(__name__)
 
 
 def student_shape(teacher: Architecture, settings: Settings) -> Architecture:
@@ -49,10 +52,19 @@ class Pruning:
     def student(self, shape: Architecture) -> Transformer:
         kept = {side: [*range(len(getattr(self.teacher, side).layers))] for side in _SIDES}
         for side, wanted in zip(_SIDES, (shape.encoder_layers, shape.decoder_layers), strict=True):
-            while len(kept[side]) > wanted:  # drop the layer that is missed least
-                fewer = [kept | {side: [n for n in kept[side] if n != out]} for out in kept[side]]
-                kept = min(fewer, key=lambda layers: self._loss(with_layers(self.teacher, layers)))
+            while surplus := len(kept[side]) - wanted:
+                _log.info("Choosing %d of %d %s layers.", wanted, len(kept[side]), side)
+                # Several at a time while many must go, since each round tries every layer.
+                spare = self._least_missed(kept, side)[: max(surplus // 3, 1)]
+                kept[side] = [layer for layer in kept[side] if layer not in spare]
         return self._narrowed(with_layers(self.teacher, kept), shape)
+
+    def _least_missed(self, kept: dict[str, list[int]], side: str) -> list[int]:
+        def loss_without(layer: int) -> float:
+            others = [other for other in kept[side] if other != layer]
+            return self._loss(with_layers(self.teacher, kept | {side: others}))
+
+        return sorted(kept[side], key=loss_without)
 
     def _loss(self, model: Transformer) -> float:
         return Learner(model, _NO_LEARNING, 0, self.prompt).validate(self.sample)[0]

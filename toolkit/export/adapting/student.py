@@ -3,16 +3,17 @@
 from functools import cached_property
 
 import numpy as np
-import psutil
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from toolkit.export.resources import available_memory
 from toolkit.export.training.data.batches import Batch
 from toolkit.export.training.learner import Learner
 
 _LEAST_CHANCE = 0.01  # of a choice that is taught
 _RIVALS = 1024  # tokens drawn to stand for the rest of the vocabulary
+_LEAST_RESERVE = 2e9
 
 
 class Student(Learner):
@@ -35,7 +36,7 @@ class Student(Learner):
 
     def _memory(self, batch: Batch) -> Tensor:
         """A frozen encoder reads each sentence once, as far as its states fit in memory."""
-        if next(self.model.encoder.parameters()).requires_grad:
+        if any(weight.requires_grad for weight in self.model.encoder.parameters()):
             return super()._memory(batch)
         known, keys = self._remembered, [example.source.tobytes() for example in batch.examples]
         fresh = {}
@@ -44,8 +45,7 @@ class Student(Learner):
             memory = super()._memory(Batch(batch.source[rows, : max(lengths)], batch.target[rows]))
             memory = memory.to("cpu", torch.bfloat16 if self.bfloat16 else torch.float32)
             fresh = {keys[r]: m[:n] for r, n, m in zip(rows, lengths, memory, strict=True)}
-            room = psutil.virtual_memory()
-            if room.available > room.total / 4:
+            if available_memory() > self._reserve:
                 known |= fresh
         states = [known[key] if key in known else fresh[key] for key in keys]
         return pad_sequence(states, batch_first=True).to(self.device)
@@ -53,3 +53,8 @@ class Student(Learner):
     @cached_property
     def _remembered(self) -> dict[bytes, Tensor]:
         return {}
+
+    @cached_property
+    def _reserve(self) -> float:
+        """Bytes left for the steps themselves, and for other programs."""
+        return max(available_memory() / 4, _LEAST_RESERVE)

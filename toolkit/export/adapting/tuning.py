@@ -7,10 +7,11 @@ from pathlib import Path
 
 from toolkit.export.adapting.run import preparing
 from toolkit.export.training import folder
-from toolkit.export.training.data.batches import Example
+from toolkit.export.training.data.batches import Batches, Example
 from toolkit.export.training.data.language import check_pairs
 from toolkit.export.training.data.pairs import read_split
 from toolkit.export.training.folder import Progress
+from toolkit.export.training.initial import allow
 from toolkit.export.training.learner import Learner
 from toolkit.export.training.recipe import Recipe, Settings
 from toolkit.runtime.errors import InputError
@@ -53,7 +54,9 @@ def fine_tune(
             held = run.codec.examples(validation, "validation")
         if not run.progress.prepared:
             _check_unknown(examples, run.original.manifest.tokenizer.unknown)
-            run.start_from(run.original_model())
+            model = run.original_model()
+            allow(model, Batches(examples, RECIPE.batch_tokens).target_tokens())
+            run.start_from(model)
             run.mark_prepared(sources, references)
     if not run.progress.finished:
         run.train(Learner, (), examples, held, sources)

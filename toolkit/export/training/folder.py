@@ -46,6 +46,7 @@ class Config(Struct, frozen=True, kw_only=True):
 
 class Progress(Struct, kw_only=True):
     step: int = 0
+    steps: int = 0  # in all; noted at the start, since the default depends on the processes
     seconds: float = 0.0
     spent: float = 0.0  # the share of the budget
     best_step: int = 0
@@ -105,15 +106,13 @@ def reopen(out: Path, settings: Settings, data_sha256: str) -> Config:
     if not (out / CONFIG).is_file() or Checkpoint(out).config.get("model_type") != MODEL_TYPE:
         raise OutputError(f"{out} already exists and is not a training run. Choose another path.")
     config = read_config(Checkpoint(out))
-    flags = {"source": "from", "target": "to"}
+    labels = {"source": "--from", "target": "--to", "init": "starting checkpoint"}
     changed = {
-        flags.get(name, name.replace("_", "-")): before
+        labels.get(name, f"--{name.replace('_', '-')}"): before
         for name, before in msgspec.structs.asdict(config.settings).items()
         if before != getattr(settings, name)
     }
-    changes = [
-        f"no --{flag}" if old is None else f"--{flag} {old}" for flag, old in changed.items()
-    ]
+    changes = [f"no {label}" if old is None else f"{label} {old}" for label, old in changed.items()]
     if changes or config.data_sha256 != data_sha256:
         raise OutputError(
             f"{out} holds a run with {' and '.join(changes) or 'other data'}. "

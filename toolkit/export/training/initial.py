@@ -27,3 +27,10 @@ def initial_model(shape: Architecture, targets: Tensor, seed: int) -> Transforme
     nn.init.normal_(model.head.weight, std=0.5 / shape.embedding_scale)
     model.head.bias.fill_(_NEVER).index_fill_(0, targets, 0.0).requires_grad_(False)
     return model
+
+
+@torch.no_grad()
+def allow(model: Transformer, targets: Tensor) -> None:
+    """Let a model that began as an `initial_model` write these pieces too."""
+    if (bias := model.head.bias) is not None:
+        bias[targets[bias[targets] == _NEVER]] = 0.0

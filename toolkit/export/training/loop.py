@@ -42,7 +42,8 @@ class Loop:
         progress, settings = self.progress, self.settings
         count = processes.count()
         self._steps_a_pass = len(self.training) / count
-        steps = settings.steps or self.learner.recipe.default_steps(self._steps_a_pass)
+        usual = self.learner.recipe.default_steps(self._steps_a_pass)
+        progress.steps = progress.steps or settings.steps or usual
         self._origin = started - progress.seconds
         self._saved = reported = time.monotonic()
         shuffled = self.training.shuffled(settings.seed, progress.step * count)
@@ -58,7 +59,7 @@ class Loop:
                 losses.append(self.learner.learn(next(batches), progress.step, factor))
                 progress.step += 1
                 now = time.monotonic()
-                spent = progress.step / steps
+                spent = progress.step / progress.steps
                 if settings.minutes:
                     # What is left of the schedule is spread over what is left of the time.
                     reserve = _EXIT_SECONDS + 2 * validating + progress.closing_seconds

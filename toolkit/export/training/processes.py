@@ -54,6 +54,8 @@ def joined() -> Iterator[None]:
         logging.disable(logging.WARNING)
     try:
         yield
+        # One that exits straight after an exchange can abort, and torchrun then stops the leader.
+        distributed.barrier()
     finally:
         distributed.destroy_process_group()
 

@@ -1,9 +1,11 @@
 """What the user asks for, and the model size and schedule that follow from it."""
 
 import math
+from pathlib import PurePath
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from toolkit.runtime.bundle.manifest import Architecture
 from toolkit.runtime.errors import InputError
@@ -62,6 +64,8 @@ class Settings(Struct, frozen=True, kw_only=True):
             raise InputError("--minutes and --steps take a number above 0.")
         if not 0 <= self.seed < 2**32:
             raise InputError(f"--seed takes a number from 0 to {2**32 - 1}.")
+        if self.init:  # so that "./tuned/" resumes a run from "tuned"
+            force_setattr(self, "init", PurePath(self.init).as_posix())
 
 
 class Recipe(Struct, frozen=True, kw_only=True):

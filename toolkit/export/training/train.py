@@ -2,7 +2,9 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor
@@ -19,6 +21,9 @@ from toolkit.export.training.initial import initial_model
 from toolkit.export.training.learner import Learner
 from toolkit.export.training.loop import Loop
 from toolkit.export.training.recipe import SIZES, Settings, architecture, choose_size, recipe_of
+from toolkit.runtime.errors import InputError
+
+_Split = tuple[list[Pair], list[Pair]]
 
 _log = logging.getLogger(__name__)
 
@@ -34,7 +39,8 @@ def train(
     """Start or resume the run in `out`. Minutes count from `started`, a time.monotonic()."""
     started = time.monotonic() if started is None else started
     languages, seed = (settings.source, settings.target), settings.seed
-    training, validation = read_split(files, validation_files, languages, columns, seed)
+    read = partial(read_split, files, validation_files, languages, seed=seed)
+    training, validation = (not columns and _on_first_columns(out, read)) or read(columns)
     digest = folder.digest(training, validation)
     with processes.leader_first():
         if folder.is_new(out):
@@ -60,6 +66,16 @@ def train(
     samples = [pair.source for pair in validation]
     Loop(out, settings, learner, codec, batches, held, samples, progress).run(started)
     return progress
+
+
+def _on_first_columns(out: Path, read: Callable[[str], _Split]) -> _Split | None:
+    """The data of a run that took a file's first two columns, whatever a new run would take."""
+    if (out / folder.CONFIG).is_file():
+        with suppress(InputError):
+            split = read("1,2")
+            if folder.digest(*split) == Checkpoint(out).config.get("data_sha256"):
+                return split
+    return None
 
 
 def _plan(training: Sequence[Pair], settings: Settings, digest: str) -> tuple[Config, bytes]:

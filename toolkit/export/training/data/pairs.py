@@ -193,11 +193,14 @@ def _first_two_texts(
     path: Path, rows: Sequence[Row], languages: tuple[str, str]
 ) -> tuple[Sequence[Row], list[int]]:
     line, cells = rows[0]
-    names = [name for cell in cells if " " not in cell and (name := heading_language(cell))]
-    if len({*map(naming.identity, names)}) > 1:
+    names = [heading_language(cell) if " " not in cell else None for cell in cells]
+    found = [name and naming.identity(name) for name in names]
+    if len({*filter(None, found)}) > 1:
+        with suppress(ValueError):
+            return rows[1:], [found.index(naming.identity(language)) for language in languages]
         raise InputError(
-            f"{path}, line {line}: the header names {', '.join(names)}, and not both of "
-            f"{' and '.join(languages)}. Check --from and --to, or give --columns."
+            f"{path}, line {line}: the header names {', '.join(filter(None, names))}, and not "
+            f"both of {' and '.join(languages)}. Check --from and --to, or give --columns."
         )
     rows, texts = without_ids(rows)
     if len(texts) < 2 <= sum(map(bool, cells)):
