@@ -1,4 +1,4 @@
-"""Draw docs/speed.png from the first table of docs/benchmarks.md."""
+"""Draw the charts of docs/benchmarks.md from its tables."""
 
 import re
 from pathlib import Path
@@ -7,27 +7,35 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
 
+Row = dict[str, str]
 
-def first_table(page: str) -> list[dict[str, str]]:
-    lines = re.findall(r"(?m)(?:^\|.*\n)+", page)[0].splitlines()
+
+def table_under(heading: str) -> list[Row]:
+    section = (DOCS / "benchmarks.md").read_text("utf-8").split(f"## {heading}\n")[1]
+    lines = re.findall(r"(?m)(?:^\|.*\n)+", section.replace("`", ""))[0].splitlines()
     header, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def main() -> None:
+def draw(name: str, rows: dict[str, Row], column: str, title: str, limits: tuple[int, int]) -> None:
+    """`column` against speed. `rows` are by their label in the legend."""
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.add_subplot(
-        xlabel="greedy throughput, as a multiple of CTranslate2's",
-        ylabel="sentences identical to float, %",
-        ylim=(0, 100),
+        xlabel="greedy throughput, as a multiple of CTranslate2's", ylabel=title, ylim=limits
     )
-    for row in first_table((DOCS / "benchmarks.md").read_text("utf-8")):
-        point = float(row["greedy"].rstrip("×")), float(row["same as float"].rstrip("%"))
-        axes.scatter(*point, label=f"{row['system'].replace('`', '')}, BLEU {row['BLEU']}")
+    for label, row in rows.items():
+        axes.scatter(float(row["greedy"].rstrip("×")), float(row[column].rstrip("%")), label=label)
     axes.legend(loc="lower left", fontsize=8)
     axes.set_xlim(0, axes.get_xlim()[1] * 1.1)
     axes.grid(alpha=0.3)
-    figure.savefig(DOCS / "speed.png", dpi=120)
+    figure.savefig(DOCS / name, dpi=120)
+
+
+def main() -> None:
+    systems = {f"{r['system']}, BLEU {r['BLEU']}": r for r in table_under("Speed against quality")}
+    students = {row["model"]: row for row in table_under("Students")}
+    draw("speed.png", systems, "same as float", "sentences identical to float, %", (0, 100))
+    draw("students.png", students, "BLEU", "BLEU on newstest2014", (10, 26))
 
 
 if __name__ == "__main__":

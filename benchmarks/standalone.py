@@ -84,7 +84,7 @@ def main() -> None:
         site, folder = Path(scratch), Path(scratch, "model")
         say(pack_standalone(bundle, folder, target=model.target, beam=1))
         for file in web.iterdir():
-            (site / file.name).symlink_to(file)
+            (site / file.name).symlink_to(file.resolve())
         systems: dict[str, Callable[[Sequence[str]], float]] = {PEER: peer.latency}
         systems["Node"] = partial(in_node, node, folder)
         seconds: dict[str, list[float]] = {name: [] for name in systems}

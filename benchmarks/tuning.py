@@ -26,6 +26,8 @@ def messages(catalogue: Path) -> list[Pair]:
 
 def measure(catalogue: Path, minutes: float, work: Path) -> None:
     training, test = hold_out(messages(catalogue), TEST_PAIRS, seed=0)
+    if not training:
+        raise SystemExit(f"error: {catalogue} needs well over {TEST_PAIRS} messages")
     files = [work / "train.en", work / "train.de"]
     for path, side in zip(files, zip(*training, strict=True), strict=True):
         path.write_text("".join(f"{line}\n" for line in side), "utf-8")
