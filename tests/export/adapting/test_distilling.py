@@ -120,17 +120,17 @@ def test_a_sample_of_the_vocabulary_estimates_the_same_loss(pupil, monkeypatch):
     assert np.mean(losses) == pytest.approx(exact, rel=0.02)
 
 
-@pytest.mark.parametrize("family", ["flan-t5", "nllb"])
+@pytest.mark.parametrize(("family", "idle"), [("flan-t5", 1), ("nllb", 1), ("nllb", 7)])
 def test_a_student_drops_the_layers_and_channels_that_do_nothing(
-    family, checkpoint_of, float_bundle_of
+    family, idle, checkpoint_of, float_bundle_of
 ):
     """A teacher is padded with idle parts, so its right student is the model from before."""
     model = read_source(Checkpoint(checkpoint_of(family))).model
     shape, examples = model.shape, lessons(float_bundle_of(family), family)
     torch.manual_seed(0)
     layers = {
-        "encoder_layers": shape.encoder_layers + 1,
-        "decoder_layers": shape.decoder_layers + 1,
+        "encoder_layers": shape.encoder_layers + idle,
+        "decoder_layers": shape.decoder_layers + idle,
     }
     teacher = Transformer(replace(shape, **layers, decoder_feed_forward=2 * shape.feed_forward))
     weights = teacher.state_dict()
@@ -138,7 +138,7 @@ def test_a_student_drops_the_layers_and_channels_that_do_nothing(
         if ".output." in name:
             weights[name].zero_()
     for name, tensor in model.state_dict().items():
-        place = weights[re.sub(r"layers\.([1-9])", lambda m: f"layers.{int(m[1]) + 1}", name)]
+        place = weights[re.sub(r"layers\.([1-9])", lambda m: f"layers.{int(m[1]) + idle}", name)]
         axes = (slice(None, None, a // b) for a, b in zip(place.shape, tensor.shape, strict=True))
         place[tuple(axes)] = tensor
     wanted = {"encoder_layers": shape.encoder_layers, "decoder_layers": shape.decoder_layers}
