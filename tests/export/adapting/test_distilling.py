@@ -81,11 +81,16 @@ def pupil(checkpoint_of, float_bundle_of):
     return learner, batch, np.mean(losses)
 
 
-def test_the_loss_is_cross_entropy_with_the_teacher_and_the_encoder_runs_once(pupil):
-    learner, batch, expected = pupil
+def two_steps(learner, batch):
+    """Their losses, and the encoder's passes."""
     passes = []
     learner.model.encoder.register_forward_hook(lambda *_: passes.append(1))
-    losses = [learner.learn(batch, step, 0.0) for step in range(2)]
+    return [learner.learn(batch, step, 0.0) for step in range(2)], passes
+
+
+def test_the_loss_is_cross_entropy_with_the_teacher_and_the_encoder_runs_once(pupil):
+    learner, batch, expected = pupil
+    losses, passes = two_steps(learner, batch)
     assert losses == pytest.approx([expected] * 2, rel=1e-4)
     assert len(passes) == 1
 
@@ -93,19 +98,14 @@ def test_the_loss_is_cross_entropy_with_the_teacher_and_the_encoder_runs_once(pu
 def test_an_encoder_that_learns_runs_every_time(pupil):
     learner, batch, _ = pupil
     learner.model.encoder.layers.requires_grad_(True)  # its positions stay fixed
-    passes = []
-    learner.model.encoder.register_forward_hook(lambda *_: passes.append(1))
-    for step in range(2):
-        learner.learn(batch, step, 0.0)
+    _, passes = two_steps(learner, batch)
     assert len(passes) == 2
 
 
 def test_states_are_not_kept_when_memory_is_short(pupil, monkeypatch):
     learner, batch, expected = pupil
     monkeypatch.setattr(student, "available_memory", lambda: 10**9)
-    passes = []
-    learner.model.encoder.register_forward_hook(lambda *_: passes.append(1))
-    losses = [learner.learn(batch, step, 0.0) for step in range(2)]
+    losses, passes = two_steps(learner, batch)
     assert losses == pytest.approx([expected] * 2, rel=1e-4)
     assert len(passes) == 2
 

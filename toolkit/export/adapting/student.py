@@ -13,7 +13,7 @@ from toolkit.export.training.learner import Learner
 
 _LEAST_CHANCE = 0.01  # of a choice that is taught
 _RIVALS = 1024  # tokens drawn to stand for the rest of the vocabulary
-_LEAST_RESERVE = 2e9
+_LEAST_RESERVE = 2e9  # bytes
 
 
 class Student(Learner):

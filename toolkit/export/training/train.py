@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -23,8 +23,6 @@ from toolkit.export.training.loop import Loop
 from toolkit.export.training.recipe import SIZES, Settings, architecture, choose_size, recipe_of
 from toolkit.runtime.errors import InputError
 
-_Split = tuple[list[Pair], list[Pair]]
-
 _log = logging.getLogger(__name__)
 
 
@@ -39,8 +37,7 @@ def train(
     """Start or resume the run in `out`. Minutes count from `started`, a time.monotonic()."""
     started = time.monotonic() if started is None else started
     languages, seed = (settings.source, settings.target), settings.seed
-    read = partial(read_split, files, validation_files, languages, seed=seed)
-    training, validation = (not columns and _on_first_columns(out, read)) or read(columns)
+    training, validation = _read(files, validation_files, out, settings, columns)
     digest = folder.digest(training, validation)
     with processes.leader_first():
         if folder.is_new(out):
@@ -68,14 +65,22 @@ def train(
     return progress
 
 
-def _on_first_columns(out: Path, read: Callable[[str], _Split]) -> _Split | None:
-    """The data of a run that took a file's first two columns, whatever a new run would take."""
-    if (out / folder.CONFIG).is_file():
+def _read(
+    files: Sequence[Path],
+    validation_files: Sequence[Path],
+    out: Path,
+    settings: Settings,
+    columns: str | None,
+) -> tuple[list[Pair], list[Pair]]:
+    """A run that took a file's first two columns keeps them, whatever a new run would take."""
+    languages = settings.source, settings.target
+    read = partial(read_split, files, validation_files, languages, seed=settings.seed)
+    if not columns and (out / folder.CONFIG).is_file():
         with suppress(InputError):
             split = read("1,2")
             if folder.digest(*split) == Checkpoint(out).config.get("data_sha256"):
                 return split
-    return None
+    return read(columns)
 
 
 def _plan(training: Sequence[Pair], settings: Settings, digest: str) -> tuple[Config, bytes]:

@@ -192,6 +192,8 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
 def _first_two_texts(
     path: Path, rows: Sequence[Row], languages: tuple[str, str]
 ) -> tuple[Sequence[Row], list[int]]:
+    """Headers such as "text_de" are read here. In `_below_header`, they would also change the
+    data of a run that gave --columns, and it could not resume."""
     line, cells = rows[0]
     names = [heading_language(cell) if " " not in cell else None for cell in cells]
     found = [name and naming.identity(name) for name in names]
