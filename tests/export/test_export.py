@@ -5,11 +5,9 @@ import pytest
 import torch
 
 from tests.support.checkpoints import FAMILIES, edit_weights
-from tests.support.reference import reference_for, relative_error
+from tests.support.reference import reference_for, relative_error, torch_model
 from tests.support.sentences import ENGLISH
-from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.export import export
-from toolkit.export.families import read_source
 from toolkit.export.graphs.onnxruntime import OnnxRuntime
 from toolkit.export.graphs.portable import Portable
 from toolkit.runtime.decoding.state import pad
@@ -24,7 +22,7 @@ def test_the_torch_model_equals_transformers_on_a_padded_batch(family, checkpoin
     tokens, lengths = map(torch.tensor, pad(sources))
     mask = torch.arange(tokens.shape[1]) < lengths[:, None]
     with torch.inference_mode():
-        model = read_source(Checkpoint(checkpoint_of(family))).model
+        model = torch_model(checkpoint_of(family))
         logits = model(tokens, mask, torch.tensor(targets)).numpy()
     expected = [reference.logits(*pair) for pair in zip(sources, targets, strict=True)]
     assert relative_error(logits, np.array(expected)) < 1e-4

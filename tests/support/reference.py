@@ -6,6 +6,10 @@ import numpy as np
 import torch
 import transformers
 
+from toolkit.export.families import read_source
+from toolkit.export.hub import find_checkpoint
+from toolkit.export.transformer import Transformer
+
 
 class Reference:
     def __init__(self, folder, family):
@@ -56,3 +60,9 @@ def relative_error(actual, expected):
     """The largest difference, as a share of the largest expected value."""
     assert np.shape(actual) == np.shape(expected)
     return np.abs(actual - expected).max() / np.abs(expected).max()
+
+
+def torch_model(folder):
+    """The checkpoint as our own torch Transformer."""
+    network = read_source(find_checkpoint(folder)).model
+    return Transformer.of(network.shape, network.weights)

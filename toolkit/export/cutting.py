@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore
 
+from toolkit.export.network import Network
 from toolkit.export.source import Source
-from toolkit.export.transformer import Transformer
 from toolkit.runtime.bundle.manifest import Tag, Tokens, Vocabulary
 from toolkit.runtime.tokenizer.sentencepiece import ID_TYPE, IdMap
 
@@ -102,8 +102,7 @@ def cut_vocabulary(source: Source, kept: Sequence[int]) -> Source:
     return Source(_with_rows(source.model, kept), spec, files | more, (task,))
 
 
-def _with_rows(model: Transformer, rows: Sequence[int]) -> Transformer:
-    weights = model.state_dict()
-    weights |= {name: weights[name][list(rows)] for name in _TABLES if name in weights}
+def _with_rows(model: Network, rows: Sequence[int]) -> Network:
+    cut = {name: model.weights[name][list(rows)] for name in _TABLES if name in model.weights}
     shape = replace(model.shape, source_vocabulary=len(rows), target_vocabulary=len(rows))
-    return Transformer.of(shape, weights)
+    return Network(shape, model.weights | cut)

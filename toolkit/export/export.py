@@ -1,23 +1,23 @@
-"""A checkpoint to a float bundle, checked against the torch model."""
+"""A checkpoint to a float bundle, whose two kinds of graph are checked against each other."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import onnx
-import torch
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.families import family_of, read_source, t5
 from toolkit.export.graphs.writer import write_bundle
 from toolkit.export.heads import with_padded_heads
 from toolkit.export.hub import find_checkpoint
+from toolkit.export.network import Network
 from toolkit.export.probe import Probe
 from toolkit.export.resources import require_room
 from toolkit.export.source import Source
 from toolkit.export.storage.weights import WEIGHTS, Weights, weight_file
-from toolkit.export.transformer import Transformer
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import PORTABLE, Architecture, Manifest, Origin, Tag, Task
@@ -29,6 +29,9 @@ from toolkit.runtime.languages import naming
 from toolkit.runtime.progress import progress
 
 TOLERANCE = 1e-4  # of the largest logit
+
+# The [target, vocabulary] logits of a source and a target, found with no graph of ours.
+Reference = Callable[[list[int], list[int]], Array]
 
 
 def export(
@@ -98,23 +101,32 @@ def read_checkpoint(
 
 
 def export_source(
-    source: Source, origin: Origin, out: Path, extra_files: dict[str, bytes] | None = None
+    source: Source,
+    origin: Origin,
+    out: Path,
+    extra_files: dict[str, bytes] | None = None,
+    reference: Reference | None = None,
 ) -> float:
     manifest = _manifest(source, origin)
     sample = _sample(source.model.shape)
-    expected = _logits(source.model, *sample)
+    expected = reference(*sample) if reference else None
     source = replace(source, model=with_padded_heads(source.model))
     manifest = msgspec.structs.replace(manifest, architecture=source.model.shape)
     with staged_folder(out) as folder:
         for name, content in (source.files | (extra_files or {})).items():
             (folder / name).write_bytes(content)
         weights = _write_weights(source.model, folder / WEIGHTS)
-        del source  # a large model leaves memory before the engine loads its copy
+        del source, reference  # a large model leaves memory before the engine loads its copy
         # Its sessions end with this call: Windows cannot rename or remove a mapped file's folder.
         error = _logit_error(write_bundle(folder, manifest, weights), *sample, expected)
         if not error <= TOLERANCE:
+            compared = (
+                "between the portable graphs and the cached ones"
+                if expected is None
+                else "from the torch model's"
+            )
             raise CheckpointError(
-                f"the exported logits differ from torch's by {error:.1e} of their range, and at "
+                f"the exported logits differ {compared} by {error:.1e} of their range, and at "
                 f"most {TOLERANCE:.0e} is allowed. Nothing was written."
             )
     return error
@@ -134,14 +146,13 @@ def _manifest(source: Source, origin: Origin) -> Manifest:
         raise CheckpointError(f"{origin.name} has an invalid setting: {error}") from error
 
 
-def _write_weights(model: Transformer, path: Path) -> Weights:
-    matrices = {f"{n}.weight" for n, m in model.named_modules() if isinstance(m, torch.nn.Linear)}
+def _write_weights(model: Network, path: Path) -> Weights:
     with weight_file(path) as file:
-        for name, tensor in progress(model.state_dict().items(), "exporting", "tensor"):
-            if not np.isfinite(tensor.numpy()).all():  # torch.isfinite would copy the tensor
+        for name, tensor in progress(model.weights.items(), "exporting", "tensor"):
+            if not np.isfinite([tensor.min(), tensor.max()]).all():  # with no copy of the tensor
                 raise CheckpointError(f"the weight {name} holds values that are not finite")
             stored = f"{name}.weight" if name.endswith("embedding") else name
-            file.add(stored, (tensor.T if name in matrices else tensor).numpy())
+            file.add(stored, tensor.T if name.endswith(".weight") else tensor)
     return file.weights
 
 
@@ -153,18 +164,19 @@ def _sample(shape: Architecture) -> tuple[list[int], list[int]]:
     )
 
 
-def _logits(model: Transformer, source: list[int], target: list[int]) -> Array:
-    with torch.inference_mode():
-        mask = torch.ones(1, len(source), dtype=torch.bool)
-        return model(torch.tensor([source]), mask, torch.tensor([target]))[0].numpy()
+def _logit_error(
+    bundle: Bundle, source: list[int], target: list[int], expected: Array | None
+) -> float:
+    """The portable graphs read the whole target at once, and the cached ones a token at a time.
 
-
-def _logit_error(bundle: Bundle, source: list[int], target: list[int], expected: Array) -> float:
-    """Compare the portable graphs, and the cached ones a token at a time, with torch."""
+    Both are held to `expected`. Without that, the cached ones are held to the portable ones.
+    """
     for graph in bundle.manifest.targets[PORTABLE].graphs.values():
         onnx.checker.check_model(bundle.path / graph, full_check=True)
-    portable = Probe(bundle).run(source, target)["logits"] - expected
+    portable = Probe(bundle).run(source, target)["logits"]
+    expected = portable if expected is None else expected
     state = open_engine(bundle, Backend(), threads=1).encode([source])
     stepped = np.array([state.advance(np.array([[token]]))[0, 0].copy() for token in target])
-    cached = stepped - torch.tensor(expected).log_softmax(1).numpy()
-    return float(np.abs([portable, cached]).max() / np.abs(expected).max())
+    shifted = expected - expected.max(axis=1, keepdims=True)
+    scores = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return float(np.abs([portable - expected, stepped - scores]).max() / np.abs(expected).max())

@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from toolkit.export.checkpoint import Checkpoint
-from toolkit.export.transformer import Transformer
+from toolkit.export.checkpoint.mapped import floats
+from toolkit.export.network import Network, weight_shapes
+from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle.manifest import Architecture, Task, TokenizerSpec
 from toolkit.runtime.errors import CheckpointError
 
 
 @dataclass(frozen=True)
 class Source:
-    model: Transformer
+    model: Network
     tokenizer: TokenizerSpec
     files: dict[str, bytes]  # those that `tokenizer` names
     tasks: tuple[Task, ...]
@@ -26,21 +27,21 @@ class WeightMap:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._name = checkpoint.name
         self.theirs = checkpoint.tensors()
-        self.ours: dict[str, Tensor] = {}
+        self.ours: dict[str, Array] = {}
         self._missing: list[str] = []
 
     def take(
-        self, ours: str, *theirs: str, convert: Callable[[Tensor], Tensor] = lambda tensor: tensor
+        self, ours: str, *theirs: str, convert: Callable[[Array], Array] = lambda tensor: tensor
     ) -> None:
         """Several tensors are stacked along their first axis."""
         if missing := [name for name in theirs if name not in self.theirs]:
             self._missing += missing
             self.ignore(*theirs)
             return
-        parts = [self.theirs.pop(name).float() for name in theirs]
+        parts = [floats(self.theirs.pop(name)) for name in theirs]
         if len({part.shape for part in parts}) > 1:
             raise CheckpointError(f"the weights {', '.join(theirs)} differ in shape")
-        self.ours[ours] = convert(torch.cat(parts) if len(parts) > 1 else parts[0])
+        self.ours[ours] = convert(np.concatenate(parts) if len(parts) > 1 else parts[0])
 
     def take_module(self, ours: str, *theirs: str, bias: bool) -> None:
         for kind in ("weight", "bias") if bias else ("weight",):
@@ -61,19 +62,18 @@ class WeightMap:
 
     def differ(self, first: str, second: str) -> bool:
         both = first in self.theirs and second in self.theirs
-        return both and not torch.equal(self.theirs[first], self.theirs[second])
+        return both and not np.array_equal(self.theirs[first], self.theirs[second])
 
     def ignore(self, *theirs: str) -> None:
         for name in theirs:
             self.theirs.pop(name, None)
 
-    def build(self, shape: Architecture) -> Transformer:
-        with torch.device("meta"):
-            model = Transformer(shape)
+    def build(self, shape: Architecture) -> Network:
+        shapes = weight_shapes(shape)
         misshapen = [
-            f"{name} is {list(self.ours[name].shape)}, not {list(expected.shape)}"
-            for name, expected in model.state_dict().items()
-            if name in self.ours and self.ours[name].shape != expected.shape
+            f"{name} is {list(self.ours[name].shape)}, not {list(expected)}"
+            for name, expected in shapes.items()
+            if name in self.ours and self.ours[name].shape != expected
         ]
         faults = {"missing": self._missing, "unexpected": [*self.theirs], "misshapen": misshapen}
         if any(faults.values()):
@@ -81,5 +81,4 @@ class WeightMap:
             raise CheckpointError(
                 f"the weights of {self._name} do not fit its config.json:{''.join(listed)}"
             )
-        model.load_state_dict(self.ours, assign=True)
-        return model.eval()
+        return Network(shape, {name: self.ours[name] for name in shapes})

@@ -1,12 +1,15 @@
 """The one encoder-decoder. Every family is this model under another Architecture."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from toolkit.export.network import Network
+from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle.manifest import Architecture
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -161,12 +164,26 @@ class Transformer(nn.Module):
         self.decoder = Stack(shape.for_decoder(), shape.decoder_layers, True, dropout)
 
     @classmethod
-    def of(cls, shape: Architecture, weights: Mapping[str, Tensor]) -> "Transformer":
-        """It holds these tensors, and no copy of them."""
+    def of(cls, shape: Architecture, weights: Mapping[str, Array | Tensor]) -> "Transformer":
+        """It holds these weights, and no copy of those that torch can use where they lie."""
         with torch.device("meta"):
             model = cls(shape)
-        model.load_state_dict(weights, assign=True)
+        tensors = {
+            name: torch.from_numpy(np.require(weight, requirements=["ALIGNED", "WRITEABLE"]))
+            for name, weight in weights.items()
+            if isinstance(weight, np.ndarray)
+        }
+        model.load_state_dict({**weights, **tensors}, assign=True)
         return model.eval()
+
+    def network(self) -> Network:
+        return Network(self.shape, {name: each.numpy() for name, each in self.state_dict().items()})
+
+    @torch.inference_mode()
+    def logits(self, source: Sequence[int], target: Sequence[int]) -> Array:
+        """[target, vocabulary], for one pair."""
+        mask = torch.ones(1, len(source), dtype=torch.bool)
+        return self(torch.tensor([source]), mask, torch.tensor([target]))[0].numpy()
 
     def encode(self, source: Tensor, source_mask: Tensor) -> Tensor:
         """[batch, source, width] states; `source_mask` is true on real tokens."""

@@ -12,15 +12,13 @@ from safetensors.torch import load_file
 from tests.support.adapting import english_sentences
 from tests.support.checkpoints import FAMILIES
 from tests.support.command import contents, edgemt, succeeds
-from tests.support.reference import reference_for
+from tests.support.reference import reference_for, torch_model
 from tests.support.sentences import ENGLISH, GERMAN
 from toolkit.export.adapting import distilling, student
 from toolkit.export.adapting.distilling import distill
 from toolkit.export.adapting.pruning import Pruning, student_shape
 from toolkit.export.adapting.student import Student
 from toolkit.export.adapting.teaching import CHOICES, teach
-from toolkit.export.checkpoint import Checkpoint
-from toolkit.export.families import read_source
 from toolkit.export.training.data.batches import Batches
 from toolkit.export.training.recipe import Settings
 from toolkit.export.transformer import Transformer
@@ -73,7 +71,7 @@ def pupil(checkpoint_of, float_bundle_of):
         wanted = np.where(chances < 0.01 * chances[:, :1], 0, chances).astype(np.float32)
         wanted /= wanted.sum(1, keepdims=True)
         losses += (-wanted * np.take_along_axis(scores, choices, 1)).sum(1).tolist()
-    model = read_source(Checkpoint(checkpoint)).model
+    model = torch_model(checkpoint)
     model.requires_grad_(False).decoder.requires_grad_(True)
     learner = Student(model, distilling.RECIPE, seed=0, prompt=2)
     learner.bfloat16 = False
@@ -125,7 +123,7 @@ def test_a_student_drops_the_layers_and_channels_that_do_nothing(
     family, idle, checkpoint_of, float_bundle_of
 ):
     """A teacher is padded with idle parts, so its right student is the model from before."""
-    model = read_source(Checkpoint(checkpoint_of(family))).model
+    model = torch_model(checkpoint_of(family))
     shape, examples = model.shape, lessons(float_bundle_of(family), family)
     torch.manual_seed(0)
     layers = {

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from tests.support.checkpoints import T5_PREFIXES, edit_json, write_json
-from tests.support.reference import relative_error
+from tests.support.reference import relative_error, torch_model
 from tests.support.sentences import ENGLISH, GERMAN
 from tests.support.tuning import extended
 from toolkit import Translator
@@ -66,7 +66,7 @@ def test_logits_equal_pefts(checkpoint_of, tmp_path, family, tokens, settings):
     theirs = adapted(checkpoint_of(family), tmp_path, tokens, **settings)
     size = theirs.config.vocab_size
     source, target = torch.arange(size - 12, size)[None], torch.arange(size - 9, size)[None]
-    ours = read_source(find_checkpoint(tmp_path)).model
+    ours = torch_model(tmp_path)
     with torch.inference_mode():
         expected = theirs(input_ids=source, decoder_input_ids=target).logits
         found = ours(source, torch.ones_like(source, dtype=torch.bool), target)

@@ -45,7 +45,8 @@ def test_every_weight_format_gives_the_same_tensors(folder, tensors, t5_checkpoi
         path = folder / "pytorch_model.bin"
         torch.save(tensors, path, _use_new_zipfile_serialization=form == "zip")
     expected = load_file(t5_checkpoint / "model.safetensors")
-    torch.testing.assert_close(Checkpoint(folder).tensors(), expected, rtol=0, atol=0)
+    found = {name: torch.tensor(array) for name, array in Checkpoint(folder).tensors().items()}
+    torch.testing.assert_close(found, expected, rtol=0, atol=0)
 
 
 def test_an_unknown_architecture_lists_the_known(folder):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tests.support.checkpoints import FAMILIES, edit_json, edit_weights, make_t5
-from tests.support.reference import Reference, relative_error
+from tests.support.reference import Reference, relative_error, torch_model
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.export import export
 from toolkit.export.families import read_source
@@ -35,7 +35,7 @@ def test_other_activations(tmp_path, feed_forward):
 
 
 def test_distance_buckets_of_t5_small(t5_small_checkpoint):
-    model = read(t5_small_checkpoint).model
+    model = torch_model(t5_small_checkpoint)
     theirs = Reference(t5_small_checkpoint, FAMILIES["t5"]).model
     reach, positions = model.shape.max_distance, torch.arange(300)
     rows = (positions[:, None] - positions).clamp(-reach, reach) + reach
@@ -72,8 +72,8 @@ def test_a_setting_that_is_not_applied_is_reported(checkpoint, caplog):
 
 
 def test_a_tied_table_is_held_once(checkpoint_of):
-    assert "embedding" not in read(checkpoint_of("t5")).model.state_dict()
-    assert "embedding" in read(checkpoint_of("flan-t5")).model.state_dict()
+    assert "embedding" not in read(checkpoint_of("t5")).model.weights
+    assert "embedding" in read(checkpoint_of("flan-t5")).model.weights
 
 
 def test_all_weights_that_do_not_fit_are_in_one_error(checkpoint):

@@ -20,6 +20,7 @@ from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.cutting import can_be_cut, needed_tokens
 from toolkit.export.families.trained import read_uncut
 from toolkit.export.training import folder
+from toolkit.export.training.config import KEPT_TOKENS
 from toolkit.export.training.data.batches import Batches, Example
 from toolkit.export.training.data.language import check_language, check_pairs
 from toolkit.export.training.data.pairs import read_pairs, tidy_lines, validation_size
@@ -170,7 +171,7 @@ def _choose_tokens(run: Run, training: Sequence[Example], validation: Sequence[E
     if np.isin(unseen, kept, invert=True).mean() > _MOST_MISSED:
         _log.info("The vocabulary stays whole: there is too little text to tell what is needed.")
     elif len(kept) < whole:
-        folder.replace_file(run.out / folder.KEPT_TOKENS, msgspec.json.encode(kept))
+        folder.replace_file(run.out / KEPT_TOKENS, msgspec.json.encode(kept))
         _log.info(
             "The student keeps %s of the teacher's %s tokens.", f"{len(kept):,}", f"{whole:,}"
         )

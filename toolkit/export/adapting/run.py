@@ -16,9 +16,10 @@ from toolkit.export.families.trained import read_uncut
 from toolkit.export.hub import find_checkpoint
 from toolkit.export.install import export_int8
 from toolkit.export.training import folder, processes
+from toolkit.export.training.config import Config, Inherited
 from toolkit.export.training.data.batches import Batches, Example
 from toolkit.export.training.data.codec import Codec
-from toolkit.export.training.folder import Config, Inherited, Progress
+from toolkit.export.training.folder import Progress
 from toolkit.export.training.learner import Learner
 from toolkit.export.training.loop import Loop
 from toolkit.export.training.recipe import Recipe, Settings
@@ -73,7 +74,8 @@ class Run:
         )
 
     def original_model(self) -> Transformer:
-        return read_source(find_checkpoint(str(self.settings.init))).model
+        network = read_source(find_checkpoint(str(self.settings.init))).model
+        return Transformer.of(network.shape, network.weights)
 
     def start_from(self, model: Transformer) -> None:
         weights = model.state_dict()
@@ -102,7 +104,9 @@ class Run:
         samples: Sequence[str],
     ) -> None:
         """Tables of tokens and positions stay as they are, as do the `frozen` modules."""
-        model = read_uncut(Checkpoint(self.out)).model
+        network = read_uncut(Checkpoint(self.out)).model
+        model = Transformer.of(network.shape, network.weights)
+        del network
         for name, weight in model.named_parameters():
             weight.data = weight.data.clone()  # the file that it maps will be replaced
             side, _, part = name.partition(".")

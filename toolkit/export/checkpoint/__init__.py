@@ -2,18 +2,15 @@
 
 import json
 import re
-import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import Tensor
-
+from toolkit.export.checkpoint.pytorch import read_pytorch
+from toolkit.export.checkpoint.safetensors import read_safetensors
+from toolkit.runtime.arrays import Array
 from toolkit.runtime.errors import CheckpointError
 
 WEIGHT_FILES = (
@@ -25,7 +22,7 @@ WEIGHT_FILES = (
 TOKENIZER_JSON = "tokenizer.json"
 VOCABULARIES = ("*.model", "*.spm", "merges.txt", TOKENIZER_JSON)
 _TOKENIZER_FILE = re.compile(r"token|vocab|merges|\.model$|\.spm$")
-_UNREADABLE = (OSError, ValueError, RuntimeError, SafetensorError)
+_UNREADABLE = (OSError, ValueError, RuntimeError)
 _MAY_BE_EMPTY = ("README.md", "LICENSE")
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -82,17 +79,9 @@ class Folder:
             cause = str(error).partition("\n")[0]
             raise CheckpointError(f"cannot read {name} of {self.name}: {cause}") from error
 
-    def load(self, name: str) -> dict[str, Tensor]:
+    def load(self, name: str) -> dict[str, Array]:
         with self.reading(name) as path:
-            if path.suffix == ".safetensors":
-                return load_file(path)
-            try:
-                content = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-            except Exception as error:  # a damaged pickle can raise anything
-                raise ValueError("it is damaged, or holds more than tensors") from error
-            if not isinstance(content, dict) or not all(map(torch.is_tensor, content.values())):
-                raise ValueError("it does not hold tensors by name")
-            return content
+            return (read_safetensors if path.suffix == ".safetensors" else read_pytorch)(path)
 
 
 class Checkpoint(Folder):
@@ -142,7 +131,7 @@ class Checkpoint(Folder):
             raise CheckpointError(f"cannot read {name} of {self.name}: it has no weight_map")
         return sorted({Path(str(shard)).name for shard in shards.values()})
 
-    def tensors(self) -> dict[str, Tensor]:
+    def tensors(self) -> dict[str, Array]:
         """Mapped from their files where the format allows."""
         names = self.weight_files()
         if not names:
@@ -155,7 +144,10 @@ class Checkpoint(Folder):
         """The weights' size in float32. Copies of a tied table count once."""
         # A few values tell tensors apart without reading them from disk.
         distinct = {
-            (tensor.shape, *tensor.flatten()[tensor.numel() // 2 :][:64].tolist()): tensor.numel()
+            (
+                tensor.shape,
+                tensor.flat[tensor.size // 2 : tensor.size // 2 + 64].tobytes(),
+            ): tensor.size
             for tensor in self.tensors().values()
         }
         return 4 * sum(distinct.values())

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
-import torch
+import numpy as np
 from msgspec import Struct
-from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint, Folder
+from toolkit.export.checkpoint.mapped import floats
+from toolkit.runtime.arrays import Array
 from toolkit.runtime.errors import CheckpointError
 
 ADAPTER_CONFIG = "adapter_config.json"
@@ -30,7 +31,7 @@ _KEY = re.compile(
 )
 _TABLE = re.compile(r"(?:^|\.)(?:shared|embed_tokens|lm_head)$")
 
-Parts = dict[str, Tensor]  # what the adapter holds for one module
+Parts = dict[str, Array]  # what the adapter holds for one module
 
 
 class Settings(Struct, kw_only=True):
@@ -77,7 +78,7 @@ class Adapter(Checkpoint):
     def float_bytes(self) -> int:
         return self._base.float_bytes()
 
-    def tensors(self) -> dict[str, Tensor]:
+    def tensors(self) -> dict[str, Array]:
         weights, modules = self._base.tensors(), self._modules()
         # A checkpoint that was saved without its head has no "model." in its names.
         root = "model." * any(name.startswith("model.") for name in weights)
@@ -93,7 +94,7 @@ class Adapter(Checkpoint):
             ours = module if root else module.removeprefix("model.")
             try:
                 self._merge(weights, ours, module, modules[module])
-            except (KeyError, IndexError, RuntimeError, TypeError) as error:
+            except (KeyError, IndexError, TypeError, ValueError) as error:
                 raise CheckpointError(
                     f"the adapter {self.name} does not fit {self._base.name} at {module}. "
                     f"Check base_model_name_or_path in its {ADAPTER_CONFIG}."
@@ -102,8 +103,8 @@ class Adapter(Checkpoint):
                 weights |= dict.fromkeys(tied, weights[shared])
         weights.pop(shared, None)  # no layer reads it
         if (bias := weights.get("final_logits_bias")) is not None:
-            added = len(weights["lm_head.weight"]) - bias.shape[-1]
-            weights["final_logits_bias"] = torch.nn.functional.pad(bias, (0, added))
+            size = len(weights["lm_head.weight"])
+            weights["final_logits_bias"] = np.pad(bias.ravel(), (0, size))[:size]
         return weights
 
     def _modules(self) -> dict[str, Parts]:
@@ -114,16 +115,16 @@ class Adapter(Checkpoint):
             modules[found["module"]][found["part"]] = tensor
         return modules
 
-    def _spell_out_tables(self, weights: dict[str, Tensor], root: str) -> list[str]:
+    def _spell_out_tables(self, weights: dict[str, Array], root: str) -> list[str]:
         """Give each use of the shared table its own name, and list those names."""
         tables = ("shared", "decoder.embed_tokens", "encoder.embed_tokens")
         names = [*(f"{root}{table}.weight" for table in tables), "lm_head.weight"]
         shared = next((weights[name] for name in names if name in weights), None)
         if shared is None:
             return []
-        return [name for name in names if torch.equal(weights.setdefault(name, shared), shared)]
+        return [name for name in names if np.array_equal(weights.setdefault(name, shared), shared)]
 
-    def _merge(self, weights: dict[str, Tensor], ours: str, module: str, parts: Parts) -> None:
+    def _merge(self, weights: dict[str, Array], ours: str, module: str, parts: Parts) -> None:
         for kind in "weight", "bias":
             order = [kind, f"base_layer.{kind}", f"original_module.{kind}"]
             # A trainable copy of the shared table is never run: the layers keep the original.
@@ -132,10 +133,11 @@ class Adapter(Checkpoint):
                 weights[f"{ours}.{kind}"] = saved[-1 if module.endswith("shared") else 0]
         if not parts:
             return
-        weight = weights[f"{ours}.weight"].float()
+        weight = floats(weights[f"{ours}.weight"])
         if "trainable_tokens_delta" in parts:
-            rows = parts.pop("trainable_tokens_delta").float()  # the new values, despite the name
-            weight = weight.index_copy(0, torch.tensor(self._trained_tokens(module)), rows)
+            rows = parts.pop("trainable_tokens_delta")  # the new values, despite the name
+            tokens, weight = self._trained_tokens(module), weight.copy()
+            weight[tokens] = rows.reshape(len(tokens), weight.shape[1])
         elif "lora_embedding_A" in parts:
             weight = self._adapted(weight.T, module, parts, "lora_embedding").T
         else:
@@ -146,22 +148,25 @@ class Adapter(Checkpoint):
             )
         weights[f"{ours}.weight"] = weight
 
-    def _adapted(self, weight: Tensor, module: str, parts: Parts, stem: str) -> Tensor:
+    def _adapted(self, weight: Array, module: str, parts: Parts, stem: str) -> Array:
         """`weight` is [outputs, inputs]."""
-        down, up = (parts.pop(f"{stem}_{half}").float() for half in "AB")
+        down, up = (floats(parts.pop(f"{stem}_{half}")) for half in "AB")
         settings, rank = self._settings, len(down)
         patterns = (settings.alpha_pattern or {}).items()
         alphas = (alpha for key, alpha in patterns if re.fullmatch(rf"(.*\.)?({key})", module))
         scale = next(alphas, settings.lora_alpha) / (rank**0.5 if settings.use_rslora else rank)
-        weight = torch.addmm(weight, up, down, alpha=scale)
+        change = (scale * up) @ down
+        if change.shape != weight.shape:
+            raise ValueError("the shapes differ")
+        weight = weight + change
         if "lora_magnitude_vector" in parts:  # DoRA learns each row's length apart
-            lengths = parts.pop("lora_magnitude_vector").float()
-            weight *= (lengths / weight.norm(dim=1))[:, None]
+            lengths = floats(parts.pop("lora_magnitude_vector")).reshape(len(weight))
+            weight *= (lengths / np.linalg.norm(weight, axis=1))[:, None]
         return weight
 
-    def _trained_tokens(self, module: str) -> list[int] | None:
+    def _trained_tokens(self, module: str) -> list[int]:
         tokens = self._settings.trainable_token_indices
         if not isinstance(tokens, dict):
-            return tokens
+            return tokens or []
         named = (ids for key, ids in tokens.items() if module.endswith(key))
         return next(named, next(iter(tokens.values())))  # a tied table has no entry of its own

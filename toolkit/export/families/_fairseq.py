@@ -6,17 +6,18 @@ from functools import partial
 from typing import Any
 
 import msgspec
-import torch
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
-from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.checkpoint.mapped import floats
 from toolkit.export.families._added import added_tokens
 from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import FAIRSEQ_SPECIALS, mapped_vocabulary
+from toolkit.export.network import Network
 from toolkit.export.source import Source, WeightMap
-from toolkit.export.transformer import Transformer
+from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle.manifest import Architecture, Count, Tag, Task, TokenizerSpec
 
 PIECES = "sentencepiece.bpe.model"
@@ -67,10 +68,11 @@ def learned_positions(weights: WeightMap, ours: str, theirs: str, shape: Archite
     weights.take(ours, theirs, convert=lambda table: table[POSITION_OFFSET:])
 
 
-def sinusoids(positions: Tensor, frequencies: Tensor) -> Tensor:
+def sinusoids(positions: Array, frequencies: Array) -> Array:
     """[positions, 2 * frequencies]: all the sines, then all the cosines."""
-    angles = positions[:, None] * frequencies
-    return torch.cat([angles.sin(), angles.cos()], dim=1).float()
+    # The angles are rounded as the frequencies are, as they were in training.
+    angles = np.outer(positions.astype(frequencies.dtype), frequencies).astype(np.float64)
+    return floats(np.hstack([np.sin(angles), np.cos(angles)]))
 
 
 def read_model(
@@ -80,7 +82,7 @@ def read_model(
     pre_norm: bool,
     embedding_norm: bool,
     defaults: Mapping[str, Any] = {},
-) -> Transformer:
+) -> Network:
     """`defaults` are the family's values for keys that config.json leaves out."""
     config = msgspec.convert({**defaults, **checkpoint.config}, Config)
     weights = WeightMap(checkpoint)
@@ -124,7 +126,7 @@ def read_model(
         weights.take("source_embedding", source)
         weights.ignore(f"{root}shared.weight")
     if shape.head_bias:
-        weights.take("head.bias", "final_logits_bias", convert=torch.flatten)
+        weights.take("head.bias", "final_logits_bias", convert=np.ravel)
     for side, layers in ("encoder", shape.encoder_layers), ("decoder", shape.decoder_layers):
         positions(weights, f"{side}.positions", f"{root}{side}.embed_positions.weight", shape)
         _take_stack(weights, shape, side, f"{root}{side}", layers)
@@ -136,8 +138,11 @@ def _has_stray_head(weights: WeightMap, tables: list[str]) -> bool:
     table = next((name for name in tables if name in weights.theirs), tables[0])
     if not weights.differ(table, "lm_head.weight"):
         return False
-    rows, head = (weights.theirs[name][:1000].float() for name in (table, "lm_head.weight"))
-    return rows.shape != head.shape or bool(torch.cosine_similarity(rows, head).mean() < 0.1)
+    rows, head = (floats(weights.theirs[name][:1000]) for name in (table, "lm_head.weight"))
+    if rows.shape != head.shape:
+        return True
+    lengths = np.linalg.norm(rows, axis=1) * np.linalg.norm(head, axis=1)
+    return bool(np.mean(np.vecdot(rows, head) / np.maximum(lengths, 1e-16)) < 0.1)
 
 
 def _take_stack(weights: WeightMap, shape: Architecture, side: str, root: str, layers: int) -> None:
@@ -164,7 +169,7 @@ def _take_stack(weights: WeightMap, shape: Architecture, side: str, root: str, l
 
 def multilingual(
     checkpoint: Checkpoint,
-    model: Transformer,
+    model: Network,
     ids: Mapping[str, int],
     sources: Mapping[str, int],
     targets: Mapping[str, int],

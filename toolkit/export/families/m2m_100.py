@@ -3,9 +3,10 @@
 import math
 import re
 
-import torch
+import numpy as np
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.checkpoint.mapped import floats
 from toolkit.export.families._added import listed_tokens
 from toolkit.export.families._fairseq import (
     PIECES,
@@ -62,6 +63,7 @@ def _added_tokens(checkpoint: Checkpoint, first: int) -> dict[str, int]:
 
 def _positions(weights: WeightMap, ours: str, theirs: str, shape: Architecture) -> None:
     half = shape.width // 2
-    frequencies = torch.exp(torch.arange(half) * -(math.log(10_000) / (half - 1)))
-    weights.ours[ours] = sinusoids(torch.arange(shape.max_positions) + POSITION_OFFSET, frequencies)
+    exponents = np.arange(half, dtype=np.float32) * -(math.log(10_000) / (half - 1))
+    frequencies = floats(np.exp(exponents, dtype=np.float64))
+    weights.ours[ours] = sinusoids(np.arange(shape.max_positions) + POSITION_OFFSET, frequencies)
     weights.ignore(theirs, f"{theirs}s")  # a copy of this table, in some older checkpoints

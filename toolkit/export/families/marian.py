@@ -3,7 +3,7 @@
 import logging
 import re
 
-import torch
+import numpy as np
 from msgspec.structs import replace
 
 from toolkit.export.checkpoint import Checkpoint
@@ -121,5 +121,5 @@ def sinusoidal_positions(weights: WeightMap, ours: str, theirs: str, shape: Arch
     if theirs in weights.theirs:
         weights.take(ours, theirs)
     else:
-        exponents = torch.arange(0, shape.width, 2, dtype=torch.float64) / shape.width
-        weights.ours[ours] = sinusoids(torch.arange(shape.max_positions), 10_000**-exponents)
+        exponents = np.arange(0, shape.width, 2) / shape.width
+        weights.ours[ours] = sinusoids(np.arange(shape.max_positions), 10_000**-exponents)

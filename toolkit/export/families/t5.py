@@ -8,16 +8,17 @@ from functools import partial
 from typing import Any
 
 import msgspec
-import torch
+import numpy as np
 from msgspec import Struct
-from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint
+from toolkit.export.checkpoint.mapped import floats
 from toolkit.export.families._added import added_tokens
 from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import read_pieces
+from toolkit.export.network import Network
 from toolkit.export.source import Source, WeightMap
-from toolkit.export.transformer import Transformer
+from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle.manifest import (
     Architecture,
     Count,
@@ -121,7 +122,7 @@ def _tasks(
     return (*tasks, task(stated)) if shape.gated or not tasks else tuple(tasks)
 
 
-def _model(checkpoint: Checkpoint) -> Transformer:
+def _model(checkpoint: Checkpoint) -> Network:
     config, weights = msgspec.convert(checkpoint.config, _Config), WeightMap(checkpoint)
     feed_forward = config.feed_forward_proj
     if feed_forward not in _ACTIVATIONS:
@@ -189,13 +190,17 @@ def _take_stack(weights: WeightMap, shape: Architecture, side: str, layers: int)
                 take(f"{ours}.memory", f"{theirs}.{module}.k", f"{theirs}.{module}.v")
 
 
-def _by_distance(table: Tensor, reach: int, two_sided: bool) -> Tensor:
+def _by_distance(table: Array, reach: int, two_sided: bool) -> Array:
     """Spell out T5's [buckets, heads] bias: exact for near keys, and logarithmic out to `reach`."""
-    distances = torch.arange(-reach, reach + 1)
+    distances = np.arange(-reach, reach + 1)
     buckets = len(table) // 2 if two_sided else len(table)
-    away = distances.abs() if two_sided else distances.clamp(min=0)
+    away = np.abs(distances) if two_sided else np.maximum(distances, 0)
     exact = buckets // 2
-    spread = torch.log(away.clamp(min=exact) / exact) / math.log(reach / exact)
-    far = (exact + (spread * (buckets - exact)).long()).clamp(max=buckets - 1)
-    bucket = torch.where(away < exact, away, far)
+    if not 0 < exact < reach:
+        raise ValueError(f"{len(table)} buckets do not suit a longest distance of {reach}")
+    # Each step is rounded to float32, as in training: that decides a distance at a bucket's edge.
+    ratios = floats(np.maximum(away, exact)) / exact
+    spread = floats(np.log(ratios, dtype=np.float64)) / math.log(reach / exact)
+    far = np.minimum(exact + (spread * (buckets - exact)).astype(int), buckets - 1)
+    bucket = np.where(away < exact, away, far)
     return table[bucket + buckets * (distances < 0) if two_sided else bucket]

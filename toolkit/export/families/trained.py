@@ -1,14 +1,13 @@
 """The folders that `edgemt train` and `edgemt distill` write."""
 
 import msgspec
-import torch
 from sentencepiece import SentencePieceProcessor
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.cutting import cut_vocabulary
+from toolkit.export.network import weight_shapes
 from toolkit.export.source import Source, WeightMap
-from toolkit.export.training.data.vocabulary import EOS, PAD, START, UNKNOWN
-from toolkit.export.training.folder import (
+from toolkit.export.training.config import (
     KEPT_TOKENS,
     MODEL_TYPE,
     VOCABULARY,
@@ -16,7 +15,7 @@ from toolkit.export.training.folder import (
     Inherited,
     read_config,
 )
-from toolkit.export.transformer import Transformer
+from toolkit.export.training.data.vocabulary import EOS, PAD, START, UNKNOWN
 from toolkit.runtime.bundle.manifest import Tag, Task, TokenId, TokenizerSpec, Vocabulary
 
 MODEL_TYPES = (MODEL_TYPE,)
@@ -35,9 +34,8 @@ def read_uncut(checkpoint: Checkpoint) -> Source:
     config = read_config(checkpoint)
     inherited = config.inherited or _own_vocabulary(checkpoint, config)
     weights = WeightMap(checkpoint)
-    with torch.device("meta"):
-        for name in Transformer(config.architecture).state_dict():
-            weights.take(name, name)
+    for name in weight_shapes(config.architecture):
+        weights.take(name, name)
     task = Task(
         sources={config.settings.source: Tag()},
         targets={config.settings.target: Tag()},

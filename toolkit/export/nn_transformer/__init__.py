@@ -65,6 +65,5 @@ def export_transformer(
         ours = convert(observed, sides, max_length)
         error = compare(observed, ours, *sides.sample(ours.shape.max_positions))
     origin = Origin(name=type(model).__name__, family="torch.nn.Transformer")
-    return max(
-        error, export_source(Source(ours, tokenizer, sides.files, (task,)), origin, Path(out))
-    )
+    source = Source(ours.network(), tokenizer, sides.files, (task,))
+    return max(error, export_source(source, origin, Path(out), reference=ours.logits))

@@ -8,40 +8,18 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.training import processes
-from toolkit.export.training.recipe import Recipe, Settings
-from toolkit.runtime.bundle.manifest import Architecture, Generation, Tag, TokenizerSpec
+from toolkit.export.training.config import CONFIG, MODEL_TYPE, Config, read_config
+from toolkit.export.training.recipe import Settings
 from toolkit.runtime.bundle.staging import staged_file, staged_folder
-from toolkit.runtime.errors import CheckpointError, OutputError
+from toolkit.runtime.errors import OutputError
 
-MODEL_TYPE = "edgemt"
-FORMAT_VERSION = 2  # the highest that is read; a run states the lowest that it needs
-CONFIG, VOCABULARY = "config.json", "vocabulary.model"
 BEST, STATE = "model.safetensors", "state.safetensors"
-KEPT_TOKENS = "kept_tokens.json"
-
-
-class Inherited(Struct, frozen=True, kw_only=True):
-    """What a run keeps of the checkpoint that it started from. It makes the run format 2."""
-
-    tokenizer: TokenizerSpec
-    tag: Tag  # for the run's two languages
-
-
-class Config(Struct, frozen=True, kw_only=True):
-    model_type: str = MODEL_TYPE
-    format_version: int = 1
-    architecture: Architecture
-    generation: Generation = Generation(beams=4)
-    settings: Settings
-    recipe: Recipe
-    data_sha256: str
-    inherited: Inherited | None = None
 
 
 class Progress(Struct, kw_only=True):
@@ -67,19 +45,6 @@ class Progress(Struct, kw_only=True):
             f"validation loss {self.best_loss:.3f} and accuracy {self.best_accuracy:.1%}."
             f"{self.comparison}"
         )
-
-
-def read_config(checkpoint: Checkpoint) -> Config:
-    version = checkpoint.config.get("format_version")
-    if version not in range(1, FORMAT_VERSION + 1):
-        raise CheckpointError(
-            f"{checkpoint.name} has training format {version}, and this edgemt reads up to "
-            f"{FORMAT_VERSION}. Upgrade edgemt."
-        )
-    try:
-        return msgspec.convert(checkpoint.config, Config)
-    except msgspec.ValidationError as error:
-        raise CheckpointError(f"cannot read {CONFIG} of {checkpoint.name}: {error}") from error
 
 
 def digest(*data: object) -> str:
@@ -145,12 +110,13 @@ def load_state(
                 f"{out} has a model but no {STATE} to resume from. Choose another path."
             )
         return Progress()
-    with checkpoint.reading(STATE) as path, safe_open(path, "pt") as file:
+    with checkpoint.reading(STATE) as path:
         try:
-            progress = msgspec.json.decode((file.metadata() or {})["progress"], type=Progress)
-            if restore and progress.step and not progress.finished:
-                restore({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-        except (KeyError, msgspec.DecodeError) as error:
+            with safe_open(path, "pt") as file:
+                progress = msgspec.json.decode((file.metadata() or {})["progress"], type=Progress)
+                if restore and progress.step and not progress.finished:
+                    restore({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+        except (KeyError, msgspec.DecodeError, SafetensorError) as error:
             raise ValueError(f"it is damaged ({error})") from error
     return progress
 

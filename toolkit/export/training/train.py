@@ -11,12 +11,13 @@ from sentencepiece import SentencePieceProcessor
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.training import folder, processes
+from toolkit.export.training.config import CONFIG, VOCABULARY, Config
 from toolkit.export.training.data.batches import Batches
 from toolkit.export.training.data.codec import Codec
 from toolkit.export.training.data.language import check_pairs
 from toolkit.export.training.data.pairs import Pair, read_split
 from toolkit.export.training.data.vocabulary import EOS, START, learn_vocabulary
-from toolkit.export.training.folder import Config, Progress
+from toolkit.export.training.folder import Progress
 from toolkit.export.training.initial import initial_model
 from toolkit.export.training.learner import Learner
 from toolkit.export.training.loop import Loop
@@ -52,7 +53,7 @@ def train(
             for pairs, use in ((training, "training"), (validation, "validation"))
         )
         if vocabulary:
-            folder.create(out, config, {folder.VOCABULARY: vocabulary})
+            folder.create(out, config, {VOCABULARY: vocabulary})
     targets = batches.target_tokens()
     model = initial_model(config.architecture, targets, seed)
     learner = Learner(model, config.recipe, seed, targets=targets)
@@ -75,7 +76,7 @@ def _read(
     """A run that took a file's first two columns keeps them, whatever a new run would take."""
     languages = settings.source, settings.target
     read = partial(read_split, files, validation_files, languages, seed=settings.seed)
-    if not columns and (out / folder.CONFIG).is_file():
+    if not columns and (out / CONFIG).is_file():
         with suppress(InputError):
             split = read("1,2")
             if folder.digest(*split) == Checkpoint(out).config.get("data_sha256"):
@@ -96,7 +97,7 @@ def _plan(training: Sequence[Pair], settings: Settings, digest: str) -> tuple[Co
 def _pieces(out: Path, new_vocabulary: bytes | None) -> SentencePieceProcessor:
     if new_vocabulary:
         return SentencePieceProcessor(model_proto=new_vocabulary)
-    with Checkpoint(out).reading(folder.VOCABULARY) as path:
+    with Checkpoint(out).reading(VOCABULARY) as path:
         return SentencePieceProcessor(model_proto=path.read_bytes())
 
 

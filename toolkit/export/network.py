@@ -1,0 +1,64 @@
+"""The one Transformer as data: its shape, and its weights in NumPy."""
+
+from dataclasses import dataclass
+
+from toolkit.runtime.arrays import Array
+from toolkit.runtime.bundle.manifest import Architecture
+
+Shapes = dict[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Network:
+    shape: Architecture
+    weights: dict[str, Array]  # float32, as `weight_shapes` lists them
+
+
+def weight_shapes(shape: Architecture) -> Shapes:
+    """Every weight, in the order of the torch Transformer's state. A matrix is [out, in]."""
+    shapes: Shapes = {}
+    if not shape.tied_head:
+        shapes["embedding"] = (shape.target_vocabulary, shape.width)
+    if not shape.shared_embeddings:
+        shapes["source_embedding"] = (shape.source_vocabulary, shape.width)
+    shapes |= _linear("head", shape.width, shape.target_vocabulary, shape.head_bias)
+    shapes |= _stack("encoder", shape, shape.encoder_layers)
+    return shapes | _stack("decoder", shape.for_decoder(), shape.decoder_layers)
+
+
+def _stack(side: str, shape: Architecture, layers: int) -> Shapes:
+    shapes: Shapes
+    if shape.max_distance:
+        shapes = {f"{side}.distance_bias": (2 * shape.max_distance + 1, shape.heads)}
+    else:
+        shapes = {f"{side}.positions": (shape.max_positions, shape.width)}
+    if shape.embedding_norm:
+        shapes |= _norm(f"{side}.embedding_norm", shape)
+    inner, wide = shape.heads * shape.head_size, shape.feed_forward
+    for layer in (f"{side}.layers.{number}" for number in range(layers)):
+        shapes |= _block(f"{layer}.attention", shape, 3 * inner, inner)
+        if side == "decoder":
+            shapes |= _block(f"{layer}.cross", shape, inner, inner)
+            shapes |= _linear(f"{layer}.cross.memory", shape.width, 2 * inner, shape.bias)
+        shapes |= _block(f"{layer}.feed_forward", shape, 2 * wide if shape.gated else wide, wide)
+    if shape.final_norm:
+        shapes |= _norm(f"{side}.final_norm", shape)
+    return shapes
+
+
+def _block(name: str, shape: Architecture, inputs: int, outputs: int) -> Shapes:
+    return (
+        _norm(f"{name}.norm", shape)
+        | _linear(f"{name}.input", shape.width, inputs, shape.bias)
+        | _linear(f"{name}.output", outputs, shape.width, shape.bias)
+    )
+
+
+def _linear(name: str, inputs: int, outputs: int, bias: bool) -> Shapes:
+    weight: Shapes = {f"{name}.weight": (outputs, inputs)}
+    return weight | {f"{name}.bias": (outputs,)} if bias else weight
+
+
+def _norm(name: str, shape: Architecture) -> Shapes:
+    kinds = ("weight", "bias") if shape.norm == "layer" else ("weight",)
+    return {f"{name}.{kind}": (shape.width,) for kind in kinds}
