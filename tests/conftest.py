@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from tests.support import registry as stand_in
 from tests.support.backends import FLOAT_BACKENDS
 from toolkit.export.quantize import quantize
 from toolkit.runtime.bundle import Bundle
@@ -39,6 +40,23 @@ def _session_folders(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _test_folders(monkeypatch, tmp_path_factory):
     _isolate(monkeypatch, tmp_path_factory.mktemp("user"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _empty_registry():
+    """No test asks Mozilla's own."""
+    with stand_in.serving() as server, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EDGEMT_FIREFOX_MIRROR", server.url)
+        yield
+
+
+@pytest.fixture
+def registry(monkeypatch):
+    """A registry for the test to fill. Retries in this process do not pause."""
+    with stand_in.serving() as server:
+        monkeypatch.setenv("EDGEMT_FIREFOX_MIRROR", server.url)
+        monkeypatch.setattr("toolkit.export.published.download.PAUSES", (0, 0, 0))
+        yield server
 
 
 @pytest.fixture(scope="session", params=FLOAT_BACKENDS, ids=lambda b: f"{b.engine}-{b.target}")

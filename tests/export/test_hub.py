@@ -1,34 +1,16 @@
-from functools import partial
-
 import huggingface_hub
 import pytest
-from huggingface_hub import constants
 
-from tests.support.hub import MODEL_ID, REVISION, serving
-from toolkit.export.hub import find_checkpoint, first_available
-from toolkit.export.install import install, language_pair
-from toolkit.runtime import store
-from toolkit.runtime.errors import CheckpointError, InputError, OutputError
+from tests.support.hub import MODEL_ID, REVISION, point_client_at, serving, unplug
+from toolkit.export.hub import find_checkpoint
+from toolkit.runtime.errors import CheckpointError, OutputError
 
 
 @pytest.fixture(autouse=True)
 def hub(t5_checkpoint, tmp_path, monkeypatch):
     with serving(t5_checkpoint) as server:
-        download = partial(huggingface_hub.snapshot_download, endpoint=server.url, token=False)
-        monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        # The client reads HF_ENDPOINT into these two when it is imported.
-        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, server.url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "ENDPOINT", server.url)
-        assert huggingface_hub.hf_hub_url(MODEL_ID, "x", endpoint=server.url).startswith(server.url)
+        point_client_at(server, tmp_path / "cache", monkeypatch)
         yield server
-
-
-def unplug(hub):
-    hub.shutdown()
-    hub.server_close()
 
 
 def test_a_download_takes_one_weight_format_and_records_its_origin(hub):
@@ -119,58 +101,3 @@ def test_what_cannot_be_an_id_is_not_asked_for(hub, name):
     with pytest.raises(CheckpointError, match=r"neither|no config"):
         find_checkpoint(name)
     assert hub.requests == []
-
-
-@pytest.mark.parametrize(
-    ("text", "pair"),
-    [
-        ("en-de", ("en", "de")),
-        ("English-German", ("en", "de")),
-        ("zh-Hans-en", ("zh", "en")),
-        ("pt-BR-en", ("pt", "en")),
-        ("en-pt-BR", ("en", "pt")),
-        ("en-zh-TW", ("en", "zh")),
-        ("t5-small", None),
-        ("acme/en-de", None),
-    ],
-)
-def test_what_is_a_pair(text, pair):
-    assert language_pair(text) == pair
-
-
-@pytest.mark.parametrize("text", ["de-DE", "en-pt-br"])
-def test_an_unclear_pair_is_not_guessed(text):
-    with pytest.raises(InputError, match="two languages"):
-        language_pair(text)
-
-
-def test_a_pair_finds_its_model_and_shows_the_licence(hub, monkeypatch):
-    name = "Helsinki-NLP/opus-mt-tc-big-en-de"
-    monkeypatch.setattr("tests.support.hub.MODEL_ID", name)
-    hub.files["README.md"] = b"---\nlicense: cc-by-nc-4.0\n---\n"
-    assert install("English-German").endswith("Licence: cc-by-nc-4.0 (non-commercial use only).")
-    assert [*store.installed()] == [name]
-    hub.requests.clear()
-    with pytest.raises(OutputError, match="already installed"):
-        install("en-de")
-    assert first_available(["acme/absent", name]) == name
-    assert hub.requests == []
-
-
-@pytest.mark.parametrize(
-    ("pair", "model"),
-    [("pt-en", "roa-en"), ("en-pl", "en-zlw"), ("nb-en", "gmq-en"), ("Persian-en", "iir-en")],
-)
-def test_a_pair_finds_its_group_s_model(hub, monkeypatch, pair, model):
-    name = f"Helsinki-NLP/opus-mt-{model}"
-    monkeypatch.setattr("tests.support.hub.MODEL_ID", name)
-    install(pair)
-    assert [*store.installed()] == [name]
-
-
-def test_a_pair_with_no_model_is_told_from_no_network(hub):
-    with pytest.raises(CheckpointError, match=r"no OPUS-MT model for Chinese to German.*zh-en and"):
-        install("zh-de")
-    unplug(hub)
-    with pytest.raises(CheckpointError, match="cannot be reached"):
-        install("zh-de")

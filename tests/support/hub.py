@@ -4,8 +4,12 @@ import hashlib
 import json
 import threading
 from contextlib import contextmanager
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
+
+import huggingface_hub
+from huggingface_hub import constants
 
 MODEL_ID = "acme/tiny-t5"
 REVISION = "5" * 40
@@ -67,3 +71,20 @@ def serving(checkpoint):
             yield server
         finally:
             server.shutdown()
+
+
+def point_client_at(server, cache, monkeypatch):
+    download = partial(huggingface_hub.snapshot_download, endpoint=server.url, token=False)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(cache))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    # The client reads HF_ENDPOINT into these two when it is imported.
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, server.url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    assert huggingface_hub.hf_hub_url(MODEL_ID, "x", endpoint=server.url).startswith(server.url)
+
+
+def unplug(hub):
+    hub.shutdown()
+    hub.server_close()

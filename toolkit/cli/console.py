@@ -18,7 +18,8 @@ _log = logging.getLogger("toolkit")
 
 _FLAGS = {"source": "--from", "target": "--to"}  # the others have their arguments' names
 _ARGUMENT = re.compile(
-    r"`(source|target|model|encoding|format|prefix|columns|bilingual)(=[\w-]+)?`"
+    r"`(source|target|model|encoding|format|prefix|columns|bilingual|name|collection|architecture)"
+    r"(=[\w./-]+)?`"
 )
 
 

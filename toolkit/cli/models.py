@@ -6,18 +6,24 @@ from typing import Annotated, Literal
 from typer import Argument, BadParameter, Option
 
 from toolkit.cli import shared
+from toolkit.export.published import Collection
 from toolkit.runtime import store
 from toolkit.runtime.bundle import packing
 from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.lines import read_lines
-from toolkit.runtime.store import available
 
 
 def install(
     model: Annotated[str, Argument(help="A pair such as en-de, a checkpoint or a packed file.")],
     name: Annotated[str | None, Option(help="Default: the id, or the path's name.")] = None,
+    collection: Annotated[
+        Collection | None, Option(help="For a pair. Default: firefox, or else opus-mt.")
+    ] = None,
+    architecture: Annotated[
+        str | None, Option(help="For a pair: Firefox's tiny, base-memory or base. Default: best.")
+    ] = None,
     prefix: shared.TaskPrefix = None,
     source: shared.From = None,
     target: shared.To = None,
@@ -25,14 +31,23 @@ def install(
     """Put a model into the model store; a checkpoint is exported and quantized."""
     from toolkit.export.install import install
 
-    print(install(model, name, prefix=prefix, source=source, target=target))
+    print(
+        install(model, name, collection, architecture, prefix=prefix, source=source, target=target)
+    )
 
 
 def models(
     offered: Annotated[bool, Option("--available", help="List the pairs to install.")] = False,
+    collection: Annotated[
+        Collection | None, Option(help="With --available, list only this one.")
+    ] = None,
 ) -> None:
     """List the installed models."""
-    for line in available.listing() if offered else store.listing(library.is_present()):
+    if offered:
+        from toolkit.export.published.listing import listing
+    elif collection:
+        raise BadParameter("--collection needs --available")
+    for line in listing(collection) if offered else store.listing(library.is_present()):
         print(line)
 
 

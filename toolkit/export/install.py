@@ -1,39 +1,110 @@
-"""Put a checkpoint, a pair's OPUS-MT model or a packed file into the model store."""
+"""Put a checkpoint, a pair's published model or a packed file into the model store."""
 
+import logging
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from toolkit.export.published import Collection
+from toolkit.export.published.pairs import Pair, language_pair
 from toolkit.runtime import store
 from toolkit.runtime.bundle import MANIFEST, Bundle, megabytes
 from toolkit.runtime.bundle.packing import SUFFIX, unpack
-from toolkit.runtime.bundle.staging import scratch_folder, staged_folder
-from toolkit.runtime.errors import CheckpointError, InputError, needs_extra
-from toolkit.runtime.languages import naming
-from toolkit.runtime.store import available
+from toolkit.runtime.bundle.staging import move, scratch_folder, staged_folder
+from toolkit.runtime.errors import CheckpointError, InputError, LanguageError, needs_extra
+from toolkit.runtime.store.routes import find_route
 
 if TYPE_CHECKING:
+    from toolkit.export.published.registry import Release
     from toolkit.export.quantize import Report
 
-# The small original models come first, since they suit an edge device best.
-_OPUS_NAMES = ["opus-mt", "opus-mt-tc-base", "opus-mt-tc-big", "opus-tatoeba"]
+_log = logging.getLogger(__name__)
 
 
-def install(wanted: str, name: str | None = None, **task: str | None) -> str:
+def install(
+    wanted: str,
+    name: str | None = None,
+    collection: Collection | None = None,
+    architecture: str | None = None,
+    **task: str | None,
+) -> str:
     """Install a checkpoint, a pair such as "en-de" or a bundle, and say how it went.
 
     `task` is the `prefix`, `source` and `target` of `export`.
     """
     path = Path(wanted)
-    if path.is_file() or path.suffix == SUFFIX or (path / MANIFEST).is_file():
-        if any(value is not None for value in task.values()):
-            raise InputError("`prefix`, `source` and `target` are for a checkpoint, not a bundle")
+    is_bundle = path.is_file() or path.suffix == SUFFIX or (path / MANIFEST).is_file()
+    pair = None if is_bundle or path.exists() else language_pair(wanted)
+    if (is_bundle or pair) and any(value is not None for value in task.values()):
+        kind = "bundle" if is_bundle else "pair"
+        raise InputError(f"`prefix`, `source` and `target` are for a checkpoint, not a {kind}")
+    if pair:
+        return _install_pair(pair, name, collection, architecture)
+    if collection or architecture:
+        raise InputError("`collection` and `architecture` are for a pair, such as en-de")
+    if is_bundle:
         return _install_bundle(Bundle(path), name)
-    pair = None if path.exists() else language_pair(wanted)
-    checkpoint = _opus_model(*pair, name) if pair else wanted
-    name = name or store.name_for(checkpoint)
-    destination = store.vacant_path(name)
-    report = export_int8(checkpoint, destination, **task)
-    licence = Bundle(destination).manifest.origin.terms_of_use
+    name = name or store.name_for(wanted)
+    return _installed(name, export_int8(wanted, store.vacant_path(name), **task))
+
+
+def _install_pair(
+    pair: Pair, name: str | None, collection: Collection | None, architecture: str | None
+) -> str:
+    from toolkit.export.published.choice import choose
+
+    picks = choose(pair, name, collection, architecture)
+    new = {pick.name: pick.model for pick in picks if pick.model}
+    with ExitStack() as stack:  # of two models, neither is installed until both are ready
+        ready = {}
+        for name, model in new.items():
+            out = stack.enter_context(scratch_folder(store.vacant_path(name))) / "bundle"
+            ready[name] = out, _export_published(model, name, out)
+        for name, (out, _) in ready.items():
+            move(out, store.vacant_path(name))
+    _say_how_to_use(pair, [pick.name for pick in picks])
+    return "\n".join(
+        _installed(pick.name, ready[pick.name][1])
+        if pick.model
+        else f"{pick.name} is already installed."
+        for pick in picks
+    )
+
+
+def _export_published(model: "Release | str", name: str, out: Path) -> "Report":
+    if isinstance(model, str):
+        return export_int8(model, out)
+    from toolkit.export.resources import require_room
+
+    # The zipped file, the unzipped one and the bundle; `export` checks its own needs.
+    require_room(f"installing {name}", out, memory=0, disk=3 * model.size)
+    _log.info("Downloading %s (%s, %s).", name, model.architecture, megabytes(model.size))
+    (folder := out.with_name("download")).mkdir()
+    try:
+        model.save(folder)
+    except CheckpointError as error:
+        raise CheckpointError(
+            f"{error}. Nothing was installed. Try again, or choose `collection=opus-mt`."
+        ) from error
+    return export_int8(folder, out, source=model.source, target=model.target)
+
+
+def _say_how_to_use(pair: Pair, names: list[str]) -> None:
+    """Only where it is not plain: another model comes first, or there are two."""
+    command = "edgemt translate --from {} --to {}".format(*pair)
+    with suppress(LanguageError):  # such as "pt" for a model that has pt_BR and pt_PT
+        used = [leg.name for leg in find_route(store.bundles(_log.debug, {}), *pair)]
+        if others := [name for name in used if name not in names]:
+            choose = f"Give `model={names[0]}`, or run" if len(names) == 1 else "To change it"
+            _log.warning(
+                "%s uses %s. %s: edgemt remove %s", command, ", then ".join(used), choose, others[0]
+            )
+        elif len(names) == 2:
+            _log.info("These go through English. Give both languages: %s", command)
+
+
+def _installed(name: str, report: "Report") -> str:
+    licence = Bundle(store.path_for(name)).manifest.origin.terms_of_use
     return f"Installed {name}. {summary(report)}\nLicence: {licence}."
 
 
@@ -58,42 +129,4 @@ def summary(report: "Report") -> str:
     return (
         f"Size: {before} before, {after} after. "
         f"Agreement with the float model: {report.agreement:.1%} of {report.tokens:,} top tokens."
-    )
-
-
-def language_pair(text: str) -> tuple[str, str] | None:
-    """The two codes in "en-de", "English-German" or "zh-Hans-en"."""
-    parts = text.split("-")
-    readings = {}
-    for cut in range(1, min(len(parts), 6)):
-        source, target = (naming.short_code("-".join(side)) for side in (parts[:cut], parts[cut:]))
-        if source and target:
-            readings[source, target] = parts[cut]
-    if not readings:
-        return None
-    # In "en-pt-BR", the capitals say that BR is a region, and not Breton.
-    pairs = [pair for pair, start in readings.items() if len(readings) == 1 or not start.isupper()]
-    if len(pairs) != 1 or pairs[0][0] == pairs[0][1]:
-        raise InputError(f"{text} does not clearly name two languages. Give them as in: en-de")
-    return pairs[0]
-
-
-def _opus_model(source: str, target: str, name: str | None) -> str:
-    with needs_extra("export"):
-        from toolkit.export.hub import first_available
-
-    pair = naming.identity(source), naming.identity(target)
-    ids = [f"{available.OWNER}/{kind}-{'-'.join(pair)}" for kind in _OPUS_NAMES]
-    if offer := available.offers().get(pair):
-        ids = list(dict.fromkeys([offer.model, *ids]))
-    for taken in [name] if name else ids:
-        store.vacant_path(taken)  # before the network is used
-    if found := first_available(ids):
-        return found
-    through_english = f"{source}-en and en-{target} to go through English, or "
-    raise CheckpointError(
-        f"found no OPUS-MT model for {naming.language_name(source)} to "
-        f"{naming.language_name(target)}; tried {', '.join(ids)}. "
-        f"Install {'' if 'en' in (source, target) else through_english}"
-        "a model of many languages, such as facebook/m2m100_418M."
     )

@@ -14,9 +14,10 @@ TEXT = "The house is small.\n\nGood morning."
 
 @pytest.fixture
 def install(int8_bundle):
-    def install(name, sources, targets, **generation):
+    def install(name, sources, targets, family="t5", **generation):
         path = shutil.copytree(int8_bundle, store.vacant_path(name))
         with editing(path / "manifest.json") as manifest:
+            manifest["origin"]["family"] = family
             task = manifest["tasks"][0]
             task["sources"] = {tag: {} for tag in sources.split()}
             task["targets"] = {tag: {} for tag in targets.split()}
@@ -42,6 +43,22 @@ def test_the_most_specialized_model_wins(install):
     assert names("ja", "fr") == ["any"]
 
 
+def test_firefox_s_model_wins_a_tie(install):
+    install("Helsinki-NLP/opus-mt-en-pt", "en", "pt")
+    for name in ("firefox-en-pt-tiny", "firefox-en-pt"):
+        install(name, "en", "pt", family="firefox")
+    assert names(None, "pt") == names("English", "Portuguese") == ["firefox-en-pt"]
+
+
+def test_the_closest_tags_win_a_tie(install):
+    for tag in ("zh", "zh-Hant"):
+        install(f"{tag}-en", tag, "en")
+        install(f"to-{tag}-only", "en", tag)
+    for typed, tag in (("Chinese", "zh"), ("zh-CN", "zh"), ("zh-TW", "zh-Hant")):
+        assert names(typed, "en") == [f"{tag}-en"]
+        assert names(None, typed) == [f"to-{tag}-only"]
+
+
 def test_a_language_left_out_is_not_guessed(install):
     install("en-de", "en", "de")
     install("fr-de", "fr", "de")
@@ -54,7 +71,8 @@ def test_a_language_left_out_is_not_guessed(install):
     ("source", "target", "cause"),
     [
         ("English", "French", "Run: edgemt install en-fr$"),
-        ("Chinese", "de", r"install zh-de \(or, to go through English: edgemt install zh-en\)"),
+        ("Chinese", "de", "Run: edgemt install zh-de$"),
+        ("en", "zho_Hant", "Run: edgemt install en-zh-Hant$"),
         ("de", "German", "Check `source` and `target`"),
         ("en", "Germn", "not a language"),
     ],

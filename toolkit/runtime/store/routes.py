@@ -12,6 +12,7 @@ from toolkit.runtime.results import Sentence, Translation
 from toolkit.runtime.store import only_model
 
 PIVOT = "en"
+_FIRST_FAMILY = "firefox"  # which `edgemt install` prefers too
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,12 @@ def find_route(
             "Check `source` and `target`." if source and target else "See: edgemt install --help"
         )
         raise LanguageError(f"{refusal}. {advice}")
-    advice = f"Run: edgemt install {start}-{end}"
     if PIVOT not in (start, end):
         first, second = _best(models, source, PIVOT), _best(models, PIVOT, target)
         if first and second:
             return _half(models, first, source, PIVOT), _half(models, second, PIVOT, target)
-        halves = (f"{start}-{PIVOT}", first), (f"{PIVOT}-{end}", second)
-        missing = [f"edgemt install {pair}" for pair, found in halves if not found]
-        advice += f" (or, to go through English: {' and '.join(missing)})"
-    raise LanguageError(f"{refusal}. {advice}")
+    pair = "-".join(naming.standard_code(wanted or PIVOT) for wanted in (source, target))
+    raise LanguageError(f"{refusal}. Run: edgemt install {pair}")
 
 
 def chain(first: Translation, second: Translation, raw: bool) -> Translation:
@@ -90,18 +88,24 @@ def _half(models: Mapping[str, Bundle], name: str, source: str | None, target: s
 
 
 def _best(models: Mapping[str, Bundle], source: str | None, target: str | None) -> str | None:
-    """The most specialized model that fits; among equals, one with these very tags."""
+    """The most specialized model that fits; among equals, the one with the closest tags."""
+    fits = {name: fitting(bundle.manifest.tasks, source, target) for name, bundle in models.items()}
+    fits = {name: tasks for name, tasks in fits.items() if tasks}
+    # Fitted together, only the tasks with the closest tags of all remain.
+    owners = [name for name, tasks in fits.items() for _ in tasks]
+    together = [task for tasks in fits.values() for task in tasks.values()]
+    closest = {owners[index] for index in fitting(together, source, target)}
 
-    def rank(name: str) -> tuple[bool, int, bool, str]:
-        tasks = models[name].manifest.tasks
-        exact = any(source in task.sources and target in task.targets for task in tasks)
-        return not any(task.sources for task in tasks), count_pairs(tasks), not exact, name
+    def rank(name: str) -> tuple[bool, int, bool, bool, str]:
+        manifest = models[name].manifest
+        takes_any = not any(task.sources for task in manifest.tasks)
+        later = manifest.origin.family != _FIRST_FAMILY
+        return takes_any, count_pairs(manifest.tasks), name not in closest, later, name
 
-    ranked = sorted(models, key=rank)
-    names = (name for name in ranked if fitting(models[name].manifest.tasks, source, target))
+    names = sorted(fits, key=rank)
     if source is not None and target is not None:
-        return next(names, None)
-    return _best_for_one_side(models, list(names), source, target)
+        return next(iter(names), None)
+    return _best_for_one_side(models, names, source, target)
 
 
 def _best_for_one_side(

@@ -1,10 +1,14 @@
-"""The OPUS-MT model for English to and from each common language; see docs/models.md."""
+"""The OPUS-MT model for a pair, with a table for the common languages; see docs/models.md."""
 
 from typing import NamedTuple
 
+from toolkit.runtime import store
+from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.languages import naming
 
 OWNER = "Helsinki-NLP"
+# The small original models come first, since they suit an edge device best.
+_KINDS = ["opus-mt", "opus-mt-tc-base", "opus-mt-tc-big", "opus-tatoeba"]
 # These have opus-mt-en-X and opus-mt-X-en, which need no tag.
 _DIRECT = "af bg ca cs da de es et fi fr ha hi hu id it ml mr nl ru sk sv tl uk ur vi"
 # A language, the model from English, its tag for that language, and the model into English.
@@ -50,10 +54,18 @@ def offers() -> dict[tuple[str, str], Offer]:
     return found
 
 
-def listing() -> list[str]:
-    """A line for each pair."""
-    return [
-        f"{source}-{target}  {naming.language_name(target if source == 'en' else source):12}{model}"
-        + (f"  >>{tag}<<" if tag else "")
-        for (source, target), (model, tag) in offers().items()
-    ]
+def candidates(source: str, target: str) -> list[str]:
+    """The ids that a pair's model may have on the hub, from the most wanted."""
+    pair = naming.identity(source), naming.identity(target)
+    listed = [offer.model] if (offer := offers().get(pair)) else []
+    return list(dict.fromkeys([*listed, *(f"{OWNER}/{kind}-{'-'.join(pair)}" for kind in _KINDS)]))
+
+
+def find(source: str, target: str) -> str | None:
+    """The id of a pair's model. One that is installed needs no network."""
+    ids = candidates(source, target)
+    if installed := next((name for name in ids if store.path_for(name).exists()), None):
+        return installed
+    with needs_extra("export"):
+        from toolkit.export.hub import first_available
+    return first_available(ids)
