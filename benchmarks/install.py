@@ -6,10 +6,9 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.models import MODELS
-from benchmarks.peer import convert
+from benchmarks.peers.ctranslate2 import CTranslate2, convert
 from benchmarks.process import Run, run_module, say
 from benchmarks.report import command_parser, cpu_name, markdown, positive
-from benchmarks.systems import PEER
 from toolkit.export.hub import find_checkpoint
 from toolkit.runtime.model import usable_cores
 
@@ -23,7 +22,8 @@ def install(checkpoint: str, home: Path) -> Run:
 
 def main() -> None:
     parser = command_parser("install", __doc__)
-    parser.add_argument("--model", choices=MODELS, default="t5-small")
+    converted = [name for name, model in MODELS.items() if model.peer == CTranslate2.name]
+    parser.add_argument("--model", choices=converted, default="t5-small")
     parser.add_argument("--rounds", type=positive, default=3)
     options = parser.parse_args()
     model = MODELS[options.model]
@@ -33,7 +33,7 @@ def main() -> None:
 
     systems = {
         "edgemt": lambda out: install(checkpoint, out),
-        PEER: lambda out: convert(model, checkpoint, out),
+        CTranslate2.name: lambda out: convert(model, checkpoint, out),
     }
     runs: dict[str, list[Run]] = {name: [] for name in systems}
     for turn in range(options.rounds):

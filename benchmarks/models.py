@@ -3,10 +3,12 @@
 import json
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.data import data_path
+from benchmarks.data import FLORES, TEST, data_path
+from benchmarks.firefox import random_base_memory, trained_folder
+from benchmarks.measures import BEAM, BEAMS, DEFAULT, GREEDY, MEASURES, SINGLE, STARTUP
 from benchmarks.process import say
 from toolkit.runtime.bundle.staging import staged_folder
 
@@ -18,16 +20,37 @@ _OPUS_MT_EN_DE_VOCABULARY = 58_101
 class Model:
     name: str
     checkpoint: Callable[[Path], str]  # the work folder -> a hub id or a folder
-    tokenizers: tuple[str, ...]  # SentencePiece files: the source's, then the target's if distinct
-    max_length: int  # both lengths count the start token, as in transformers
-    min_length: int = 0
+    target: str | None = None  # for `--to`
+    trained: bool = True  # random weights have no BLEU
+    peer: str = "ctranslate2"
+    swept_as: str | None = None  # a model of the same shape, whose sweep serves this one too
+    measures: tuple[str, ...] = MEASURES
+    corpus: str = TEST
+    languages: tuple[str, str] = ("en", "de")
+    stride: int = 6  # of the lines that are timed
+    single_lines: int = 20
+    # CTranslate2 is told these, where edgemt and Bergamot read the model's files.
+    tokenizers: tuple[str, ...] = ()  # SentencePiece files: the source's, then any of the target's
     prefix: str = ""
-    target: str | None = None
+    beams: int = 1
+    max_length: int = 0  # both lengths count the start token, as in transformers
+    min_length: int = 0
 
-    @property
-    def fixed_length(self) -> bool:
-        """Random weights never stop of themselves, and have no BLEU."""
-        return self.min_length == self.max_length
+
+def _firefox(source: str, target: str) -> Model:
+    pair = f"{source}-{target}"
+    return Model(
+        pair,
+        lambda work: str(trained_folder(pair)),
+        target,
+        peer="bergamot",
+        swept_as="en-pt",  # the tuning set is in English
+        measures=(GREEDY, DEFAULT, SINGLE, STARTUP),
+        corpus=FLORES,
+        languages=(source, target),
+        stride=1,
+        single_lines=100,
+    )
 
 
 def _random_marian(work: Path) -> str:
@@ -86,6 +109,7 @@ MODELS = {
             max_length=300,
             prefix="translate English to German: ",
             target="de",
+            beams=BEAMS,
         ),
         Model(
             "marian",
@@ -93,6 +117,19 @@ MODELS = {
             tokenizers=("source.spm", "target.spm"),
             max_length=_MARIAN_LENGTH,
             min_length=_MARIAN_LENGTH,
+            trained=False,
+            # With default settings, the guard would try nonsense again.
+            measures=(GREEDY, BEAM, SINGLE, STARTUP),
+        ),
+        _firefox("en", "pt"),
+        _firefox("pt", "en"),
+        replace(
+            _firefox("en", "pt"),
+            name="base-memory",
+            checkpoint=random_base_memory,
+            trained=False,
+            swept_as=None,
+            measures=(GREEDY, SINGLE, STARTUP),
         ),
     )
 }

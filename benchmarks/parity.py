@@ -4,7 +4,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.bundles import build_bundle, translate_raw
+from benchmarks.bundles import build_bundle, raw_flags, translate
 from benchmarks.data import TEST, read_corpus
 from benchmarks.models import MODELS
 from benchmarks.reference import Reference
@@ -49,7 +49,7 @@ def main() -> None:
 
     for beam in options.beams:
         direction = choose_direction(tasks, options.source, target).with_settings(beams=beam)
-        ours = translate_raw(bundle, sources, beam, [*flags, *options.flags]).lines
+        ours = translate(bundle, sources, [*raw_flags(beam), *flags, *options.flags]).lines
         key = digest(
             version("transformers"), bundle.manifest.origin.revision, direction, options.prefix
         )

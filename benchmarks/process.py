@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_LAUNCHER = Path(__file__).parent / "workers" / "launch.py"
+ROOT = Path(__file__).parents[1]
+_LAUNCHER = ROOT / "benchmarks" / "workers" / "launch.py"
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,20 @@ class Run:
     peak_bytes: int
 
 
-def run_module(module: str, arguments: Sequence[str | Path], lines: Sequence[str] = ()) -> Run:
-    """`python -m module arguments`, with the lines on standard input."""
-    command = [sys.executable, "-m", module, *map(str, arguments)]
-    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
+def run_module(
+    module: str,
+    arguments: Sequence[str | Path],
+    lines: Sequence[str] = (),
+    python: str = sys.executable,
+    checkout: Path = ROOT,
+) -> Run:
+    """`python -m module arguments`, with the checkout's code and the lines on standard input."""
+    command = [python, "-m", module, *map(str, arguments)]
+    env = os.environ | {
+        "PYTHONDONTWRITEBYTECODE": "",  # an installed package has its bytecode
+        "PYTHONPATH": str(checkout),
+        "PYTHONSAFEPATH": "1",  # or the current folder's code would come first
+    }
     with TemporaryDirectory() as scratch:
         source, report = Path(scratch, "source"), Path(scratch, "report")
         source.write_text("".join(f"{line}\n" for line in lines), "utf-8")

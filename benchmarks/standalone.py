@@ -16,11 +16,12 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import Page, expect, sync_playwright
 
 from benchmarks.data import TEST, read_corpus, spread
+from benchmarks.measures import SINGLE, seconds
 from benchmarks.models import MODELS
-from benchmarks.peer import CTranslate2
+from benchmarks.peers import CTranslate2
 from benchmarks.process import say
 from benchmarks.report import command_parser, cpu_name, markdown, positive
-from benchmarks.systems import PEER, SYSTEMS, Edgemt
+from benchmarks.systems import SYSTEMS, Edgemt
 from toolkit.export.standalone import pack_standalone
 from toolkit.runtime.model import usable_cores
 from toolkit.runtime.tokenizer import Tokenizer
@@ -78,28 +79,30 @@ def main() -> None:
         CTranslate2(model, options.work),
         Edgemt(SYSTEMS["int8"], model, options.work).bundle,
     )
-    peer.tune(None)
+    peer.tune(SINGLE)
     node, web = installed("node", options.work), installed("web", options.work)
     with TemporaryDirectory() as scratch:
         site, folder = Path(scratch), Path(scratch, "model")
         say(pack_standalone(bundle, folder, target=model.target, beam=1))
         for file in web.iterdir():
             (site / file.name).symlink_to(file.resolve())
-        systems: dict[str, Callable[[Sequence[str]], float]] = {PEER: peer.latency}
-        systems["Node"] = partial(in_node, node, folder)
-        seconds: dict[str, list[float]] = {name: [] for name in systems}
+        systems: dict[str, Callable[[Sequence[str]], float]] = {
+            peer.name: partial(seconds, peer, SINGLE),
+            "Node": partial(in_node, node, folder),
+        }
+        times: dict[str, list[float]] = {name: [] for name in systems}
         for turn in range(options.rounds):
             for name in reversed(systems) if turn % 2 else systems:
-                seconds[name].append(systems[name](lines))
-                say(f"round {turn + 1}, {name}: {1000 * seconds[name][-1]:.0f} ms")
+                times[name].append(systems[name](lines))
+                say(f"round {turn + 1}, {name}: {1000 * times[name][-1]:.0f} ms")
         with opened(site) as page:
             in_browser(page, lines[:1])
             whole, texts = in_browser(page, lines)
-    seconds["Chromium, one thread"] = [whole / len(lines)]
+    times["Chromium, one thread"] = [whole / len(lines)]
     tokens = sum(len(Tokenizer(bundle).target_pieces(text)) + 1 for text in texts) / len(texts)
-    each = {name: median(its) for name, its in seconds.items()}
+    each = {name: median(its) for name, its in times.items()}
     rows = (
-        [name, f"{1000 * s:.0f}", f"{tokens / s:.0f}", f"{each[PEER] / s:.2f}×"]
+        [name, f"{1000 * s:.0f}", f"{tokens / s:.0f}", f"{each[peer.name] / s:.2f}×"]
         for name, s in each.items()
     )
     print(f"{len(lines)} lines of {TEST}, {usable_cores()} cores of {cpu_name()}\n")

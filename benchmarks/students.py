@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from sentencepiece import SentencePieceProcessor
-
 from benchmarks.compare import Trial, interleave
 from benchmarks.data import TEST, read_corpus, spread
+from benchmarks.measures import GREEDY, SINGLE, Runner
 from benchmarks.models import MODELS, Model
-from benchmarks.peer import CTranslate2
+from benchmarks.peers import CTranslate2
 from benchmarks.report import command_parser, cpu_name, markdown, positive
-from benchmarks.systems import PEER, SYSTEMS, Edgemt
+from benchmarks.systems import SYSTEMS, Edgemt
+from toolkit.runtime.tokenizer import Tokenizer
 
 TEACHER = MODELS["t5-small"]
 
@@ -33,23 +33,23 @@ def main() -> None:
     sources, references = (spread(read_corpus(TEST, side), options.lines) for side in ("en", "de"))
 
     peer = CTranslate2(TEACHER, work)
-    peer.tune(1)
-    peer.tune(None)
+    peer.tune(GREEDY)
+    peer.tune(SINGLE)
     models = {"teacher": TEACHER} | {run.name: student(run, work) for run in options.runs}
-    systems: dict[str, Edgemt | CTranslate2] = {PEER: peer}
-    systems |= {name: Edgemt(SYSTEMS["int8"], model, work) for name, model in models.items()}
-    pieces = SentencePieceProcessor(model_file=str(peer.folder / TEACHER.tokenizers[-1]))
-    trial = Trial(TEACHER, sources, references, pieces)
-    rounds = interleave(trial, systems, ["greedy", "single"], options.rounds)
+    ours = {name: Edgemt(SYSTEMS["int8"], model, work) for name, model in models.items()}
+    systems: dict[str, Runner] = {peer.name: peer, **ours}
+    trial = Trial(TEACHER, sources, references, Tokenizer(ours["teacher"].bundle))
+    rounds = interleave(trial, systems, [GREEDY, SINGLE], options.rounds)
 
     def middle(name: str, key: str) -> float:
         return median(figures[key] for figures in rounds[name])
 
     # By time and not by tokens, so that a student that rambles gains nothing.
+    times = "greedy_seconds", "single_ms"
     rows = (
         [
             name,
-            *(f"{middle(PEER, k) / middle(name, k):.2f}×" for k in ("greedy_seconds", "single_ms")),
+            *(f"{middle(peer.name, key) / middle(name, key):.2f}×" for key in times),
             f"{system.size() / 1e6:.1f}",
             f"{middle(name, 'greedy_bleu'):.2f}",
         ]

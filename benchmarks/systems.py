@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks.bundles import build_bundle, translate_raw
+from benchmarks.bundles import build_bundle, raw_flags, translate
 from benchmarks.data import TUNING, corpus_path
 from benchmarks.half import rounded_copy
+from benchmarks.measures import BEAM, BEAMS, DEFAULT, SINGLE
 from benchmarks.models import Model
-from benchmarks.process import Run, run_module
+from benchmarks.process import ROOT, Run, run_module
 from toolkit.runtime.engines import Backend, target_for
 from toolkit.runtime.languages.directions import choose_direction
 
-PEER = "ctranslate2"
 CALIBRATION = "{calibration}"  # among quantize's flags, the tuning set's file
 TO = "{to}"  # among quantize's flags, `--to LANGUAGE` if the model needs it
 
@@ -51,8 +51,9 @@ class Edgemt:
         work: Path,
         flags: Sequence[str] = (),
         compile_flags: Sequence[str] = (),
+        checkout: Path = ROOT,
     ) -> None:
-        self._system, self._model = system, model
+        self._system, self._model, self._checkout = system, model, checkout
         to = ["--to", model.target] if model.target else []
         backend = [f"--{k}" if v is True else f"--{k}={v}" for k, v in system.backend.items()]
         self._flags = [*to, *backend, *flags]
@@ -61,36 +62,39 @@ class Edgemt:
             work / model.name,
             None if system.quantize is None else _expand(system.quantize, to),
             [*backend, *compile_flags],
+            checkout,
         )
         if system.half:
             copy = self.bundle.path.with_name("half")
             shutil.rmtree(copy, ignore_errors=True)
             self.bundle = rounded_copy(self.bundle, copy)
-        self._check_settings()
+        if model.max_length:
+            self._check_settings()
 
     def size(self) -> int:
         return self.bundle.size(target_for(self.bundle, Backend(**self._system.backend)))
 
-    def translate(self, lines: Sequence[str], beam: int, flags: Sequence[str] = ()) -> Run:
-        return translate_raw(self.bundle, lines, beam, [*self._flags, *flags])
+    def run(self, measure: str, lines: Sequence[str], flags: Sequence[str] = ()) -> Run:
+        if measure == SINGLE:
+            return self._one_at_a_time(lines)
+        search = [] if measure == DEFAULT else raw_flags(BEAMS if measure == BEAM else 1)
+        return translate(self.bundle, lines, [*search, *self._flags, *flags], self._checkout)
 
-    def start(self, line: str) -> Run:
-        return self.translate([line], 1)
-
-    def latency(self, lines: Sequence[str]) -> float:
+    def _one_at_a_time(self, lines: Sequence[str]) -> Run:
         job = {
             "bundle": str(self.bundle.path),
             "options": self._system.backend,
             "target": self._model.target,
         }
-        return float(run_module("benchmarks.workers.run_edgemt", [json.dumps(job)], lines).lines[0])
+        worker = "benchmarks.workers.run_edgemt"
+        return run_module(worker, [json.dumps(job)], lines, checkout=self._checkout)
 
     def _check_settings(self) -> None:
         """CTranslate2 takes its settings from the table of models, and we from the bundle."""
         model = self._model
         ours = choose_direction(self.bundle.manifest.tasks, None, model.target).generation
         found = (ours.min_length, ours.max_length, ours.length_penalty, ours.no_repeat_ngram)
-        if found != (model.min_length, model.max_length, 1, 0):
+        if found != (model.min_length, model.max_length, 1, 0) or ours.beams != model.beams:
             raise SystemExit(f"error: {self.bundle.path} has {ours}, unlike {model}")
 
 
