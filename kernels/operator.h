@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { MOST_INPUTS = 10, MOST_OUTPUTS = 3, OPERATOR_COUNT = 6 };
+enum { MOST_INPUTS = 10, MOST_OUTPUTS = 3, OPERATOR_COUNT = 7 };
 
 typedef struct {
     void *data;

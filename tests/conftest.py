@@ -2,14 +2,16 @@
 
 import os
 import shutil
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
 
 from tests.support import registry as stand_in
 from tests.support.backends import FLOAT_BACKENDS
+from tests.support.firefox import make_firefox
 from toolkit.export.quantize import quantize
 from toolkit.runtime.bundle import Bundle
 
@@ -130,6 +132,33 @@ def wide_bundle(built):
 @pytest.fixture(scope="session")
 def int4_bundle(wide_bundle, built):
     return built("wide/int4", partial(quantize, Bundle(wide_bundle), bits=4))
+
+
+@pytest.fixture(scope="session")
+def firefox_of(built, tmp_path_factory):
+    """Whether it is split -> a made-up Firefox model's `folder`, `reference`, `float`, `int8`."""
+
+    @cache
+    def firefox(split=False):
+        folder = tmp_path_factory.mktemp("firefox") / "en-de"
+        reference = make_firefox(folder, split=split)
+        floats = built(f"firefox-{split}/float", partial(_export, folder))
+        int8 = built(f"firefox-{split}/int8", partial(quantize, Bundle(floats)))
+        return SimpleNamespace(folder=folder, reference=reference, float=floats, int8=int8)
+
+    return firefox
+
+
+@pytest.fixture(scope="session")
+def trained_firefox(data, built):
+    """The pair "en-pt" or "pt-en", and "float" or "int8" -> that bundle of Mozilla's model."""
+
+    def bundle(pair="en-pt", precision="int8"):
+        floats = built(f"{pair}/float", partial(_export, data / "firefox" / pair))
+        int8 = partial(quantize, Bundle(floats))
+        return floats if precision == "float" else built(f"{pair}/int8", int8)
+
+    return bundle
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,9 @@
 #include "head.h"
 #include "linear.h"
 #include "norm.h"
+#include "recur.h"
 #include "store.h"
 
 const Operator *const OPERATORS[OPERATOR_COUNT] = {
-    &ATTEND, &ENCODER_ATTEND, &HEAD, &LINEAR, &NORM, &STORE,
+    &ATTEND, &ENCODER_ATTEND, &HEAD, &LINEAR, &NORM, &RECUR, &STORE,
 };

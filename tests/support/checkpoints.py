@@ -3,13 +3,11 @@
 To add a family, write its maker and give it an entry in FAMILIES.
 """
 
-import io
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from string import ascii_letters, digits, punctuation
 
 import sentencepiece
 import tokenizers
@@ -20,6 +18,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from transformers.models.m2m_100.tokenization_m2m_100 import FAIRSEQ_LANGUAGE_CODES as M2M_LANGUAGES
 from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB_LANGUAGES
 
+from tests.support.pieces import train_pieces
 from tests.support.sentences import ENGLISH, GERMAN, MIXED
 
 transformers.logging.disable_progress_bar()
@@ -64,22 +63,6 @@ class Family:
         with torch.random.fork_rng():
             self.make(folder)
         return folder
-
-
-def train_pieces(lines=(*ENGLISH, *GERMAN), size=200, **options):
-    """A serialized SentencePiece model that covers ASCII."""
-    model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter([*lines, ascii_letters, digits, punctuation]),
-        model_writer=model,
-        vocab_size=size,
-        hard_vocab_limit=False,
-        character_coverage=1.0,
-        num_threads=1,
-        minloglevel=2,
-        **options,
-    )
-    return model.getvalue()
 
 
 @torch.no_grad()

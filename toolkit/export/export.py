@@ -9,7 +9,8 @@ import numpy as np
 import onnx
 
 from toolkit.export.checkpoint import Checkpoint
-from toolkit.export.families import family_of, read_source, t5
+from toolkit.export.checkpoint.marian_folder import MarianFolder, is_marian_folder
+from toolkit.export.families import family_of, firefox, read_source, t5
 from toolkit.export.graphs.writer import write_bundle
 from toolkit.export.heads import with_padded_heads
 from toolkit.export.hub import find_checkpoint
@@ -45,10 +46,15 @@ def export(
     """Export a checkpoint folder or hub id. Returns the relative error of the logits.
 
     A T5 that was tuned on a `prefix` gets that as its one task, from `source` to `target`.
+    For one of Firefox's models, those two are needed only where its file's name does not tell.
     """
     refuse_existing(out)
-    _languages(prefix, source, target)  # a mistake here is told before any download
-    return export_checkpoint(find_checkpoint(checkpoint), out, prefix, source, target)
+    if not is_marian_folder(Path(checkpoint)):
+        _languages(prefix, source, target)  # a mistake here is told before any download
+    found = find_checkpoint(checkpoint)
+    if isinstance(found, MarianFolder) and not (source and target):
+        firefox.require_named_pair(found)
+    return export_checkpoint(found, out, prefix, source, target)
 
 
 def export_checkpoint(
@@ -71,20 +77,21 @@ def export_checkpoint(
     return export_source(read_checkpoint(found, prefix, source, target), origin, out, licences)
 
 
+def _tag(name: str | None) -> str | None:
+    if name is None:
+        return None
+    if (language := naming.parse(name)) is None:
+        raise InputError(f"{name!r} is not a language's code or name")
+    return language.to_tag()
+
+
 def _languages(prefix: str | None, source: str | None, target: str | None) -> Task:
     if (source or target) and prefix is None:
         raise InputError("`source` and `target` name the languages of a `prefix`. Give that too.")
     if source and not target:
         raise InputError("give `target` as well as `source`")
-
-    def side(name: str | None) -> dict[str, Tag]:
-        if name is None:
-            return {}
-        if (language := naming.parse(name)) is None:
-            raise InputError(f"{name!r} is not a language's code or name")
-        return {language.to_tag(): Tag()}
-
-    return Task(sources=side(source), targets=side(target))
+    sources, targets = ({tag: Tag()} if tag else {} for tag in map(_tag, (source, target)))
+    return Task(sources=sources, targets=targets)
 
 
 def read_checkpoint(
@@ -93,10 +100,12 @@ def read_checkpoint(
     source: str | None = None,
     target: str | None = None,
 ) -> Source:
+    if prefix is not None and family_of(found) is not t5:
+        raise InputError(f"`prefix` is for T5 models, and {found.name} is none")
+    if family_of(found) is firefox:
+        return firefox.with_languages(read_source(found), _tag(source), _tag(target))
     if prefix is None:
         return read_source(found)
-    if family_of(found) is not t5:
-        raise InputError(f"`prefix` is for T5 models, and {found.name} is none")
     return t5.with_prefix(found, read_source(found), prefix, _languages(prefix, source, target))
 
 
@@ -110,10 +119,12 @@ def export_source(
     manifest = _manifest(source, origin)
     sample = _sample(source.model.shape)
     expected = reference(*sample) if reference else None
-    source = replace(source, model=with_padded_heads(source.model))
+    if (padded := with_padded_heads(source.model)) is not source.model:
+        source = replace(source, model=padded, hints=replace(source.hints, steps={}))
+    del padded
     manifest = msgspec.structs.replace(manifest, architecture=source.model.shape)
     with staged_folder(out) as folder:
-        for name, content in (source.files | (extra_files or {})).items():
+        for name, content in (source.files | source.hints.files() | (extra_files or {})).items():
             (folder / name).write_bytes(content)
         weights = _write_weights(source.model, folder / WEIGHTS)
         del source, reference  # a large model leaves memory before the engine loads its copy
@@ -135,7 +146,6 @@ def export_source(
 def _manifest(source: Source, origin: Origin) -> Manifest:
     try:
         manifest = Manifest(
-            format_version=source.tokenizer.format_version,
             origin=origin,
             architecture=source.model.shape,
             tokenizer=source.tokenizer,

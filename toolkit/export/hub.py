@@ -17,6 +17,7 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from toolkit.export.checkpoint import VOCABULARIES, WEIGHT_FILES, Checkpoint, Folder, has_vocabulary
 from toolkit.export.checkpoint.adapter import ADAPTER_CONFIG, Adapter, read_settings
+from toolkit.export.checkpoint.marian_folder import MarianFolder, is_marian_folder
 from toolkit.export.checkpoint.trainer import model_folders
 from toolkit.export.families import family_of
 from toolkit.runtime import store
@@ -39,6 +40,8 @@ def find_checkpoint(name: str | Path) -> Checkpoint:
     """`name` may also be the folder of a LoRA adapter, or of a run of transformers' Trainer."""
     if not Path(name).is_dir():
         return _from_hub(name)
+    if is_marian_folder(Path(name)):
+        return MarianFolder(Path(name))
     folders = model_folders(Path(name))
     own = Folder(folders[0], Path(name).resolve().name)
     if own.has(ADAPTER_CONFIG):

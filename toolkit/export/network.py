@@ -36,7 +36,11 @@ def _stack(side: str, shape: Architecture, layers: int) -> Shapes:
         shapes |= _norm(f"{side}.embedding_norm", shape)
     inner, wide = shape.heads * shape.head_size, shape.feed_forward
     for layer in (f"{side}.layers.{number}" for number in range(layers)):
-        shapes |= _block(f"{layer}.attention", shape, 3 * inner, inner)
+        if side == "decoder" and shape.recurrent:
+            shapes |= _norm(f"{layer}.recurrence.norm", shape)
+            shapes |= _linear(f"{layer}.recurrence.input", shape.width, 2 * shape.width, shape.bias)
+        else:
+            shapes |= _block(f"{layer}.attention", shape, 3 * inner, inner)
         if side == "decoder":
             shapes |= _block(f"{layer}.cross", shape, inner, inner)
             shapes |= _linear(f"{layer}.cross.memory", shape.width, 2 * inner, shape.bias)

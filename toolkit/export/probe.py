@@ -11,6 +11,7 @@ from toolkit.export.storage.weights import read_weights
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding.state import Run, cache_names, pad
+from toolkit.runtime.engines.cells import Cells
 from toolkit.runtime.engines.onnxruntime.sessions import open_session, runner, session_options
 from toolkit.runtime.model import usable_cores
 
@@ -55,10 +56,14 @@ class Probe:
         """Every output of both graphs. Each side is padded at its end."""
         shape, mask = self._shape, {"source_mask": real_tokens(sources)}
         outputs = dict(self._encoder({"tokens": pad(sources)[0]} | mask))
-        empty = np.zeros((len(sources), shape.heads, 0, shape.head_size), np.float32)
-        past = dict.fromkeys(cache_names("past", shape.decoder_layers), empty)
+        tokens = pad(targets)[0]
+        if shape.recurrent:
+            past = Cells(shape, len(sources)).feeds() | {"positions": np.arange(tokens.shape[1])}
+        else:
+            empty = np.zeros((len(sources), shape.heads, 0, shape.head_size), np.float32)
+            past = dict.fromkeys(cache_names("past", shape.decoder_layers), empty)
         cross = {name: outputs[name] for name in cache_names("cross", shape.decoder_layers)}
-        outputs |= self._decoder({"tokens": pad(targets)[0]} | mask | past | cross)
+        outputs |= self._decoder({"tokens": tokens} | mask | past | cross)
         return outputs
 
     def _open(self, graph: onnx.ModelProto) -> Run:

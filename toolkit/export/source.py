@@ -1,13 +1,14 @@
 """What a family hands to export, and the strict reading of weights that all families share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.checkpoint.mapped import floats
 from toolkit.export.network import Network, weight_shapes
+from toolkit.export.storage.hints import Hints
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle.manifest import Architecture, Task, TokenizerSpec
 from toolkit.runtime.errors import CheckpointError
@@ -19,6 +20,7 @@ class Source:
     tokenizer: TokenizerSpec
     files: dict[str, bytes]  # those that `tokenizer` names
     tasks: tuple[Task, ...]
+    hints: Hints = field(default_factory=Hints)
 
 
 class WeightMap:
@@ -79,6 +81,6 @@ class WeightMap:
         if any(faults.values()):
             listed = (f"\n  {kind}: {', '.join(names)}" for kind, names in faults.items() if names)
             raise CheckpointError(
-                f"the weights of {self._name} do not fit its config.json:{''.join(listed)}"
+                f"the weights of {self._name} do not fit its settings:{''.join(listed)}"
             )
         return Network(shape, {name: self.ours[name] for name in shapes})

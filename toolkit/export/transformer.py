@@ -55,12 +55,14 @@ def _norm(shape: Architecture) -> nn.Module:
 class Block(nn.Module):
     """A residual branch: `input`, some mixing, `output`, with the norm before or after."""
 
-    def __init__(self, shape: Architecture, inputs: int, outputs: int, dropout: float) -> None:
+    def __init__(
+        self, shape: Architecture, inputs: int, outputs: int | None, dropout: float
+    ) -> None:
         super().__init__()
         self.shape = shape
         self.norm = _norm(shape)
         self.input = nn.Linear(shape.width, inputs, shape.bias)
-        self.output = nn.Linear(outputs, shape.width, shape.bias)
+        self.output = nn.Linear(outputs, shape.width, shape.bias) if outputs else nn.Identity()
         self.dropout = nn.Dropout(dropout)
 
     def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
@@ -80,6 +82,20 @@ class SelfAttention(Block):
     def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
         query, key, value = projected.chunk(3, dim=2)
         return attend(query, key, value, context[0], self.shape)
+
+
+class Recurrence(Block):
+    """The SSRU of Kim and others (2019). A cell holds only the past, so it needs no mask."""
+
+    def __init__(self, shape: Architecture, dropout: float) -> None:
+        super().__init__(shape, 2 * shape.width, None, dropout)
+
+    def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
+        fresh, gates = projected.chunk(2, dim=2)
+        cells = [torch.zeros_like(fresh[:, 0])]
+        for value, kept in zip(fresh.unbind(1), gates.sigmoid().unbind(1), strict=True):
+            cells.append(kept * cells[-1] + (1 - kept) * value)
+        return torch.stack(cells[1:], dim=1).relu()
 
 
 class CrossAttention(Block):
@@ -110,12 +126,16 @@ class FeedForward(Block):
 class Layer(nn.Module):
     def __init__(self, shape: Architecture, crossing: bool, dropout: float) -> None:
         super().__init__()
-        self.attention = SelfAttention(shape, dropout)
+        self.recurrent = crossing and shape.recurrent
+        if self.recurrent:
+            self.recurrence = Recurrence(shape, dropout)
+        else:
+            self.attention = SelfAttention(shape, dropout)
         self.cross = CrossAttention(shape, dropout) if crossing else None
         self.feed_forward = FeedForward(shape, dropout)
 
     def forward(self, hidden: Tensor, mask: Tensor, *source: Tensor) -> Tensor:
-        hidden = self.attention(hidden, mask)
+        hidden = self.recurrence(hidden) if self.recurrent else self.attention(hidden, mask)
         if self.cross is not None:
             hidden = self.cross(hidden, *source)
         return self.feed_forward(hidden)

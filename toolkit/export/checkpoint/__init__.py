@@ -98,7 +98,10 @@ class Checkpoint(Folder):
         self.revision = revision
         self._folders = [folder, *behind]
         self._tokenizer_folder = next(filter(has_vocabulary, self._folders), folder)
-        self.config = self.json("config.json")
+        self.config = self.read_config()
+
+    def read_config(self) -> dict[str, Any]:
+        return self.json("config.json")
 
     def path(self, name: str) -> Path:
         if _TOKENIZER_FILE.search(name):  # the files of two tokenizers must not mix

@@ -85,13 +85,15 @@ class Graph:
         self._inputs.append(_describe(name, dtype, shape))
         return name
 
-    def output(self, name: str, value: Value, dtype: DTypeLike, shape: Shape) -> None:
+    def output(
+        self, name: str, value: Value, dtype: DTypeLike, shape: Shape, first: bool = False
+    ) -> None:
         """Expose a value under a name, which its later uses must go by too."""
         for node in self._nodes if value != name else ():
             for names in (node.input, node.output):
                 if value in names:
                     names[:] = [name if known == value else known for known in names]
-        self._outputs.append(_describe(name, dtype, shape))
+        self._outputs.insert(0 if first else len(self._outputs), _describe(name, dtype, shape))
 
     def cast(self, value: Value, dtype: DTypeLike) -> Value:
         return self.Cast(value, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
@@ -112,6 +114,22 @@ class Graph:
         graph, self._nodes = helper.make_graph(self._nodes, name, inputs, outputs), outer
         first = (variable[0] for variable in carried)
         return self.node("Loop", None, np.True_, *first, outputs=len(carried), body=graph)
+
+    def scan(self, step: Callable[..., Value], first: Value, *sequences: Value) -> list[Value]:
+        """The last state, and every state, along axis 1 of float [rows, length, n] sequences.
+
+        `step` takes the [rows, n] state and an item of each sequence, and returns the next state.
+        """
+        outer, self._nodes = self._nodes, []
+        name, kind = f"body.{next(self._numbers)}", (np.float32, [None, None])
+        inputs = [_describe(f"{name}:{index}", *kind) for index in range(1 + len(sequences))]
+        state = step(*(variable.name for variable in inputs))
+        outputs = [_describe(value, *kind) for value in (state, self.Identity(state))]
+        graph, self._nodes = helper.make_graph(self._nodes, name, inputs, outputs), outer
+        axes = {"scan_input_axes": [1] * len(sequences), "scan_output_axes": [1]}
+        return self.node(
+            "Scan", first, *sequences, outputs=2, body=graph, num_scan_inputs=len(sequences), **axes
+        )
 
     def checked(self, value: Value, fault: Value, message: str) -> Value:
         """`value`, unless any of `fault` is true. Then the run fails with `message`.

@@ -51,9 +51,41 @@ class Forward(ABC):
         return self.heads(self.linear(f"{block}.memory", memory), 2)
 
     def decode(self, tokens: Value, positions: Value, causal: Attention, cross: Attention) -> Value:
-        """[batch, new, width], for the head. `causal` is the self-attention."""
+        """[batch, new, width], for the head. `causal` is the self-attention, or the SSRU."""
         self.shape = self.shape.for_decoder()
-        return self.stack("decoder", tokens, positions, {"attention": causal, "cross": cross})
+        first = "recurrence" if self.shape.recurrent else "attention"
+        return self.stack("decoder", tokens, positions, {first: causal, "cross": cross})
+
+    def recurrence(self, layer: int, projected: Value) -> Value:
+        """The SSRU, on any number of new tokens. A row's tokens lie side by side."""
+        g, width = self.graph, self.shape.width
+        past = g.input(f"past.{layer}.cell", np.float32, ["rows", width])
+        by_row = g.Concat(g.Shape(past, end=1), [-1, 2 * width], axis=0)
+        parts = self.split(g.Reshape(projected, by_row), 2, axis=2)
+        present, cells = g.scan(self.next_cell, past, *parts)
+        g.output(f"present.{layer}.cell", present, np.float32, ["rows", width])
+        return g.Reshape(g.Relu(cells), g.Concat(g.Shape(projected, end=2), [width], axis=0))
+
+    def next_cell(self, cell: Value, fresh: Value, gate: Value) -> Value:
+        g = self.graph
+        return g.Add(fresh, g.Mul(g.Sigmoid(gate), g.Sub(cell, fresh)))
+
+    def with_query(self, cross: Attention) -> Attention:
+        """`cross`, which also yields the scaled `query` of any head that aligns words.
+
+        The engine has that head's keys, so ordinary decoding pays nothing for its weights.
+        """
+        aligning_layer, head = self.shape.alignment_head or (None, 0)
+
+        def attention(layer: int, projected: Value) -> Value:
+            g, size = self.graph, self.shape.head_size
+            if layer == aligning_layer:
+                query = g.Slice(projected, [head * size], [(head + 1) * size], [-1])
+                query = g.Reshape(self.scaled(query, self.shape.attention_scale), [-1, size])
+                g.output("query", query, np.float32, [None, size])
+            return cross(layer, projected)
+
+        return attention
 
     def predict(self, hidden: Value) -> None:
         """End the decoder with every token's log-probability."""
@@ -69,7 +101,12 @@ class Forward(ABC):
         return [self.graph.input(name, np.float32, shape) for name in names]
 
     def cache_outputs(self, kind: str, cache: list[Value], shape: Shape) -> None:
-        for name, value in zip(cache_names(kind, self.shape.decoder_layers), cache, strict=True):
+        for layer in range(self.shape.decoder_layers):
+            self.layer_outputs(kind, layer, cache[2 * layer : 2 * layer + 2], shape)
+
+    def layer_outputs(self, kind: str, layer: int, cache: list[Value], shape: Shape) -> None:
+        """One layer's key and value, once it has used them."""
+        for name, value in zip(cache_names(kind, layer + 1)[-2:], cache, strict=True):
             self.graph.output(name, value, np.float32, shape)
 
     def stack(
@@ -88,7 +125,9 @@ class Forward(ABC):
     def block(self, name: str, hidden: Value, mix: Callable[[Value], Value]) -> Value:
         pre_norm = self.shape.pre_norm
         normed = self.norm(f"{name}.norm", hidden) if pre_norm else hidden
-        branch = self.linear(f"{name}.output", mix(self.linear(f"{name}.input", normed)))
+        branch = mix(self.linear(f"{name}.input", normed))
+        if not name.endswith("recurrence"):
+            branch = self.linear(f"{name}.output", branch)
         hidden = self.graph.Add(hidden, branch)
         return hidden if pre_norm else self.norm(f"{name}.norm", hidden)
 

@@ -54,8 +54,9 @@ class Fused(Forward):
                 projected, cache, slots, bias, layer=layer, own=int(kind == "own"), **self._heads
             )
 
-        self_attention = attention("own", self._optional("decoder.distance_bias"))
-        hidden = self.decode(*self._tokens(), self_attention, attention("cross", None))
+        bias = self._optional("decoder.distance_bias")
+        causal = self.recurrence if shape.recurrent else attention("own", bias)
+        hidden = self.decode(*self._tokens(), causal, self.with_query(attention("cross", None)))
         self._best_tokens(hidden)
         g.output("hidden", hidden, np.float32, ["tokens", shape.width])
         return g.model()
@@ -66,6 +67,13 @@ class Fused(Forward):
         logits = self.head(g.input("hidden", np.float32, ["tokens", shape.width]))
         g.output("scores", g.LogSoftmax(logits), np.float32, ["tokens", shape.target_vocabulary])
         return g.model()
+
+    def recurrence(self, layer: int, projected: Value) -> Value:
+        g, shape = self.graph, ["rows", self.shape.width]
+        past = g.input(f"past.{layer}.cell", np.float32, shape)
+        mixed, present = g.node("Recur", projected, past, outputs=2, domain=EDGEMT)
+        g.output(f"present.{layer}.cell", present, np.float32, shape)
+        return mixed
 
     def levels(self, table: str, tokens: Value) -> Value:
         g, levels, fine = self.graph, super().levels(table, tokens), f"{table}.fine"
@@ -90,6 +98,8 @@ class Fused(Forward):
             hidden = self._product(
                 last, projected, hidden, activation=shape.activation, gated=gated
             )
+        elif name.endswith("recurrence"):
+            hidden = self.graph.Add(hidden, mix(projected))
         else:
             hidden = self._product(last, mix(projected), hidden)
         return hidden if shape.pre_norm else self.norm(f"{name}.norm", hidden)

@@ -11,7 +11,7 @@ import onnx
 
 from toolkit.export.graphs.builder import MICROSOFT, Value
 from toolkit.export.graphs.candidates import TwoPass
-from toolkit.export.graphs.forward import Forward
+from toolkit.export.graphs.forward import Attention, Forward
 
 
 class OnnxRuntime(Forward):
@@ -37,14 +37,9 @@ class OnnxRuntime(Forward):
         """A sentence's queries are the new tokens of all its beams; see the engine's tree.py."""
         g = self.graph
         tokens = g.input("tokens", np.int64, ["sentences", "queries"])
-        distances = g.input("distances", np.int32, ["sentences", "queries", "slots"])
-        last_slots = g.input("last_slots", np.int32, ["sentences"])
         source_lengths = g.input("source_lengths", np.int32, ["sentences"])
         queries = g.cast(g.size(tokens, 1), np.int32)
-        counts = g.Expand(queries, g.Shape(last_slots))
-        slots = g.cast(g.size(distances, 2), np.int32)
-        self_bias = self.distance_bias("decoder", distances)
-        positions = "" if self.shape.max_distance else g.ReduceMax(distances, [2], keepdims=0)
+        counts = g.Expand(queries, g.Shape(source_lengths))
 
         # The kernel takes several queries only if it appends as many keys, so in cross-attention
         # it gets the queries as stand-ins, after the source and masked.
@@ -57,18 +52,32 @@ class OnnxRuntime(Forward):
         cross_bias = g.Expand(g.Where(real, 0.0, self.masked), by_query)
         cross_last = g.Sub(cross_ends, np.int32(1))
 
-        def self_attention(layer: int, projected: Value) -> Value:
-            inputs = {0: projected, 5: last_slots, 6: slots, 10: self_bias, 16: counts}
-            return self._cached_attention("own", layer, inputs)
-
         def cross_attention(layer: int, projected: Value) -> Value:
             inputs = {5: cross_last, 6: cross_slots, 10: cross_bias, 16: counts}
             return self._cached_attention(
                 "cross", layer, dict.fromkeys((0, 1, 2), projected) | inputs
             )
 
-        self.predict(self.decode(tokens, positions, self_attention, cross_attention))
+        self.predict(
+            self.decode(tokens, *self._look_back(counts), self.with_query(cross_attention))
+        )
         return g.model()
+
+    def _look_back(self, counts: Value) -> tuple[Value, Attention]:
+        g = self.graph
+        if self.shape.recurrent:
+            return g.input("positions", np.int64, ["queries"]), self.recurrence
+        distances = g.input("distances", np.int32, ["sentences", "queries", "slots"])
+        last_slots = g.input("last_slots", np.int32, ["sentences"])
+        slots = g.cast(g.size(distances, 2), np.int32)
+        bias = self.distance_bias("decoder", distances)
+        positions = "" if self.shape.max_distance else g.ReduceMax(distances, [2], keepdims=0)
+
+        def self_attention(layer: int, projected: Value) -> Value:
+            inputs = {0: projected, 5: last_slots, 6: slots, 10: bias, 16: counts}
+            return self._cached_attention("own", layer, inputs)
+
+        return positions, self_attention
 
     def activation(self, hidden: Value) -> Value:
         if self.shape.activation == "swish":

@@ -9,6 +9,7 @@ import onnx
 
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.candidates import TwoPass
+from toolkit.export.graphs.forward import Attention
 from toolkit.export.graphs.portable import Portable
 from toolkit.export.storage.weights import Weights
 from toolkit.runtime.bundle.manifest import Architecture
@@ -20,42 +21,45 @@ class OpenVino(Portable):
         self._relu_pending: set[Value] = set()
 
     def decoder(self) -> onnx.ModelProto:
-        """A sentence's rows lie side by side, and attend to its source together.
-
-        The cache may have more rows than `tokens`, because dropping one copies all the others.
-        """
+        """A sentence's rows lie side by side, and attend to its source together."""
         g, shape = self.graph, self.shape
         tokens = g.input("tokens", np.int64, ["rows", "new"])
-        parents = g.input("beam_idx", np.int32, ["cached"])
-        distances = g.input("distances", np.int32, [1, "new", "total"])
         padding = g.input("source_bias", np.float32, ["sentences", 1, 1, "source"])
         cross = self.cache_inputs("cross", self.cache_shape("sentences", "source"))
-        past = self.cache_inputs("past", self.cache_shape("past_rows", "past"))
-        look_ahead = self.distance_bias("decoder", distances)
-        positions = "" if shape.max_distance else g.ReduceMax(distances, [2], keepdims=0)
-        rows = g.Shape(tokens, end=1)
-        spread = g.Mod(g.Range(0, g.size(parents, 0), 1), rows)
         by_sentence = g.Concat(g.Shape(padding, end=1), [-1, shape.heads, shape.head_size], axis=0)
         by_row = g.Concat(g.Shape(tokens), [shape.heads * shape.head_size], axis=0)
-        present: list[Value] = []
-
-        def self_attention(layer: int, projected: Value) -> Value:
-            query, *fresh = self.heads(g.Gather(projected, spread), 3)
-            key, value = (
-                g.Concat(g.Gather(past[2 * layer + i], parents), fresh[i], axis=2) for i in (0, 1)
-            )
-            present.extend([key, value])
-            mixed = g.Attention(query, key, value, look_ahead, scale=shape.attention_scale)
-            return g.Slice(self.merge_heads(mixed), [0], rows)
 
         def cross_attention(layer: int, projected: Value) -> Value:
             query = g.Transpose(g.Reshape(projected, by_sentence), perm=[0, 2, 1, 3])
             key, value = cross[2 * layer : 2 * layer + 2]
             return g.Reshape(self.attend(f"cross.{layer}", query, key, value, padding), by_row)
 
-        self.predict(self.decode(tokens, positions, self_attention, cross_attention))
-        self.cache_outputs("present", present, self.cache_shape("cached", "total"))
+        self.predict(self.decode(tokens, *self.look_back(tokens), self.with_query(cross_attention)))
         return g.model()
+
+    def look_back(self, tokens: Value) -> tuple[Value, Attention]:
+        """The cache may have more rows than `tokens`, as dropping one copies all the others."""
+        g, shape = self.graph, self.shape
+        if shape.recurrent:
+            return super().look_back(tokens)
+        parents = g.input("beam_idx", np.int32, ["cached"])
+        distances = g.input("distances", np.int32, [1, "new", "total"])
+        past = self.cache_inputs("past", self.cache_shape("past_rows", "past"))
+        look_ahead = self.distance_bias("decoder", distances)
+        positions = "" if shape.max_distance else g.ReduceMax(distances, [2], keepdims=0)
+        rows = g.Shape(tokens, end=1)
+        spread = g.Mod(g.Range(0, g.size(parents, 0), 1), rows)
+
+        def self_attention(layer: int, projected: Value) -> Value:
+            query, *fresh = self.heads(g.Gather(projected, spread), 3)
+            key, value = (
+                g.Concat(g.Gather(past[2 * layer + i], parents), fresh[i], axis=2) for i in (0, 1)
+            )
+            mixed = g.Attention(query, key, value, look_ahead, scale=shape.attention_scale)
+            self.layer_outputs("present", layer, [key, value], self.cache_shape("cached", "total"))
+            return g.Slice(self.merge_heads(mixed), [0], rows)
+
+        return positions, self_attention
 
     def attend(self, name: str, query: Value, key: Value, value: Value, bias: Value) -> Value:
         """With no cache to fuse, OpenVINO spells Attention out with extra checks for NaN."""

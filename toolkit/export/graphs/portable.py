@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 
 from toolkit.export.graphs.builder import Value
-from toolkit.export.graphs.forward import Forward
+from toolkit.export.graphs.forward import Attention, Forward
 
 
 class Portable(Forward):
@@ -29,27 +29,35 @@ class Portable(Forward):
         tokens = g.input("tokens", np.int64, ["batch", "new"])
         padding = self.padding_bias(g.size(tokens, 1))
         cross = self.cache_inputs("cross", self.cache_shape("batch", "source"))
-        past = self.cache_inputs("past", self.cache_shape("batch", "past"))
-        length = g.size(past[0], 2)
-        total = g.Add(length, g.size(tokens, 1))
-        positions = g.Range(length, total, 1)
-        look_ahead = self.distance_bias("decoder", self.distances(positions, g.Range(0, total, 1)))
-        present: list[Value] = []
-
-        def self_attention(layer: int, projected: Value) -> Value:
-            query, *fresh = self.heads(projected, 3)
-            key, value = (g.Concat(past[2 * layer + i], fresh[i], axis=2) for i in (0, 1))
-            present.extend([key, value])
-            return self.attend(f"decoder.{layer}", query, key, value, look_ahead)
 
         def cross_attention(layer: int, projected: Value) -> Value:
             key, value = cross[2 * layer : 2 * layer + 2]
             return self.attend(f"cross.{layer}", self.heads(projected)[0], key, value, padding)
 
-        logits = self.head(self.decode(tokens, positions, self_attention, cross_attention))
-        g.output("logits", logits, np.float32, ["batch", "new", self.shape.target_vocabulary])
-        self.cache_outputs("present", present, self.cache_shape("batch", "total"))
+        logits = self.head(self.decode(tokens, *self.look_back(tokens), cross_attention))
+        shape = "batch", "new", self.shape.target_vocabulary
+        g.output("logits", logits, np.float32, shape, first=True)
         return g.model()
+
+    def look_back(self, tokens: Value) -> tuple[Value, Attention]:
+        """The new tokens' positions, and how a layer sees the tokens before them."""
+        g = self.graph
+        if self.shape.recurrent:
+            return g.input("positions", np.int64, ["new"]), self.recurrence
+        past = self.cache_inputs("past", self.cache_shape("batch", "past"))
+        length = g.size(past[0], 2)
+        total = g.Add(length, g.size(tokens, 1))
+        positions = g.Range(length, total, 1)
+        look_ahead = self.distance_bias("decoder", self.distances(positions, g.Range(0, total, 1)))
+
+        def self_attention(layer: int, projected: Value) -> Value:
+            query, *fresh = self.heads(projected, 3)
+            key, value = (g.Concat(past[2 * layer + i], fresh[i], axis=2) for i in (0, 1))
+            mixed = self.attend(f"decoder.{layer}", query, key, value, look_ahead)
+            self.layer_outputs("present", layer, [key, value], self.cache_shape("batch", "total"))
+            return mixed
+
+        return positions, self_attention
 
     def attend(self, name: str, query: Value, key: Value, value: Value, bias: Value) -> Value:
         mixed = self.graph.Attention(query, key, value, bias, scale=self.shape.attention_scale)

@@ -72,15 +72,23 @@ class Standalone(TwoPass, Portable):
 
     def empty_cache(self, rows: Value) -> list[Carried]:
         g, heads, size = self.graph, self.shape.heads, self.shape.head_size
+        if self.shape.recurrent:
+            cell = g.ConstantOfShape(g.Concat(rows, [1, self.shape.width], axis=0))
+            return [(cell, np.float32, [None, 1, self.shape.width])] * self.shape.decoder_layers
         empty = g.ConstantOfShape(g.Concat(rows, [heads, 0, size], axis=0))
         return [(empty, np.float32, [None, heads, None, size])] * len(self._cross)
 
     def advance(self, history: Value, past: list[Value]) -> tuple[Value, list[Value]]:
-        """The first step takes the whole prompt, and each later one a token."""
-        g = self.graph
+        """The first step takes the whole prompt, and each later one a token.
+
+        A recurrent model's prompt is the start token alone.
+        """
+        g, recurrent = self.graph, self.shape.recurrent
         total = g.size(history, 1)
-        positions = g.Range(g.size(past[0], 2), total, 1)
-        look_ahead = self.distance_bias("decoder", self.distances(positions, g.Range(0, total, 1)))
+        positions = g.Range(g.Sub(total, 1) if recurrent else g.size(past[0], 2), total, 1)
+        if not recurrent:
+            distances = self.distances(positions, g.Range(0, total, 1))
+            look_ahead = self.distance_bias("decoder", distances)
         present: list[Value] = []
         inner = self.shape.heads * self.shape.head_size
         tokens = g.Gather(history, positions, axis=1)
@@ -94,6 +102,10 @@ class Standalone(TwoPass, Portable):
             present.extend([key, value])
             return self.attend(f"decoder.{layer}", query, key, value, look_ahead)
 
+        def recurrence(layer: int, projected: Value) -> Value:
+            present.append(self.next_cell(past[layer], *self.split(projected, 2, axis=2)))
+            return g.Relu(present[-1])
+
         def cross_attention(layer: int, projected: Value) -> Value:
             """A sentence's beams are its queries, so that they share one copy of its cache."""
             key, value = self._cross[2 * layer : 2 * layer + 2]
@@ -103,7 +115,8 @@ class Standalone(TwoPass, Portable):
             mixed = self.attend(f"cross.{layer}", query, key, value, self._padding)
             return g.Reshape(mixed, by_row) if self._beams > 1 else mixed
 
-        hidden = self.decode(tokens, positions, self_attention, cross_attention)
+        causal = recurrence if recurrent else self_attention
+        hidden = self.decode(tokens, positions, causal, cross_attention)
         return g.Gather(hidden, [-1], axis=1), present
 
     def choices(self, hidden: Value, count: Value) -> Choices:

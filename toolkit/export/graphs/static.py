@@ -2,8 +2,8 @@
 
 A bucket's encoder takes one sentence of `size` tokens. Its decoder takes one token for each of
 `rows` rows and a cache of `size - 1` slots, and returns the new keys and values for the host to
-store. `mask` is 0 where a key may be seen. `positions` indexes the position table, or for a model
-with a bias by distance, that table.
+store. A recurrent one takes and returns its cells instead. `mask` is 0 where a key may be seen.
+`positions` indexes the position table, or for a model with a bias by distance, that table.
 """
 
 import math
@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 
 from toolkit.export.graphs.builder import Value
-from toolkit.export.graphs.forward import Forward
+from toolkit.export.graphs.forward import Attention, Forward
 from toolkit.export.storage.weights import Weights
 from toolkit.runtime.bundle.manifest import Architecture
 
@@ -47,27 +47,39 @@ class Static(Forward):
     def decoder(self) -> onnx.ModelProto:
         g, size, rows = self.graph, self._size, self._rows
         tokens = g.input("tokens", np.int32, [rows, 1])
-        mask = g.input("mask", np.float32, [1, 1, 1, size])  # the new token's slot is the last
         source_mask = g.input("source_mask", np.float32, [rows, 1, 1, size])
         positions, bias = self._positions("decoder", 1)
         cross = self.cache_inputs("cross", self.cache_shape(rows, size))
-        past = self.cache_inputs("past", self.cache_shape(rows, size - 1))
-        new: list[Value] = []
-
-        def self_attention(layer: int, projected: Value) -> Value:
-            query, *fresh = self.heads(projected, 3)
-            new.extend(fresh)
-            key, value = (g.Concat(past[2 * layer + i], fresh[i], axis=2) for i in (0, 1))
-            return self._attend(query, key, value, mask, bias)
+        causal = self.recurrence if self.shape.recurrent else self._self_attention(bias)
 
         def cross_attention(layer: int, projected: Value) -> Value:
             key, value = cross[2 * layer : 2 * layer + 2]
             return self._attend(self.heads(projected)[0], key, value, source_mask, None)
 
-        logits = self.head(self.decode(tokens, positions, self_attention, cross_attention))
+        logits = self.head(self.decode(tokens, positions, causal, self.with_query(cross_attention)))
         g.output("logits", logits, np.float32, [rows, 1, self.shape.target_vocabulary])
-        self.cache_outputs("new", new, self.cache_shape(rows, 1))
         return g.model()
+
+    def recurrence(self, layer: int, projected: Value) -> Value:
+        g, shape = self.graph, [self._rows, 1, self.shape.width]
+        past = g.input(f"past.{layer}.cell", np.float32, shape)
+        cell = self.next_cell(past, *self.split(projected, 2, axis=2))
+        mixed = self.scaled(g.Relu(cell), 1 / self._shrink)
+        g.output(f"present.{layer}.cell", cell, np.float32, shape)
+        return mixed
+
+    def _self_attention(self, bias: Value | None) -> Attention:
+        g, size, rows = self.graph, self._size, self._rows
+        mask = g.input("mask", np.float32, [1, 1, 1, size])  # the new token's slot is the last
+        past = self.cache_inputs("past", self.cache_shape(rows, size - 1))
+
+        def attention(layer: int, projected: Value) -> Value:
+            query, *fresh = self.heads(projected, 3)
+            key, value = (g.Concat(past[2 * layer + i], fresh[i], axis=2) for i in (0, 1))
+            self.layer_outputs("new", layer, fresh, self.cache_shape(rows, 1))
+            return self._attend(query, key, value, mask, bias)
+
+        return attention
 
     def embed(self, side: str, tokens: Value, positions: Value) -> Value:
         return self.scaled(super().embed(side, tokens, positions), 1 / self._shrink)

@@ -12,6 +12,7 @@ from toolkit.export.graphs.fused import Fused
 from toolkit.export.graphs.onnxruntime import OnnxRuntime, OnnxRuntimeTwoPass
 from toolkit.export.graphs.openvino import OpenVino, OpenVinoTwoPass
 from toolkit.export.graphs.portable import Portable
+from toolkit.export.storage.hints import HINTS
 from toolkit.export.storage.weights import SKETCH, Weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
 from toolkit.runtime.bundle.manifest import FUSED, PORTABLE, STOCK, Architecture, Manifest, Target
@@ -87,5 +88,10 @@ def write_bundle(folder: Path, manifest: Manifest, weights: Weights) -> Bundle:
         for name, graphs in default_graphs(manifest.architecture, weights).items()
     }
     files = {path.name: checksum(path) for path in sorted(folder.iterdir())}
-    (folder / MANIFEST).write_bytes(replace(manifest, targets=targets, files=files).to_json())
+    if HINTS in files:  # like the portable graphs, they serve to make other forms
+        targets[PORTABLE] = replace(targets[PORTABLE], weights=(*targets[PORTABLE].weights, HINTS))
+    manifest = replace(
+        manifest, format_version=manifest.lowest_version, targets=targets, files=files
+    )
+    (folder / MANIFEST).write_bytes(manifest.to_json())
     return Bundle(folder)

@@ -16,6 +16,7 @@ from toolkit.export.quantize.smoothing import plan_smoothing
 from toolkit.export.quantize.statistics import Observer, product_bytes
 from toolkit.export.quantize.tables import best_tokens, write_head
 from toolkit.export.resources import require_room
+from toolkit.export.storage.hints import read_hints
 from toolkit.export.storage.tiles import write_tiled
 from toolkit.export.storage.weights import WEIGHTS, Weights, read_weights, weight_file
 from toolkit.runtime.arrays import Ids
@@ -74,10 +75,12 @@ def quantize(
         expected = best_tokens(weights, unseen, shape.head_scale)
         shortlists = {name: choose_shortlist(bundle, calibration, name) for name in languages}
 
-        smoothing = plan_smoothing(shape, weights, statistics)
+        hints = read_hints(bundle)
+        steps = hints.steps if bits == 8 else {}
+        smoothing = plan_smoothing(shape, weights, statistics, keep_matrices=bool(steps))
         with scratch_folder(out) as scratch, weight_file(scratch / WEIGHTS) as file:
-            write_head(file, weights, statistics.hidden, shape.head_scale)
-            write_layers(file, weights, smoothing, statistics.products, bits)
+            write_head(file, weights, statistics.hidden, shape.head_scale, hints.steps.get("head"))
+            write_layers(file, weights, smoothing, statistics.products, bits, steps)
             Sketch(file.weights, statistics.hidden).write(file, unseen, expected, shortlists)
             rounded = write_tiled(file.weights, folder)
         graph_files = {name for each in manifest.targets.values() for name in each.files}

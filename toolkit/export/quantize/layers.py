@@ -16,6 +16,7 @@ def write_layers(
     smoothing: Smoothing,
     products: dict[str, list[Floats]],
     bits: int,
+    steps: dict[str, Floats],
 ) -> None:
     for module, gain in smoothing.inputs.items():
         file.add(f"{module}.input_gain", gain)
@@ -28,7 +29,7 @@ def write_layers(
             file.add(name, tensor)
             continue
         if module.endswith("embedding"):
-            write_table(file, module, tensor)
+            write_table(file, module, tensor, steps.get(module))
             continue
         nibbles = bits == 4 and len(tensor) % GROUP == 0
         factors = smoothing.rows.get(module, np.ones(len(tensor), np.float32))
@@ -36,6 +37,9 @@ def write_layers(
             product / np.outer(factors[span], factors[span])
             for product, span in zip(products[module], spans(len(tensor)), strict=True)
         ]
-        rounded, scales = (round_to_nibbles if nibbles else round_to_bytes)(tensor, smoothed)
+        if nibbles:
+            rounded, scales = round_to_nibbles(tensor, smoothed)
+        else:
+            rounded, scales = round_to_bytes(tensor, smoothed, steps.get(module))
         file.add(name, rounded)
         file.add(f"{module}.scale", scales)

@@ -12,20 +12,25 @@ _ROWS_AT_ONCE = 32  # which take all earlier errors in one product
 _DAMPING = 0.3  # high, since the sample is small and may be made up
 
 
-def channel_scales(matrix: Floats) -> Floats:
+def channel_scales(matrix: Floats, steps: Floats | None = None) -> Floats:
     """A scale for each column of [in, out] under which no CPU saturates.
 
     Without VNNI, x86 adds the products of two adjacent weights with bytes of up to 255 in 16
-    signed bits, so no such pair may sum past 128.
+    signed bits, so no such pair may sum past 128. Weights that are multiples of `steps` keep
+    those, and so their values, in each column that has no such pair.
     """
     paired = len(matrix) // 2 * 2
     pairs = np.abs(matrix[0:paired:2] + matrix[1:paired:2]).max(axis=0, initial=0)
     largest = np.maximum(np.abs(matrix).max(axis=0), pairs)
-    return np.where(largest > 0, largest / 127, 1).astype(np.float32)
+    scales = np.where(largest > 0, largest / 127, 1).astype(np.float32)
+    if steps is None:
+        return scales
+    fits = (pairs < 128.5 * steps) & (np.abs(matrix).max(axis=0) < 127.5 * steps)
+    return np.where(fits, steps, scales)
 
 
-def round_columns(matrix: Floats) -> tuple[Array, Floats]:
-    scales = channel_scales(matrix)
+def round_columns(matrix: Floats, steps: Floats | None = None) -> tuple[Array, Floats]:
+    scales = channel_scales(matrix, steps)
     return np.rint(matrix / scales).astype(np.int8), scales
 
 
@@ -36,9 +41,11 @@ def round_rows(table: Floats) -> tuple[Array, Floats]:
     return np.rint(table / scales[:, None]).astype(np.int8), scales
 
 
-def round_to_bytes(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, Floats]:
+def round_to_bytes(
+    matrix: Floats, products: Sequence[Floats], steps: Floats | None = None
+) -> tuple[Array, Floats]:
     """As `round_columns`, with each row making up for the errors of those before it."""
-    levels, scales = np.empty(matrix.shape, np.int8), channel_scales(matrix)
+    levels, scales = np.empty(matrix.shape, np.int8), channel_scales(matrix, steps)
 
     def round_row(row: int, wanted: Floats) -> Floats:
         level = np.rint(wanted / scales)

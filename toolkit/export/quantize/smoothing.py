@@ -37,9 +37,13 @@ class Smoothing:
         return tensor
 
 
-def plan_smoothing(shape: Architecture, weights: Weights, statistics: Statistics) -> Smoothing:
+def plan_smoothing(
+    shape: Architecture, weights: Weights, statistics: Statistics, keep_matrices: bool = False
+) -> Smoothing:
+    """Matrices that are int8 already are better kept, since any factor would round them again."""
     plan = Smoothing()
-    _even_out(plan, shape, weights, statistics.sizes)
+    if not keep_matrices:
+        _even_out(plan, shape, weights, statistics.sizes)
     for block, low in statistics.lows.items() if shape.bias else ():
         # Softmax ignores a shift of all keys, and passes one of all values on unchanged.
         middle, projection = (low + statistics.highs[block]) / 2, _projection_of(block)

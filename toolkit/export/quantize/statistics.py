@@ -52,7 +52,7 @@ class _Inputs(Tapped):
 class Observer:
     def __init__(self, bundle: Bundle) -> None:
         self._probe = Probe(bundle, _Inputs)
-        self._layers = bundle.manifest.architecture.decoder_layers
+        self._shape = bundle.manifest.architecture
 
     def statistics(self, pairs: Sequence[TokenPair]) -> Statistics:
         found, hidden = Statistics(np.empty(0, np.float32)), []
@@ -72,7 +72,7 @@ class Observer:
                     _add_products(found.products.setdefault(name, []), rows)
         found.hidden = np.vstack(hidden)
         found.sizes = {name: np.power(powers[name] / counts[name], 0.25) for name in powers}
-        first, *others = map(_MEMORY.format, range(self._layers))
+        first, *others = map(_MEMORY.format, range(self._shape.decoder_layers))
         found.sizes |= dict.fromkeys(others, found.sizes[first])
         found.products |= dict.fromkeys(others, found.products[first])
         return found
@@ -92,8 +92,9 @@ class Observer:
                 yield name, value[source]
             elif name.startswith(("decoder", "hidden")):
                 yield name, value[target]
-        for layer in range(self._layers):
-            for kind, cache, real in ("attention", "present", target), ("cross", "cross", source):
+        caches = [] if self._shape.recurrent else [("attention", "present", target)]
+        for layer in range(self._shape.decoder_layers):
+            for kind, cache, real in [*caches, ("cross", "cross", source)]:
                 both = (outputs[f"{cache}.{layer}.{part}"] for part in ("key", "value"))
                 rows = np.stack([each.swapaxes(1, 2)[real] for each in both], axis=1)
                 yield f"decoder.layers.{layer}.{kind}", rows

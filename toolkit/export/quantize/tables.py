@@ -10,41 +10,53 @@ _BLOCK_TOKENS = 4096  # rounding makes several copies, too large for a whole voc
 _FINE_TOKENS = 2048  # vocabularies put their commonest tokens first
 
 
-def write_table(file: WeightWriter, module: str, table: Floats) -> None:
+def write_table(file: WeightWriter, module: str, table: Floats, steps: Floats | None) -> None:
+    """A table whose rows are multiples of `steps` keeps its values."""
     mean, deviation = table.mean(axis=0), floored(table.std(axis=0))
     rounded, scales = np.empty(table.shape, np.int8), np.empty(len(table), np.float32)
+    if steps is not None:
+        mean, deviation, scales = np.zeros_like(mean), np.ones_like(deviation), steps
     for tokens in blocks(len(table)):
-        rounded[tokens], scales[tokens] = round_rows((table[tokens] - mean) / deviation)
+        if steps is None:
+            rounded[tokens], scales[tokens] = round_rows((table[tokens] - mean) / deviation)
+        else:
+            rounded[tokens] = np.rint(table[tokens] / steps[tokens, None])
     file.add(f"{module}.row_gain", deviation)
     file.add(f"{module}.row_mean", mean)
     file.add(f"{module}.weight", rounded)
     file.add(f"{module}.scale", scales)
 
 
-def write_head(file: WeightWriter, weights: Weights, hidden: Floats, head_scale: float) -> None:
+def write_head(
+    file: WeightWriter, weights: Weights, hidden: Floats, head_scale: float, steps: Floats | None
+) -> None:
     """Take what is constant out of both factors, and share the rest's range between them.
 
     The mean token's vector adds the same to every logit, which softmax ignores. The mean hidden
-    state's part becomes a float bias.
+    state's part becomes a float bias. A head that has `steps` keeps its values.
     """
     head = weights["head.weight"].load()  # [width, vocabulary]
     row_mean, input_mean = head.mean(axis=1), hidden.mean(axis=0)
     row_deviation = np.array([row.std() for row in head])
     smoothing = np.sqrt(floored(hidden.std(axis=0)) / floored(row_deviation))
+    if steps is not None:
+        row_mean, smoothing = np.zeros_like(row_mean), np.ones_like(smoothing)
     rounded = np.empty(head.shape, np.int8)
     scales, bias = np.empty((2, head.shape[1]), np.float32)
     for tokens in blocks(head.shape[1]):
         centred = head[:, tokens] - row_mean[:, None]
         bias[tokens] = head_scale * (input_mean @ centred)
-        rounded[:, tokens], scales[tokens] = round_columns(centred * smoothing[:, None])
+        kept = None if steps is None else steps[tokens]
+        rounded[:, tokens], scales[tokens] = round_columns(centred * smoothing[:, None], kept)
     fine = slice(min(_FINE_TOKENS, head.shape[1] // 8))
     exact = (head[:, fine] - row_mean[:, None]) * smoothing[:, None] / scales[fine]
     errors = np.rint((exact - rounded[:, fine]) * FINE_STEPS).clip(-127, 127).astype(np.int8)
     if "head.bias" in weights:
         bias += weights["head.bias"].load()
     file.add("head.weight", rounded.T)
-    # A second byte for common tokens, then a row of zeros that stands for all the others.
-    file.add("head.fine", np.pad(errors.T, ((0, 1), (0, 0))))
+    if steps is None:
+        # A second byte for common tokens, then a row of zeros that stands for all the others.
+        file.add("head.fine", np.pad(errors.T, ((0, 1), (0, 0))))
     file.add("head.scale", scales)
     file.add("head.bias", bias)
     file.add("head.input_mean", input_mean)

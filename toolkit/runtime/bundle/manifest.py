@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-FORMAT_VERSION = 2  # the highest that is read; a bundle states the lowest that it needs
+FORMAT_VERSION = 3  # the highest that is read; a bundle states the lowest that it needs
 # The names of targets. One for another engine, or for a provider, has that one's name.
 PORTABLE = "portable"  # standard operators, for other programs and for compiling
 STOCK = "onnxruntime"  # ONNX Runtime's own CPU operators
@@ -53,6 +53,19 @@ class Architecture(Struct, frozen=True, kw_only=True):
     max_distance: Annotated[int, Meta(ge=0)] = 0
     shared_embeddings: bool = True
     tied_head: bool = True
+    # How a decoder layer sees the tokens before its own. An SSRU keeps one cell, and no cache.
+    decoder_layer: Literal["attention", "ssru"] = "attention"
+    # The decoder layer and head whose cross-attention was trained to align words.
+    alignment_head: tuple[TokenId, TokenId] | None = None
+
+    def __post_init__(self) -> None:
+        layer, head = self.alignment_head or (0, 0)
+        if layer >= self.decoder_layers or head >= self.heads:
+            raise ValueError("alignment_head is not among the decoder's heads")
+
+    @property
+    def recurrent(self) -> bool:
+        return self.decoder_layer == "ssru"
 
     def for_decoder(self) -> "Architecture":
         return msgspec.structs.replace(
@@ -94,11 +107,6 @@ class TokenizerSpec(Struct, frozen=True, kw_only=True):
     def files(self) -> set[str]:
         sides = self.source, self.target
         return {name for side in sides for name in (side.file, side.id_map) if name}
-
-    @property
-    def format_version(self) -> int:
-        """A reader of version 1 would ignore added tokens, so it must refuse them."""
-        return 2 if self.source.added or self.target.added else 1
 
 
 class Generation(Struct, frozen=True, kw_only=True):
@@ -203,6 +211,13 @@ class Manifest(Struct, frozen=True, kw_only=True):
             or max(target_ids) >= shape.target_vocabulary
         ):
             raise ValueError("a special token lies outside the vocabulary")
+
+    @property
+    def lowest_version(self) -> int:
+        """An older reader would ignore what it does not know, so it must refuse the bundle."""
+        if self.architecture.recurrent:
+            return 3
+        return 2 if self.tokenizer.source.added or self.tokenizer.target.added else 1
 
     @property
     def tokenizer_files(self) -> set[str]:

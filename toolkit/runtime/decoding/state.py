@@ -58,6 +58,14 @@ class DecodingState(ABC):
     def select(self, rows: Ids) -> None:
         """Keep [sentences, width] rows. Each line draws on one sentence, and no two on the same."""
 
+    def align(self, tokens: Ids) -> Floats:
+        """Advance, for a model with a head that aligns words, and one row for each sentence.
+
+        Returns that head's [rows, new, longest source] attention before softmax. Anything may lie
+        past a row's own source.
+        """
+        raise NotImplementedError
+
     def expect(self, language: str) -> None:  # noqa: B027
         """Before the first step, name the language to be written, so that a shortlist can serve."""
 
@@ -77,6 +85,12 @@ class Engine(ABC):
     @abstractmethod
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
         """Start decoding a batch. One that runs `alone` may use all the engine's threads."""
+
+
+def attention_logits(query: Array, keys: Array) -> Floats:
+    """[rows * new, size] and [rows, source, size] -> [rows, new, source], for `align`."""
+    by_row = query.reshape(len(keys), -1, keys.shape[2])
+    return np.einsum("rnd,rsd->rns", by_row, keys, dtype=np.float64).astype(np.float32)
 
 
 def cache_names(kind: str, layers: int) -> list[str]:

@@ -8,10 +8,15 @@ import numpy as np
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import Target
-from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, Step, by_position
+from toolkit.runtime.decoding.state import (
+    NO_TOKEN,
+    DecodingState,
+    Step,
+    attention_logits,
+    by_position,
+)
 
 CANDIDATES = 64  # beyond those that a step must return or may ban
-TWO_PASS_OUTPUTS = ("candidates", "logits", "hidden")
 
 
 def shortlist_file(language: str) -> str:
@@ -61,21 +66,23 @@ class CandidateState(ShortlistState):
     def _has_two_passes(self) -> bool: ...
 
     @abstractmethod
-    def _one_pass(self, tokens: Ids) -> Floats:
-        """Every token's score."""
+    def _run(self, tokens: Ids, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
+        """Advance the decoder. Its outputs may last only until the next call."""
 
     @abstractmethod
-    def _two_passes(self, tokens: Ids, feeds: dict[str, Array]) -> list[Array]:
-        """The TWO_PASS_OUTPUTS."""
+    def _aligning_keys(self) -> Floats:
+        """[sentences, source, head_size], of the head that aligns words."""
 
     @abstractmethod
     def _whole_head(self, hidden: Floats) -> Floats: ...
 
     def advance(self, tokens: Ids) -> Floats:
         if not self._has_two_passes:
-            return self._one_pass(tokens).reshape(*tokens.shape, -1)
-        hidden = self._candidates(tokens, 1, by_position(None, tokens.shape))[2]
-        return self._whole_head(hidden).reshape(*tokens.shape, -1)
+            return self._output("scores", tokens).reshape(*tokens.shape, -1)
+        return self._whole_head(self._output("hidden", tokens)).reshape(*tokens.shape, -1)
+
+    def align(self, tokens: Ids) -> Floats:
+        return attention_logits(self._output("query", tokens), self._aligning_keys())
 
     def step(
         self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
@@ -85,13 +92,18 @@ class CandidateState(ShortlistState):
         shape = tokens.shape
         banned, asked = by_position(banned, shape), by_position(asked, shape)
         asked_count, extra = asked.shape[1], self._with_unlisted(asked)
-        found, logits, _ = self._candidates(tokens, CANDIDATES + count + banned.shape[1], extra)
-        best, scores, extra_scores = rank(found, logits, extra, banned, count)
+        feeds = _wanting(CANDIDATES + count + banned.shape[1], extra)
+        found, logits = self._run(tokens, feeds, ("candidates", "logits"))
+        best, scores, extra_scores = rank(found.copy(), logits.copy(), extra, banned, count)
         return Step.shaped(shape, best, scores, extra_scores[:, :asked_count])
 
-    def _candidates(self, tokens: Ids, count: int, extra: Ids) -> list[Array]:
-        feeds = {"count": np.array([count], np.int64), "extra": np.maximum(extra, 0)}
-        return self._two_passes(tokens, feeds)
+    def _output(self, name: str, tokens: Ids) -> Array:
+        feeds = _wanting(1, by_position(None, tokens.shape)) if self._has_two_passes else {}
+        return self._run(tokens, feeds, [name])[0]
+
+
+def _wanting(count: int, extra: Ids) -> dict[str, Array]:
+    return {"count": np.array([count], np.int64), "extra": np.maximum(extra, 0)}
 
 
 def unlisted(sources: Sequence[Sequence[int]], listed: Array) -> Ids:

@@ -1,13 +1,22 @@
 """Decoding with fixed shapes, as NPUs need. The host keeps the cache; see graphs/static.py."""
 
 import threading
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle.manifest import Architecture, Target
-from toolkit.runtime.decoding.state import DecodingState, Engine, Run, cache_names, pad
+from toolkit.runtime.decoding.state import (
+    DecodingState,
+    Engine,
+    Run,
+    attention_logits,
+    cache_names,
+    pad,
+)
+from toolkit.runtime.engines.cells import cell_names
 from toolkit.runtime.errors import InputError
 
 MASKED = -1e4  # finite in fp16
@@ -40,7 +49,7 @@ class StaticEngine(Engine):
                 }
             )
             memories.append(np.stack([outputs[name][0, :, : len(source)] for name in names]))
-        return _State(self, memories)
+        return (_RecurrentState if self.shape.recurrent else _CachedState)(self, memories)
 
     def bucket(self, tokens: int) -> int:
         if tokens > self._buckets[-1]:
@@ -64,7 +73,7 @@ class StaticEngine(Engine):
 
 
 class _State(DecodingState):
-    """Both caches are [2 * layers, rows, heads, slots, head_size], with rows to fill each call."""
+    """A cache is [2 * layers, rows, heads, slots, head_size], with rows to fill each call."""
 
     def __init__(self, engine: StaticEngine, memories: list[Array]) -> None:
         self._engine = engine
@@ -76,10 +85,16 @@ class _State(DecodingState):
         self._lay_out(engine.bucket(self._lengths.max()), self._sentences)
 
     def advance(self, tokens: Ids) -> Floats:
-        logits = np.stack([self._step(column) for column in tokens.T], axis=1).astype(np.float32)
+        logits = self._steps(tokens, "logits")
         logits -= logits.max(axis=2, keepdims=True)
         logits -= np.log(np.exp(logits).sum(axis=2, keepdims=True))
         return logits
+
+    def align(self, tokens: Ids) -> Floats:
+        query = self._steps(tokens, "query")
+        layer, head = self._engine.shape.alignment_head or (0, 0)
+        longest = self._lengths[self._sentences].max()
+        return attention_logits(query, self._cross[2 * layer, : len(tokens), head, :longest])
 
     def select(self, rows: Ids) -> None:
         parents, before = rows.ravel(), self._sentences
@@ -88,47 +103,53 @@ class _State(DecodingState):
             self._lay_out(self._cross.shape[3], parents)
             return
         moved = (parents != np.arange(len(parents))).nonzero()[0]
-        self._past[:, moved, :, : self._length] = self._past[:, parents[moved], :, : self._length]
+        self._move_past(moved, parents[moved])
         changed = (self._sentences != before[: len(parents)]).nonzero()[0]
         self._cross[:, changed] = self._cross[:, parents[changed]]
 
-    def _step(self, tokens: Ids) -> Array:
-        engine, position, layers = self._engine, self._length, self._engine.shape.decoder_layers
-        # The new key is stored too, unless no token can follow it.
-        needed = position + (1 if position + 1 >= engine.shape.max_positions else 2)
-        size = engine.bucket(max(needed, self._lengths[self._sentences].max()))
+    @abstractmethod
+    def _slots_needed(self) -> int:
+        """By the past, at the next step."""
+
+    @abstractmethod
+    def _lay_out_past(self, size: int, parents: Ids) -> None: ...
+
+    @abstractmethod
+    def _move_past(self, rows: Ids, parents: Ids) -> None: ...
+
+    @abstractmethod
+    def _run(self, decoder: Run, feeds: dict[str, Array], rows: slice) -> Mapping[str, Array]:
+        """Run some rows with their past, and keep what is added to it."""
+
+    def _steps(self, tokens: Ids, output: str) -> Floats:
+        columns = [self._step(column, output) for column in tokens.T]
+        return np.stack(columns, axis=1).astype(np.float32)
+
+    def _step(self, tokens: Ids, output: str) -> Array:
+        engine = self._engine
+        size = engine.bucket(max(self._slots_needed(), self._lengths[self._sentences].max()))
         if size != self._cross.shape[3]:
             self._lay_out(size, np.arange(len(tokens)))
         slots = np.arange(size)
-        keys = np.append(slots[:-1], position)
-        shared = {
-            "mask": engine.mask(np.append(slots[:-1] < position, True)[None]),
-            "positions": engine.positions(keys[-1:], keys),
-        }
-        logits = []
+        keys = np.append(slots[:-1], self._length)
+        names, results = cache_names("cross", engine.shape.decoder_layers), []
         for start in range(0, len(tokens), engine.rows):
             rows = slice(start, start + engine.rows)
             lengths = np.resize(self._lengths[self._sentences[rows]], (engine.rows, 1))
-            outputs = engine.graph("decoder", size)(
-                shared
-                | dict(zip(cache_names("past", layers), self._past[:, rows], strict=True))
-                | dict(zip(cache_names("cross", layers), self._cross[:, rows], strict=True))
-                | {"tokens": np.resize(tokens[rows], (engine.rows, 1)).astype(np.int32)}
-                | {"source_mask": engine.mask(slots < lengths)}
-            )
-            logits.append(outputs["logits"][:, 0])
-            if position < size - 1:
-                fresh = [outputs[name][:, :, 0] for name in cache_names("new", layers)]
-                self._past[:, rows, :, position] = fresh
+            feeds = dict(zip(names, self._cross[:, rows], strict=True)) | {
+                "tokens": np.resize(tokens[rows], (engine.rows, 1)).astype(np.int32),
+                "positions": engine.positions(keys[-1:], keys),
+                "source_mask": engine.mask(slots < lengths),
+            }
+            outputs = self._run(engine.graph("decoder", size), feeds, rows)
+            results.append(outputs[output].reshape(engine.rows, -1))
         self._length += 1
-        return np.concatenate(logits)[: len(tokens)]
+        return np.concatenate(results)[: len(tokens)]
 
     def _lay_out(self, size: int, parents: Ids) -> None:
         """Move to caches of a bucket's size, in which each row continues its parent."""
-        past, kept = self._past, min(self._length, self._past.shape[3])
-        self._past, self._cross = self._cache(size - 1), self._cache(size)
-        if kept:
-            self._past[:, : len(parents), :, :kept] = past[:, parents, :, :kept]
+        self._cross = self._cache(size)
+        self._lay_out_past(size, parents)
         for row, sentence in enumerate(self._sentences):
             self._cross[:, row, :, : self._lengths[sentence]] = self._memories[sentence]
 
@@ -137,3 +158,53 @@ class _State(DecodingState):
         rows = -(-len(self._sentences) // engine.rows) * engine.rows
         dimensions = (2 * shape.decoder_layers, rows, shape.heads, slots, shape.head_size)
         return np.zeros(dimensions, engine.dtype)
+
+
+class _CachedState(_State):
+    def _slots_needed(self) -> int:
+        # The new key is stored too, unless no token can follow it.
+        return self._length + (1 if self._length + 1 >= self._engine.shape.max_positions else 2)
+
+    def _lay_out_past(self, size: int, parents: Ids) -> None:
+        past, kept = self._past, min(self._length, self._past.shape[3])
+        self._past = self._cache(size - 1)
+        if kept:
+            self._past[:, : len(parents), :, :kept] = past[:, parents, :, :kept]
+
+    def _move_past(self, rows: Ids, parents: Ids) -> None:
+        self._past[:, rows, :, : self._length] = self._past[:, parents, :, : self._length]
+
+    def _run(self, decoder: Run, feeds: dict[str, Array], rows: slice) -> Mapping[str, Array]:
+        engine, position, slots = self._engine, self._length, self._past.shape[3]
+        layers = engine.shape.decoder_layers
+        past = dict(zip(cache_names("past", layers), self._past[:, rows], strict=True))
+        mask = engine.mask(np.append(np.arange(slots) < position, True)[None])
+        outputs = decoder(feeds | past | {"mask": mask})
+        if position < slots:
+            fresh = [outputs[name][:, :, 0] for name in cache_names("new", layers)]
+            self._past[:, rows, :, position] = fresh
+        return outputs
+
+
+class _RecurrentState(_State):
+    """Its past is [layers, rows, 1, width] cells, so only the source decides the bucket."""
+
+    def _slots_needed(self) -> int:
+        return 0
+
+    def _lay_out_past(self, size: int, parents: Ids) -> None:
+        past, shape = self._past, self._engine.shape
+        dimensions = shape.decoder_layers, self._cross.shape[1], 1, shape.width
+        self._past = np.zeros(dimensions, self._engine.dtype)
+        if self._length:
+            self._past[:, : len(parents)] = past[:, parents]
+
+    def _move_past(self, rows: Ids, parents: Ids) -> None:
+        self._past[:, rows] = self._past[:, parents]
+
+    def _run(self, decoder: Run, feeds: dict[str, Array], rows: slice) -> Mapping[str, Array]:
+        layers = len(self._past)
+        past = dict(zip(cell_names("past", layers), self._past[:, rows], strict=True))
+        outputs = decoder(feeds | past)
+        self._past[:, rows] = [outputs[name] for name in cell_names("present", layers)]
+        return outputs

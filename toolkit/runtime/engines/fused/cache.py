@@ -18,6 +18,11 @@ def source_slots(lengths: Array) -> Array:
     return np.where(positions < lengths[:, None], slots, PADDING).astype(np.int32)
 
 
+def stored_keys(records: Array, size: int) -> Array:
+    """[..., record] bytes -> [..., size] floats; see kernels/operators/store.h."""
+    return records[..., :size] * records[..., -8:-4].copy().view(np.float32)
+
+
 class GrowingCache:
     def __init__(self, records: Array, rows: int) -> None:
         self.records = records
@@ -31,6 +36,9 @@ class GrowingCache:
             self._make_room(needed)
         taken, self._free = self._free[:needed], self._free[needed:]
         self.slots = np.concatenate([self.slots, taken.reshape(-1, new)], axis=1)
+
+    def feeds(self) -> dict[str, Array]:
+        return {"own": self.records, "own_slots": self.slots}  # the decoder writes into the first
 
     def select(self, rows: Ids) -> None:
         self.slots = self.slots[rows]

@@ -1,6 +1,6 @@
 """The engine for a quantized bundle's `fused` target."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 
@@ -10,10 +10,17 @@ import onnxruntime as ort
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import Target
-from toolkit.runtime.decoding.state import DecodingState, Engine, Step, by_position
+from toolkit.runtime.decoding.state import (
+    DecodingState,
+    Engine,
+    Step,
+    attention_logits,
+    by_position,
+)
 from toolkit.runtime.engines.candidates import ShortlistState, read_shortlists
+from toolkit.runtime.engines.cells import Cells
 from toolkit.runtime.engines.fused import library
-from toolkit.runtime.engines.fused.cache import PADDING, GrowingCache, source_slots
+from toolkit.runtime.engines.fused.cache import PADDING, GrowingCache, source_slots, stored_keys
 from toolkit.runtime.engines.onnxruntime.sessions import Sessions, reporting_failures
 
 ENCODER_TOKENS = 128  # at a time, so that activations stay in the core's own cache
@@ -31,7 +38,8 @@ class FusedEngine(Engine):
     def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
         prepare = partial(load_kernels, library.instruction_set())
         self._sessions = Sessions(bundle, target, prepare, in_place=True)
-        self._shortlists = read_shortlists(bundle, target)
+        self.shape = bundle.manifest.architecture
+        self.shortlists = read_shortlists(bundle, target)
         self._threads = threads
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
@@ -43,7 +51,7 @@ class FusedEngine(Engine):
         for sentences, span in _parts(lengths):
             feeds = {"tokens": tokens[span], "positions": positions[span]}
             with reporting_failures():
-                layers = self._session("encoder", alone).run(
+                layers = self.session("encoder", alone).run(
                     None, feeds | {"lengths": lengths[sentences]}
                 )
             if cross is None:
@@ -51,9 +59,9 @@ class FusedEngine(Engine):
                 cross = np.empty((len(layers), heads, len(tokens), record), np.int8)
             np.stack(layers, out=cross[:, :, span])
         assert cross is not None
-        return _State(self._session, alone, self._shortlists, sources, cross, slots)
+        return _State(self, alone, sources, cross, slots)
 
-    def _session(self, part: str, alone: bool) -> ort.InferenceSession:
+    def session(self, part: str, alone: bool) -> ort.InferenceSession:
         return self._sessions.get(self._threads if alone else 1, part)
 
 
@@ -69,24 +77,33 @@ def _parts(lengths: Array) -> Iterator[tuple[slice, slice]]:
 class _State(ShortlistState):
     def __init__(
         self,
-        session: Callable[[str, bool], ort.InferenceSession],
+        engine: FusedEngine,
         alone: bool,
-        shortlists: Mapping[str, Array],
         sources: Sequence[Sequence[int]],
         cross: Array,
         cross_slots: Array,
     ) -> None:
-        super().__init__(shortlists, sources)
-        self._session, self._alone = session, alone
+        super().__init__(engine.shortlists, sources)
+        self._engine, self._alone = engine, alone
         self._cross, self._cross_slots = cross, cross_slots
-        self._past = GrowingCache(np.empty_like(cross), len(sources))
+        self._length = 0
+        self._past: Cells | GrowingCache
+        if engine.shape.recurrent:
+            self._past = Cells(engine.shape, len(sources))
+        else:
+            self._past = GrowingCache(np.empty_like(cross), len(sources))
 
     def advance(self, tokens: Ids) -> Floats:
-        nothing = by_position(None, tokens.shape)
-        [hidden] = self._run(["hidden"], tokens, 1, nothing, nothing)
+        hidden = self._output("hidden", tokens)
         with reporting_failures():
-            [scores] = self._session("head", self._alone).run(None, {"hidden": hidden})
+            [scores] = self._engine.session("head", self._alone).run(None, {"hidden": hidden})
         return scores.reshape(*tokens.shape, -1)
+
+    def align(self, tokens: Ids) -> Floats:
+        shape = self._engine.shape
+        records = self._cross[shape.alignment_head][self._cross_slots]
+        keys = stored_keys(records, shape.head_size)
+        return attention_logits(self._output("query", tokens), keys)
 
     def step(
         self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
@@ -104,21 +121,29 @@ class _State(ShortlistState):
     def share(self, alone: bool) -> None:
         self._alone = alone
 
+    def _output(self, name: str, tokens: Ids) -> Array:
+        nothing = by_position(None, tokens.shape)
+        return self._run([name], tokens, 1, nothing, nothing)[0]
+
     def _run(
         self, outputs: list[str], tokens: Ids, count: int, banned: Ids, asked: Ids
     ) -> list[Array]:
         past, (rows, new) = self._past, tokens.shape
-        past.append(new)
+        session = self._engine.session(self._part, self._alone)
         feeds = {
             "tokens": tokens.ravel(),
-            "positions": np.arange(rows * new) % new + (past.slots.shape[1] - new),
-            "own": past.records,  # which the decoder writes into
-            "own_slots": past.slots,
+            "positions": np.arange(rows * new) % new + self._length,
             "cross": self._cross,
             "cross_slots": self._cross_slots,
             "count": np.array([count]),
             "banned": banned,
             "asked": asked,
         }
+        self._length += new
         with reporting_failures():
-            return self._session(self._part, self._alone).run(outputs, feeds)
+            if isinstance(past, GrowingCache):
+                past.append(new)
+                return session.run(outputs, feeds | past.feeds())
+            results = session.run(outputs + past.outputs, feeds | past.feeds())
+        past.keep(results[len(outputs) :])
+        return results[: len(outputs)]

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from math import prod
+from typing import Any
 
 import numpy as np
 import onnxruntime as ort
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.manifest import FUSED, Target
+from toolkit.runtime.bundle.manifest import FUSED, Architecture, Target
 from toolkit.runtime.decoding.state import ENCODER_TOKENS, DecodingState, Engine, in_parts
-from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState, read_shortlists
+from toolkit.runtime.engines.candidates import CandidateState, read_shortlists
+from toolkit.runtime.engines.cells import Cells
 from toolkit.runtime.engines.onnxruntime.sessions import Sessions, reporting_failures
 from toolkit.runtime.engines.onnxruntime.tree import TokenTree
 
@@ -45,11 +48,12 @@ class OnnxRuntimeEngine(Engine):
                 memory = encoder.run(None, feeds)
             for cache, computed in zip(cross, memory, strict=True):
                 cache[rows, :, : tokens.shape[1]] = computed
-        return _State(session, self._shortlists, sources, cross, shape.target_vocabulary)
+        kind = _RecurrentState if shape.recurrent else _CachedState
+        return kind(session, self._shortlists, sources, cross, shape)
 
 
 class _State(CandidateState):
-    """Both caches are [2 * layers, sentences, heads, slots, head_size], keys then values."""
+    """A cache is [2 * layers, sentences, heads, slots, head_size], keys then values."""
 
     def __init__(
         self,
@@ -57,34 +61,24 @@ class _State(CandidateState):
         shortlists: dict[str, Array],
         sources: Sequence[Sequence[int]],
         cross: Array,
-        vocabulary: int,
+        shape: Architecture,
     ) -> None:
         super().__init__(shortlists, sources)
-        self._session, self._vocabulary = session, vocabulary
+        self._session, self._shape = session, shape
         self._source_lengths = np.array([len(source) for source in sources], np.int32)
-        self._tree = TokenTree(len(sources))
-        self._past, self._cross = np.empty_like(cross), cross
+        self._width = 1  # rows of a sentence
+        self._caches = {"cross": cross}  # by their names in the graph, which updates them in place
         self._binding: ort.IOBinding | None = None
+        self._bound: Sequence[str] = ()  # its outputs, after the caches
         self._scores = np.empty(0, np.float32)
 
     def select(self, rows: Ids) -> None:
-        branched = self._tree.width > 1
-        sentences = rows[:, 0] // self._tree.width
-        self._tree.select(rows)
+        sentences, self._width = rows[:, 0] // self._width, rows.shape[1]
         if len(sentences) != len(self._source_lengths):
             self._binding = None
         self._source_lengths = self._source_lengths[sentences]
         self._keep_sentences(sentences)
-        moved = (sentences != np.arange(len(sentences))).nonzero()[0]
-        if len(moved):
-            for cache, lengths in (
-                (self._past, self._tree.used),
-                (self._cross, self._source_lengths),
-            ):
-                slots = lengths[moved].max()
-                cache[:, moved, :, :slots] = cache[:, sentences[moved], :, :slots]
-        if branched:
-            self._compact()
+        self._move("cross", sentences, self._source_lengths)
 
     @cached_property
     def _decoder(self) -> ort.InferenceSession:
@@ -94,71 +88,106 @@ class _State(CandidateState):
     def _has_two_passes(self) -> bool:
         return all(output.name != "scores" for output in self._decoder.get_outputs())
 
-    def _one_pass(self, tokens: Ids) -> Floats:
-        size = tokens.size * self._vocabulary
-        if self._scores.size < size:
-            self._scores = np.empty(size, np.float32)
-        scores = self._scores[:size].reshape(len(self._source_lengths), -1, self._vocabulary)
-        with reporting_failures():
-            binding = self._bind(tokens, {})
-            binding.bind_ortvalue_output("scores", ort.OrtValue.ortvalue_from_numpy(scores))
-            self._decoder.run_with_iobinding(binding)
-        return scores
-
     def _whole_head(self, hidden: Floats) -> Floats:
         with reporting_failures():
             return np.asarray(self._session("head").run(None, {"hidden": hidden})[0])
 
-    def _two_passes(self, tokens: Ids, feeds: dict[str, Array]) -> list[Array]:
-        with reporting_failures():
-            binding = self._bind(tokens, feeds)
-            for name in TWO_PASS_OUTPUTS:
-                binding.bind_output(name)
-            self._decoder.run_with_iobinding(binding)
-            outputs = binding.get_outputs_as_ortvaluevector()
-            first = len(outputs) - len(TWO_PASS_OUTPUTS)
-            return [outputs[index].numpy().copy() for index in range(first, len(outputs))]
+    def _aligning_keys(self) -> Floats:
+        layer, head = self._shape.alignment_head or (0, 0)
+        lengths = self._source_lengths
+        return self._caches["cross"][2 * layer, : len(lengths), head, : lengths.max()]
 
-    def _bind(self, tokens: Ids, feeds: dict[str, Array]) -> ort.IOBinding:
-        """Make room for [rows, new] tokens, and bind the decoder's inputs."""
-        distances = self._tree.append(tokens.shape[1])
-        self._reserve(*distances.shape[1:])
-        # The binding does not keep its inputs alive.
-        self._feeds = feeds | {
-            "tokens": np.ascontiguousarray(tokens).reshape(len(distances), -1),
-            "distances": distances,
-            "last_slots": self._tree.used - 1,
-            "source_lengths": self._source_lengths,
-        }
-        binding = self._binding = self._binding or self._bind_caches()
-        for name, array in self._feeds.items():
-            binding.bind_cpu_input(name, array)
-        return binding
-
-    def _compact(self) -> None:
-        sentences, sources, holes = self._tree.compact()
-        self._past[:, sentences, :, holes] = self._past[:, sentences, :, sources]
-
-    def _reserve(self, queries: int, slots: int) -> None:
-        if slots > self._past.shape[3]:
-            self._past = self._grown(self._past, slots * 3 // 2)
+    def _run(self, tokens: Ids, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
+        by_sentence = np.ascontiguousarray(tokens).reshape(len(self._source_lengths), -1)
         # The kernel appends a key for each query, also in cross-attention, where it is masked.
-        cross_slots = int(self._source_lengths.max()) + queries
-        if cross_slots > self._cross.shape[3]:
-            self._cross = self._grown(self._cross, cross_slots)
+        slots = int(self._source_lengths.max()) + by_sentence.shape[1]
+        self._reserve("cross", slots, slots)
+        # The binding does not keep its inputs alive.
+        feeds = feeds | {"tokens": by_sentence, "source_lengths": self._source_lengths}
+        with reporting_failures():
+            if self._binding is None or outputs != self._bound:
+                self._binding, self._bound = self._bind_caches(), outputs
+            binding = self._binding
+            for name, array in feeds.items():
+                binding.bind_cpu_input(name, array)
+            for name in outputs:
+                if name == "scores":
+                    scores = self._room_for_scores(by_sentence.shape)
+                    binding.bind_ortvalue_output(name, ort.OrtValue.ortvalue_from_numpy(scores))
+                else:
+                    binding.bind_output(name)
+            self._decoder.run_with_iobinding(binding)
+            results = binding.get_outputs_as_ortvaluevector()
+            places = enumerate(outputs, len(results) - len(outputs))
+            return [scores if name == "scores" else results[n].numpy().copy() for n, name in places]
 
-    def _grown(self, cache: Array, slots: int) -> Array:
-        self._binding = None
-        live = cache[:, : len(self._source_lengths)]
-        grown = np.empty((*live.shape[:3], slots, live.shape[4]), cache.dtype)
-        grown[:, :, :, : live.shape[3]] = live
-        return grown
+    def _room_for_scores(self, shape: tuple[int, ...]) -> Floats:
+        size = prod(shape) * self._shape.target_vocabulary
+        if self._scores.size < size:
+            self._scores = np.empty(size, np.float32)
+        return self._scores[:size].reshape(*shape, -1)
+
+    def _move(self, kind: str, sentences: Ids, lengths: Array) -> None:
+        """Bring these sentences to a cache's front. `lengths` are their slots in use."""
+        moved, cache = (sentences != np.arange(len(sentences))).nonzero()[0], self._caches[kind]
+        if len(moved):
+            slots = lengths[moved].max()
+            cache[:, moved, :, :slots] = cache[:, sentences[moved], :, :slots]
+
+    def _reserve(self, kind: str, needed: int, slots: int) -> None:
+        """Grow a cache to `slots` if it has fewer than `needed`."""
+        if needed > self._caches[kind].shape[3]:
+            live = self._caches[kind][:, : len(self._source_lengths)]
+            grown = np.empty((*live.shape[:3], slots, live.shape[4]), live.dtype)
+            grown[:, :, :, : live.shape[3]] = live
+            self._caches[kind], self._binding = grown, None
 
     def _bind_caches(self) -> ort.IOBinding:
         binding = self._decoder.io_binding()
-        for kind, cache in ("own", self._past), ("cross", self._cross):
+        for kind, cache in self._caches.items():
             for index, array in enumerate(cache[:, : len(self._source_lengths)]):
                 value = ort.OrtValue.ortvalue_from_numpy(array)
                 binding.bind_ortvalue_input(f"{kind}.{index}", value)
                 binding.bind_ortvalue_output(f"{kind}.{index}.updated", value)
         return binding
+
+
+class _CachedState(_State):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._tree = TokenTree(len(self._sources))
+        self._caches["own"] = np.empty_like(self._caches["cross"])
+
+    def select(self, rows: Ids) -> None:
+        branched, sentences = self._width > 1, rows[:, 0] // self._width
+        super().select(rows)
+        self._tree.select(rows)
+        self._move("own", sentences, self._tree.used)
+        if branched:
+            cache, (sentences, sources, holes) = self._caches["own"], self._tree.compact()
+            cache[:, sentences, :, holes] = cache[:, sentences, :, sources]
+
+    def _run(self, tokens: Ids, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
+        distances = self._tree.append(tokens.shape[1])
+        self._reserve("own", distances.shape[2], distances.shape[2] * 3 // 2)
+        feeds = feeds | {"distances": distances, "last_slots": self._tree.used - 1}
+        return super()._run(tokens, feeds, outputs)
+
+
+class _RecurrentState(_State):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._cells, self._length = Cells(self._shape, len(self._sources)), 0
+
+    def select(self, rows: Ids) -> None:
+        super().select(rows)
+        self._cells.select(rows.ravel())
+
+    def _run(self, tokens: Ids, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
+        cells, new = self._cells, tokens.shape[1]
+        positions = np.arange(self._width * new) % new + self._length
+        self._length += new
+        feeds = feeds | cells.feeds() | {"positions": positions}
+        results = super()._run(tokens, feeds, [*outputs, *cells.outputs])
+        cells.keep(results[len(outputs) :])
+        return results[: len(outputs)]

@@ -11,7 +11,7 @@ from openvino import passes, preprocess
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.manifest import Target
+from toolkit.runtime.bundle.manifest import Architecture, Target
 from toolkit.runtime.decoding.state import (
     ENCODER_TOKENS,
     DecodingState,
@@ -19,7 +19,8 @@ from toolkit.runtime.decoding.state import (
     cache_names,
     in_parts,
 )
-from toolkit.runtime.engines.candidates import TWO_PASS_OUTPUTS, CandidateState, read_shortlists
+from toolkit.runtime.engines.candidates import CandidateState, read_shortlists
+from toolkit.runtime.engines.cells import Cells
 from toolkit.runtime.engines.openvino.compiler import (
     CompiledGraph,
     Compiler,
@@ -61,14 +62,15 @@ class OpenVinoEngine(Engine):
             for name, part in graph("encoder").run({"tokens": tokens, "source_mask": mask}).items():
                 memory[name][rows, :, : part.shape[2], : part.shape[3]] = part
             padding[rows, 0, 0, : tokens.shape[1]][mask] = 0
-        return _State(graph, self._shortlists, sources, memory | {"source_bias": padding})
+        return _State(graph, self._shortlists, sources, memory | {"source_bias": padding}, shape)
 
     def open(self, streams: int, part: str) -> CompiledGraph:
         """A graph, with the threads divided among `streams` batches."""
         with self._lock:
             if (streams, part) not in self._opened:
                 model = _with_transposed_keys(self._compiler.read(self._graphs[part]))
-                model = _stateful(model) if part.startswith("decoder") else model
+                if part.startswith("decoder") and not self._shape.recurrent:
+                    model = _stateful(model)
                 settings = cpu_settings(self._threads, streams, self._quantized)
                 self._opened[streams, part] = self._compiler.compile(model, "cpu", settings)
             return self._opened[streams, part]
@@ -120,9 +122,11 @@ class _State(CandidateState):
         shortlists: dict[str, Array],
         sources: Sequence[Sequence[int]],
         memory: dict[str, Array],
+        shape: Architecture,
     ) -> None:
         super().__init__(shortlists, sources)
-        self._graph = graph
+        self._graph, self._shape = graph, shape
+        self._cells = Cells(shape, len(sources)) if shape.recurrent else None
         self._memory = memory  # each [sentences, ...]
         self._sentences = len(sources)
         self._bound = 0  # how many sentences of the memory the decoder has been given
@@ -151,40 +155,45 @@ class _State(CandidateState):
     def _has_two_passes(self) -> bool:
         return all("scores" not in port.names for port in self._decoder.model_outputs)
 
-    def _one_pass(self, tokens: Ids) -> Floats:
-        return self._run(tokens, {}, ["scores"])[0]
-
-    def _two_passes(self, tokens: Ids, feeds: dict[str, Array]) -> list[Array]:
-        return [array.copy() for array in self._run(tokens, feeds, TWO_PASS_OUTPUTS)]
+    def _aligning_keys(self) -> Floats:
+        layer, head = self._shape.alignment_head or (0, 0)
+        return self._memory[f"cross.{layer}.key"][: self._sentences, head].swapaxes(1, 2)
 
     def _whole_head(self, hidden: Floats) -> Floats:
         return self._graph("head").run({"hidden": hidden})["scores"]
 
     def _run(self, tokens: Ids, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
-        """The outputs last until the next call."""
         live, new = tokens.shape
         # Each new shape compiles kernels, so finished sentences stay to fill a bucket.
         sentences = min(_bucket(self._sentences), len(self._sources))
         rows = live // self._sentences * sentences
-        # Resizing the cache copies it, so finished rows stay until they are half of it.
-        if not rows <= self._cached_rows < _MOST_CACHED_PER_ROW * rows:
-            self._cached_rows = rows
-        fresh = np.arange(self._length, self._length + new, dtype=np.int32)
-        same_rows = np.arange(live, dtype=np.int32)
-        feeds = feeds | {
-            "tokens": np.resize(tokens, (rows, new)),
-            "beam_idx": np.resize(self._parents if self._length else same_rows, self._cached_rows),
-            "distances": (fresh[:, None] - np.arange(fresh[-1] + 1, dtype=np.int32))[None],
-        }
+        feeds = feeds | self._past_feeds(rows, new) | {"tokens": np.resize(tokens, (rows, new))}
         if (extra := feeds.get("extra")) is not None:
             feeds["extra"] = np.resize(extra, (rows * new, extra.shape[1]))
         if self._bound != sentences:
             feeds |= {name: array[:sentences] for name, array in self._memory.items()}
-        self._length, self._parents, self._bound = self._length + new, same_rows, sentences
+        self._length, self._bound = self._length + new, sentences
+        self._parents = np.arange(live, dtype=np.int32)
         with reporting_failures():
             for name, array in feeds.items():
                 self._decoder.set_tensor(name, ov.Tensor(array, shared_memory=True))
             results = self._decoder.infer(share_outputs=True)
         if rows > _FEW_ROWS and self._length % _STEPS_BETWEEN_RETURNS == 0:
             return_freed_memory()
+        if self._cells:
+            self._cells.keep([results[name] for name in self._cells.outputs])
         return [results[name][: len(results[name]) // rows * live] for name in outputs]
+
+    def _past_feeds(self, rows: int, new: int) -> dict[str, Array]:
+        fresh = np.arange(self._length, self._length + new)
+        if self._cells:
+            self._cells.select(np.resize(self._parents, rows))  # a copy of the last outputs
+            return self._cells.feeds() | {"positions": fresh}
+        # Resizing the cache copies it, so finished rows stay until they are half of it.
+        if not rows <= self._cached_rows < _MOST_CACHED_PER_ROW * rows:
+            self._cached_rows = rows
+        parents = self._parents if self._length else np.arange(len(self._parents), dtype=np.int32)
+        return {
+            "beam_idx": np.resize(parents, self._cached_rows),
+            "distances": (fresh[:, None] - np.arange(fresh[-1] + 1))[None].astype(np.int32),
+        }

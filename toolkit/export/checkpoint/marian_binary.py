@@ -1,0 +1,93 @@
+"""Marian's binary files: a model's tensors, and a lexical shortlist. All is little-endian."""
+
+import struct
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.export.checkpoint.mapped import CUT_SHORT, part
+from toolkit.runtime.arrays import Array
+
+_BYTES, _FLOAT32, _INT8 = 0x101, 0x404, 0x4101
+_LEXICON_MAGIC = 0xF11A48D5013417F5
+_LONGEST_LIST = 255  # published ones have 50 or 100
+
+
+class Item(NamedTuple):
+    values: Array  # a matrix is [out, in], and a table [tokens, width]
+    step: float | None = None  # what one unit of int8 values stands for
+
+
+def read_items(content: bytes) -> dict[str, Item]:
+    """The file has all the headers, then all the names, the shapes, padding, and the data."""
+    reader = _Reader(content)
+    version, count = reader.numbers("<u8", 2)
+    if version != 1:
+        raise ValueError("it is not in Marian's binary format, of version 1")
+    fields = reader.numbers("<u8", 4 * count)
+    name_sizes, types, ranks, data_sizes = (fields[n::4] for n in range(4))
+    names = [reader.take(size).tobytes().rstrip(b"\0").decode() for size in name_sizes]
+    shapes = [reader.numbers("<u4", rank) for rank in ranks]
+    reader.take(*reader.numbers("<u8", 1))
+    items = zip(names, types, shapes, [*map(reader.take, data_sizes)], strict=True)
+    # Fixed scales for activations are of no use to an engine that finds its own.
+    return {item[0]: _item(*item) for item in items if not item[0].endswith("_QuantMultA")}
+
+
+def read_lexicon(content: bytes) -> Array:
+    """[source tokens, n]: the likely target tokens of each. A short list is padded with 0."""
+    reader = _Reader(content)
+    magic, _, _, _, offset_count, id_count = reader.numbers("<u8", 6)
+    if magic != _LEXICON_MAGIC:
+        raise ValueError("it is not a lexical shortlist in Marian's binary format")
+    offsets = reader.take(8 * offset_count).view("<i8")
+    ids, lengths = reader.take(4 * id_count).view("<u4"), np.diff(offsets)
+    if not len(lengths) or (offsets[0], offsets[-1]) != (0, id_count):
+        raise ValueError(CUT_SHORT)
+    if not 0 <= lengths.min() <= lengths.max() <= _LONGEST_LIST:
+        raise ValueError(f"it is damaged, or has a list of more than {_LONGEST_LIST} tokens")
+    lists = np.zeros((len(lengths), lengths.max()), np.uint32)
+    lists[np.arange(lists.shape[1]) < lengths[:, None]] = ids
+    return lists
+
+
+class _Reader:
+    def __init__(self, content: bytes) -> None:
+        self._content, self._place = np.frombuffer(content, np.uint8), 0
+
+    def take(self, size: int) -> Array:
+        self._place += size
+        return part(self._content, self._place - size, size)
+
+    def numbers(self, dtype: str, count: int) -> list[int]:
+        return self.take(np.dtype(dtype).itemsize * count).view(dtype).tolist()
+
+
+def _item(name: str, kind: int, shape: list[int], data: Array) -> Item:
+    if not 0 < len(shape) <= 4:
+        raise ValueError(CUT_SHORT)
+    size, is_table = prod(shape), name.endswith("Wemb")
+    if kind == _BYTES:
+        return Item(part(data, 0, size))
+    if kind == _FLOAT32:
+        values = part(data, 0, 4 * size).view("<f4").reshape(shape)
+        return Item(values if is_table else values.T)
+    if kind != _INT8:
+        raise ValueError(
+            f"{name} is stored as {_type_name(kind)}, and edgemt reads only the intgemm8 and "
+            "float32 of Firefox's models"
+        )
+    [multiplier] = struct.unpack("<f", part(data, size, 4).tobytes())
+    if not 1e-30 < multiplier < 1e30:
+        raise ValueError(f"it is damaged: {name} has the multiplier {multiplier}")
+    # A matrix's header says [in, out], though its bytes are [out, in].
+    levels = data[:size].view(np.int8).reshape(shape if is_table else shape[::-1])
+    return Item(levels, 1 / multiplier)
+
+
+def _type_name(kind: int) -> str:
+    """The lowest byte is a value's size, and the next has a flag for each class of type."""
+    classes = {0x4000: "intgemm", 0x800: "FBGEMM's packed", 0x400: "float", 0x300: "int"}
+    name = next((name for flag, name in classes.items() if kind & flag), "type ")
+    return f"{name}{8 * (kind & 0xFF)} ({kind:#x})"
