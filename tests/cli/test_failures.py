@@ -134,14 +134,13 @@ def test_a_signal_while_installing(t5_checkpoint, home):
 @pytest.mark.parametrize(
     ("arguments", "extra"),
     [
-        (("export", "checkpoint", "out"), "export"),
-        (("install", "checkpoint"), "export"),
-        (("translate", "Hi.", "-m", "acme/tiny-t5"), "export"),
-        (("quantize", "bundle", "out"), "compile"),
-        (("compile", "bundle"), "compile"),
+        (("train", "pairs.tsv", "run", "--from", "en", "--to", "de"), "export"),
+        (("distill", "teacher", "text", "run", "--from", "en", "--to", "de"), "export"),
+        (("export", "acme/tiny-t5", "out"), "hub"),
+        (("translate", "Hi.", "-m", "acme/tiny-t5"), "hub"),
     ],
 )
 def test_a_missing_extra_gives_the_install_command(arguments, extra):
-    base_install = "import sys; sys.modules.update(torch=None, onnx=None, huggingface_hub=None)"
-    result = edgemt(*arguments, prelude=base_install)
+    smallest_install = "import sys; sys.modules.update(torch=None, huggingface_hub=None)"
+    result = edgemt(*arguments, prelude=smallest_install)
     assert_fails(result, sys.executable, f'-m pip install "edgemt[{extra}]"')

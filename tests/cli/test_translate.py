@@ -127,6 +127,7 @@ atexit.register(lambda: print(*sys.modules, file=sys.stderr))
     first, *_, last = result.stderr.splitlines()
     assert first == "switches 1 1"
     heavy = {"langcodes", "torch", "onnx", "transformers", "huggingface_hub", "toolkit.export"}
+    heavy |= {"ml_dtypes", "tokenizers"}
     heavy |= {
         "tqdm",
         "readline",

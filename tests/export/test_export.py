@@ -39,7 +39,7 @@ def test_export_is_repeatable_and_reports_its_error(t5_checkpoint, float_bundle,
 def test_wrong_logits_fail_and_write_nothing(t5_checkpoint, tmp_path, monkeypatch, form, factor):
     head = form.head
     monkeypatch.setattr(form, "head", lambda self, hidden: self.scaled(head(self, hidden), factor))
-    with pytest.raises(CheckpointError, match="logits differ"):
+    with pytest.raises(CheckpointError, match="differ between the portable graphs and the cached"):
         export(t5_checkpoint, tmp_path / "out")
     assert not any(tmp_path.iterdir())
 

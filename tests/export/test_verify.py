@@ -17,13 +17,13 @@ from tests.support.sentences import ENGLISH, GERMAN
 from toolkit import Translator
 from toolkit.diagnostics.thresholds import Thresholds
 from toolkit.export.export import export
-from toolkit.export.storage.weights import read_weights
+from toolkit.export.storage.weights import WeightWriter, read_weights
 from toolkit.export.verify import verify
 from toolkit.export.verify.inputs import read_parallel
 from toolkit.export.verify.scores import compare_scores
 from toolkit.runtime import store
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
-from toolkit.runtime.errors import BundleError, EngineError, InputError
+from toolkit.runtime.errors import BundleError, CheckpointError, EngineError, InputError
 
 
 def write(path, lines):
@@ -199,8 +199,23 @@ def test_a_hub_id_means_the_checkpoint_and_not_the_installed_model(t5_small_int8
     assert report.kl > 0
 
 
-def test_missing_packages_are_named(float_bundle, t5_checkpoint, english, german):
-    assert '"edgemt[export]"' in command(float_bundle, t5_checkpoint, english).stderr
+def test_a_checkpoint_needs_no_torch(float_bundle, t5_checkpoint, english):
+    result = command(float_bundle, t5_checkpoint, english, without=("torch", "safetensors"))
+    assert result.stdout.endswith("Passed.\n"), result.stderr
+    assert "torch" not in result.stderr.replace(str(t5_checkpoint), "")
+
+
+def test_torch_finds_a_fault_that_all_graphs_share(
+    float_bundle, t5_checkpoint, english, tmp_path, monkeypatch
+):
+    add = WeightWriter.add
+    monkeypatch.setattr(WeightWriter, "add", lambda self, name, array: add(self, name, 2 * array))
+    export(t5_checkpoint, tmp_path / "out")
+    with pytest.raises(CheckpointError, match="differ from the torch model's"):
+        check(float_bundle, t5_checkpoint, english)
+
+
+def test_missing_packages_are_named(float_bundle, english, german):
     scored = command(
         float_bundle, float_bundle, english, "--reference", german, without=("sacrebleu",)
     )

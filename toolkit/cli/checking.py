@@ -9,7 +9,6 @@ from toolkit.cli import console, shared
 from toolkit.diagnostics.thresholds import Thresholds
 from toolkit.runtime import store
 from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
-from toolkit.runtime.errors import needs_extra
 
 
 def verify(
@@ -73,8 +72,8 @@ def explain(
     out: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("explain.html"),
 ) -> None:
     """Write an HTML page of a translation's tokens, attention and candidates."""
-    with needs_extra("compile"):
-        from toolkit.export.explain import explain
+    from toolkit.export.explain import explain
+
     name = shared.at_hand(model) or store.only_model(store.installed(), "with --model")
     traced = explain(store.open_bundle(name), text, out, source, target, beam)
     print(f"{traced.translation}\nWrote {out}.")

@@ -11,7 +11,6 @@ from toolkit.runtime import store
 from toolkit.runtime.bundle import packing
 from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
 from toolkit.runtime.engines.fused import library
-from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.lines import read_lines
 
 
@@ -65,10 +64,10 @@ def export(
     target: shared.To = None,
 ) -> None:
     """Write a checkpoint as a float bundle of ONNX graphs."""
-    with needs_extra("export"):
-        from toolkit.export.export import export
+    from toolkit.export.export import export
+
     error = export(checkpoint, out, prefix=prefix, source=source, target=target)
-    print(f"Wrote {out}. Its logits are within {error:.1e} of torch's, relative to the largest.")
+    print(f"Wrote {out}. Its portable and cached graphs agree to {error:.1e} of the largest logit.")
 
 
 def quantize(
@@ -84,9 +83,9 @@ def quantize(
     target: shared.To = None,
 ) -> None:
     """Write a float bundle with 8-bit or 4-bit weights."""
-    with needs_extra("compile"):
-        from toolkit.export.install import summary
-        from toolkit.export.quantize import quantize
+    from toolkit.export.install import summary
+    from toolkit.export.quantize import quantize
+
     lines = list(read_lines(calibration)) if calibration else None
     opened = store.open_bundle(bundle)
     report = quantize(opened, out, lines, bits=bits, shortlist=shortlist, target=target)
@@ -103,8 +102,8 @@ def compile_(
     rows: Annotated[int, Option(min=1, max=64, help="Rows in a static decoder's step.")] = 4,
 ) -> None:
     """Add the graphs for an engine and device to a bundle; by default, the fused kernels'."""
-    with needs_extra("compile"):
-        from toolkit.export.compile import compile_bundle
+    from toolkit.export.compile import compile_bundle
+
     backend = Backend.of(engine, device, static, provider)
     lines = list(read_lines(calibration)) if calibration else None
     compiled = compile_bundle(store.open_bundle(bundle), backend, lines, rows)
@@ -134,6 +133,6 @@ def pack(
         return
     if engine != ONNXRUNTIME or device or static or provider:
         raise BadParameter("--standalone takes no --engine, --device, --static or --provider")
-    with needs_extra("compile"):
-        from toolkit.export.standalone import pack_standalone
+    from toolkit.export.standalone import pack_standalone
+
     print(pack_standalone(store.open_bundle(bundle), out, source, target, beam))

@@ -1,4 +1,4 @@
-"""The training side: checkpoints to bundles. Import the module that you need; some need torch."""
+"""Checkpoints to bundles. Import the module that you need; those that train need torch."""
 
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ __all__ = ["export_transformer"]
 
 
 def __getattr__(name: str) -> object:
-    """torch is imported on first use, since quantizing and compiling must work without it."""
+    """torch is imported on first use, since the base install has none."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with needs_extra("export"):

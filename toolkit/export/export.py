@@ -32,7 +32,7 @@ from toolkit.runtime.progress import progress
 TOLERANCE = 1e-4  # of the largest logit
 
 # The [target, vocabulary] logits of a source and a target, found with no graph of ours.
-Reference = Callable[[list[int], list[int]], Array]
+Reference = Callable[[Network, list[int], list[int]], Array]
 
 
 def export(
@@ -43,7 +43,7 @@ def export(
     source: str | None = None,
     target: str | None = None,
 ) -> float:
-    """Export a checkpoint folder or hub id. Returns the relative error of the logits.
+    """Export a checkpoint folder or hub id. Returns how far its two kinds of graph differ.
 
     A T5 that was tuned on a `prefix` gets that as its one task, from `source` to `target`.
     For one of Firefox's models, those two are needed only where its file's name does not tell.
@@ -63,6 +63,7 @@ def export_checkpoint(
     prefix: str | None = None,
     source: str | None = None,
     target: str | None = None,
+    reference: Reference | None = None,
 ) -> float:
     family_of(found)  # an unknown architecture is the first thing to say
     size = found.float_bytes()
@@ -74,7 +75,9 @@ def export_checkpoint(
         licence=found.licence,
     )
     licences = {"LICENSE": found.read("LICENSE")} if found.has("LICENSE") else {}
-    return export_source(read_checkpoint(found, prefix, source, target), origin, out, licences)
+    return export_source(
+        read_checkpoint(found, prefix, source, target), origin, out, licences, reference
+    )
 
 
 def _tag(name: str | None) -> str | None:
@@ -118,7 +121,7 @@ def export_source(
 ) -> float:
     manifest = _manifest(source, origin)
     sample = _sample(source.model.shape)
-    expected = reference(*sample) if reference else None
+    expected = reference(source.model, *sample) if reference else None
     if (padded := with_padded_heads(source.model)) is not source.model:
         source = replace(source, model=padded, hints=replace(source.hints, steps={}))
     del padded
@@ -127,7 +130,7 @@ def export_source(
         for name, content in (source.files | source.hints.files() | (extra_files or {})).items():
             (folder / name).write_bytes(content)
         weights = _write_weights(source.model, folder / WEIGHTS)
-        del source, reference  # a large model leaves memory before the engine loads its copy
+        del source  # a large model leaves memory before the engine loads its copy
         # Its sessions end with this call: Windows cannot rename or remove a mapped file's folder.
         error = _logit_error(write_bundle(folder, manifest, weights), *sample, expected)
         if not error <= TOLERANCE:

@@ -5,15 +5,7 @@ import logging
 import sys
 from contextlib import suppress
 from pathlib import Path
-
-import huggingface_hub as hub
-from huggingface_hub.errors import (
-    EntryNotFoundError,
-    HfHubHTTPError,
-    HFValidationError,
-    LocalEntryNotFoundError,
-)
-from huggingface_hub.utils.tqdm import disable_progress_bars
+from types import ModuleType
 
 from toolkit.export.checkpoint import VOCABULARIES, WEIGHT_FILES, Checkpoint, Folder, has_vocabulary
 from toolkit.export.checkpoint.adapter import ADAPTER_CONFIG, Adapter, read_settings
@@ -21,7 +13,7 @@ from toolkit.export.checkpoint.marian_folder import MarianFolder, is_marian_fold
 from toolkit.export.checkpoint.trainer import model_folders
 from toolkit.export.families import family_of
 from toolkit.runtime import store
-from toolkit.runtime.errors import CheckpointError, OutputError
+from toolkit.runtime.errors import CheckpointError, OutputError, needs_extra
 
 _LICENCE_FILES = ["README.md", "LICENSE*"]
 _SMALL_FILES = ["*.json", *VOCABULARIES, *_LICENCE_FILES]
@@ -66,9 +58,17 @@ def _base_of(adapter: Folder) -> Checkpoint:
     return base
 
 
+def _client() -> ModuleType:
+    """Imported late: a folder needs none of it, and one platform's base install lacks it."""
+    with needs_extra("hub"):
+        import huggingface_hub.errors
+        import huggingface_hub.utils
+    return huggingface_hub
+
+
 def _from_hub(name: str | Path) -> Checkpoint:
     if isinstance(name, str) and store.is_name(name) and not Path(name).exists():
-        with suppress(HFValidationError):
+        with suppress(_client().errors.HFValidationError):
             return _with_licence(_cached(name) or _download(name), name)
     raise CheckpointError(f"{name} is neither a checkpoint folder nor a Hugging Face id")
 
@@ -86,7 +86,7 @@ def first_available(names: list[str]) -> str | None:
 
 def _cached(name: str) -> Checkpoint | None:
     """A download that was completed before, so that the network is not needed."""
-    config = hub.try_to_load_from_cache(name, "config.json")
+    config = _client().try_to_load_from_cache(name, "config.json")
     if isinstance(config, str):
         folder = Path(config).parent
         checkpoint = Checkpoint(folder, name, folder.name)
@@ -98,11 +98,11 @@ def _cached(name: str) -> Checkpoint | None:
 
 def _with_licence(cached: Checkpoint, name: str) -> Checkpoint:
     """transformers does not fetch the model card. Offline, the licence stays unknown."""
-    revision = cached.revision
+    hub, revision = _client(), cached.revision
     if hub.try_to_load_from_cache(name, "README.md", revision=revision) is None:
         with suppress(Exception):  # as in _fetch, the client's errors have no common base
             # With no network this fails at once, where a download would retry for 20 seconds.
-            with suppress(EntryNotFoundError):
+            with suppress(hub.errors.EntryNotFoundError):
                 hub.get_hf_file_metadata(hub.hf_hub_url(name, "README.md", revision=revision))
             _fetch(name, _LICENCE_FILES, revision)
             # Only this call makes the cache remember that a model has no card.
@@ -126,8 +126,9 @@ def _has_weights(checkpoint: Checkpoint) -> bool:
 
 
 def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
+    hub = _client()
     if not sys.stderr.isatty():
-        disable_progress_bars()
+        hub.utils.disable_progress_bars()
     try:
         return Path(
             hub.snapshot_download(
@@ -137,9 +138,10 @@ def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
     except Exception as error:  # the client's errors and its HTTP library's have no common base
         if isinstance(error, OSError) and error.errno in _CANNOT_SAVE:
             raise OutputError(f"cannot save {name} in the hub's cache: {error.strerror}") from error
-        cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) else error
+        not_cached = isinstance(error, hub.errors.LocalEntryNotFoundError)
+        cause = error.__cause__ if not_cached else error
         kind = CheckpointError
-        if isinstance(cause, HfHubHTTPError):
+        if isinstance(cause, hub.errors.HfHubHTTPError):
             if cause.response.status_code in (401, 404):  # 401 where nobody is logged in
                 kind = _AbsentError
             reason = (

@@ -11,7 +11,7 @@ from toolkit.runtime import store
 from toolkit.runtime.bundle import MANIFEST, Bundle, megabytes
 from toolkit.runtime.bundle.packing import SUFFIX, unpack
 from toolkit.runtime.bundle.staging import move, scratch_folder, staged_folder
-from toolkit.runtime.errors import CheckpointError, InputError, LanguageError, needs_extra
+from toolkit.runtime.errors import CheckpointError, InputError, LanguageError
 from toolkit.runtime.store.routes import find_route
 
 if TYPE_CHECKING:
@@ -109,9 +109,9 @@ def _installed(name: str, report: "Report") -> str:
 
 
 def export_int8(checkpoint: str | Path, out: Path, **task: str | None) -> "Report":
-    with needs_extra("export"):
-        from toolkit.export.export import export
-        from toolkit.export.quantize import quantize
+    from toolkit.export.export import export
+    from toolkit.export.quantize import quantize
+
     with scratch_folder(out) as scratch:
         export(checkpoint, scratch / "float", **task)
         return quantize(Bundle(scratch / "float"), out)

@@ -199,12 +199,6 @@ class Transformer(nn.Module):
     def network(self) -> Network:
         return Network(self.shape, {name: each.numpy() for name, each in self.state_dict().items()})
 
-    @torch.inference_mode()
-    def logits(self, source: Sequence[int], target: Sequence[int]) -> Array:
-        """[target, vocabulary], for one pair."""
-        mask = torch.ones(1, len(source), dtype=torch.bool)
-        return self(torch.tensor([source]), mask, torch.tensor([target]))[0].numpy()
-
     def encode(self, source: Tensor, source_mask: Tensor) -> Tensor:
         """[batch, source, width] states; `source_mask` is true on real tokens."""
         table = self._target_table if self.shape.shared_embeddings else self.source_embedding
@@ -224,3 +218,11 @@ class Transformer(nn.Module):
     @property
     def _target_table(self) -> Tensor:
         return self.head.weight if self.shape.tied_head else self.embedding
+
+
+@torch.inference_mode()
+def torch_logits(network: Network, source: Sequence[int], target: Sequence[int]) -> Array:
+    """[target, vocabulary] for one pair: a check that shares no code with the ONNX graphs."""
+    model = Transformer.of(network.shape, network.weights)
+    mask = torch.ones(1, len(source), dtype=torch.bool)
+    return model(torch.tensor([source]), mask, torch.tensor([target]))[0].numpy()

@@ -147,10 +147,7 @@ class Checkpoint(Folder):
         """The weights' size in float32. Copies of a tied table count once."""
         # A few values tell tensors apart without reading them from disk.
         distinct = {
-            (
-                tensor.shape,
-                tensor.flat[tensor.size // 2 : tensor.size // 2 + 64].tobytes(),
-            ): tensor.size
-            for tensor in self.tensors().values()
+            (each.shape, each.flat[each.size // 2 : each.size // 2 + 64].tobytes()): each.size
+            for each in self.tensors().values()
         }
         return 4 * sum(distinct.values())

@@ -1,9 +1,9 @@
 """BART, as plain text to text."""
 
 import json
+from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
-from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.families._added import Listed, tuned_tokens
@@ -12,6 +12,10 @@ from toolkit.export.families._generation import read_generation, stated_settings
 from toolkit.export.families._vocabulary import FAIRSEQ_SPECIALS, read_ids
 from toolkit.export.source import Source
 from toolkit.runtime.bundle.manifest import Tag, Task, TokenizerSpec, Vocabulary
+from toolkit.runtime.errors import needs_extra
+
+if TYPE_CHECKING:
+    from tokenizers import ByteLevelBPETokenizer, Tokenizer
 
 MODEL_TYPES = ("bart",)
 
@@ -38,7 +42,9 @@ def read(checkpoint: Checkpoint) -> Source:
     return Source(model, tokenizer, {vocabulary.file: pairs.to_str().encode()}, (task,))
 
 
-def _add(pairs: Tokenizer | ByteLevelBPETokenizer, token: Listed) -> None:
+def _add(pairs: "Tokenizer | ByteLevelBPETokenizer", token: Listed) -> None:
+    from tokenizers import AddedToken
+
     settings = asdict(token)
     del settings["id"]
     pairs.add_tokens([AddedToken(**settings)])
@@ -46,8 +52,10 @@ def _add(pairs: Tokenizer | ByteLevelBPETokenizer, token: Listed) -> None:
         raise ValueError(f"its added token {token.content!r} does not follow the other tokens")
 
 
-def _byte_pairs(checkpoint: Checkpoint) -> Tokenizer | ByteLevelBPETokenizer:
+def _byte_pairs(checkpoint: Checkpoint) -> "Tokenizer | ByteLevelBPETokenizer":
     """With no added tokens, so that no special one is found in a user's text."""
+    with needs_extra("bpe"):  # late, so that the other families are read without it
+        from tokenizers import ByteLevelBPETokenizer, Tokenizer
     if checkpoint.has("tokenizer.json"):
         content = checkpoint.tokenizer_json.copy()
         content.update(added_tokens=[], post_processor=None, truncation=None, padding=None)

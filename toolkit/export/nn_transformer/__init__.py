@@ -13,6 +13,7 @@ from toolkit.export.nn_transformer.convert import convert
 from toolkit.export.nn_transformer.observed import Observed, evaluating
 from toolkit.export.nn_transformer.vocabulary import Characters, Frame, Tokens, read_sides
 from toolkit.export.source import Source
+from toolkit.export.transformer import torch_logits
 from toolkit.runtime.bundle.manifest import Origin, Tag, Task
 from toolkit.runtime.bundle.staging import refuse_existing
 from toolkit.runtime.errors import ArgumentTypeError, InputError, check_type
@@ -66,4 +67,4 @@ def export_transformer(
         error = compare(observed, ours, *sides.sample(ours.shape.max_positions))
     origin = Origin(name=type(model).__name__, family="torch.nn.Transformer")
     source = Source(ours.network(), tokenizer, sides.files, (task,))
-    return max(error, export_source(source, origin, Path(out), reference=ours.logits))
+    return max(error, export_source(source, origin, Path(out), reference=torch_logits))

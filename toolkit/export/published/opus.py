@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from toolkit.runtime import store
-from toolkit.runtime.errors import needs_extra
 from toolkit.runtime.languages import naming
 
 OWNER = "Helsinki-NLP"
@@ -66,6 +65,6 @@ def find(source: str, target: str) -> str | None:
     ids = candidates(source, target)
     if installed := next((name for name in ids if store.path_for(name).exists()), None):
         return installed
-    with needs_extra("export"):
-        from toolkit.export.hub import first_available
+    from toolkit.export.hub import first_available
+
     return first_available(ids)

@@ -4,16 +4,18 @@ import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolkit.runtime import store
 from toolkit.runtime.bundle import MANIFEST, Bundle
 from toolkit.runtime.bundle.manifest import Manifest
-from toolkit.runtime.errors import BundleError, InputError, needs_extra
+from toolkit.runtime.errors import BundleError, InputError
 from toolkit.runtime.lines import read_lines
 
 if TYPE_CHECKING:
+    from toolkit.export.export import Reference
     from toolkit.export.verify.own_tokenizer import OwnTokenizer
 
 _log = logging.getLogger(__name__)
@@ -52,18 +54,27 @@ def float_original(
     if not _is_checkpoint(against):
         yield _checked(Bundle(Path(against)), against, bundle), None
         return
-    with needs_extra("export"):
-        from toolkit.export.export import export_checkpoint
-        from toolkit.export.hub import find_checkpoint
-        from toolkit.export.verify.own_tokenizer import OwnTokenizer
+    from toolkit.export.export import export_checkpoint
+    from toolkit.export.hub import find_checkpoint
+    from toolkit.export.verify.own_tokenizer import OwnTokenizer
+
     _log.info("Exporting %s to compare with.", against)
     checkpoint = find_checkpoint(against)
     with tempfile.TemporaryDirectory(prefix="edgemt-", ignore_cleanup_errors=True) as folder:
-        export_checkpoint(checkpoint, Path(folder, "float"))
+        export_checkpoint(checkpoint, Path(folder, "float"), reference=_torch_reference())
         original = _checked(Bundle(Path(folder, "float")), against, bundle)
         # Without that file, the checkpoint's own tokenizer is the SentencePiece that was copied.
         spec = original.manifest.tokenizer
         yield original, OwnTokenizer(checkpoint, spec) if checkpoint.tokenizer_json else None
+
+
+def _torch_reference() -> "Reference | None":
+    if not find_spec("torch"):
+        return None
+    from toolkit.export.transformer import torch_logits
+
+    _log.info("torch is installed, so the export is also checked against it.")
+    return torch_logits
 
 
 def _is_checkpoint(against: str | Path) -> bool:

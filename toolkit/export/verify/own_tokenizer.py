@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-import tokenizers
-
 from toolkit.export.checkpoint import TOKENIZER_JSON, Checkpoint
 from toolkit.runtime.bundle.manifest import TokenizerSpec
+from toolkit.runtime.errors import needs_extra
 
 
 class OwnTokenizer:
     def __init__(self, checkpoint: Checkpoint, spec: TokenizerSpec) -> None:
+        with needs_extra("bpe"):
+            import tokenizers
         with checkpoint.reading(TOKENIZER_JSON) as path:
             self._tokenizer = tokenizers.Tokenizer.from_buffer(path.read_bytes())
         # Training leaves these set.
