@@ -8,7 +8,15 @@
 
 enum { API_VERSION = 24, INVALID_ARGUMENT = 2 };
 
-typedef enum { ANY = 0, FLOAT32 = 1, UINT8 = 2, INT8 = 3, INT32 = 6, INT64 = 7 } ElementType;
+typedef enum {
+    ANY = 0,
+    FLOAT32 = 1,
+    UINT8 = 2,
+    INT8 = 3,
+    UINT16 = 4,
+    INT32 = 6,
+    INT64 = 7
+} ElementType;
 
 typedef struct Status Status; // NULL is success
 typedef struct Value Value;

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { MOST_INPUTS = 10, MOST_OUTPUTS = 3, OPERATOR_COUNT = 7 };
+enum { MOST_INPUTS = 12, MOST_OUTPUTS = 3, OPERATOR_COUNT = 7 };
 
 typedef struct {
     void *data;
@@ -24,7 +24,7 @@ typedef enum { NO_ACTIVATION, RELU, SWISH, GELU, GELU_TANH } Activation;
 typedef struct {
     Norm norm;
     Activation activation;
-    float epsilon, scale;
+    float epsilon, scale, margin;
     int64_t gated, columns, heads, layer, own, candidates;
 } Settings;
 

@@ -15,6 +15,12 @@
 //   bias     [vocabulary]
 //   fine     int8 [tokens, width], optional: the first tokens' rounding errors, in 256ths
 //   listed   int64 [at most columns], optional: each column's token, where there is a shortlist
+//
+// With the last two, a token that a row's source makes likely is a candidate too, if its rough
+// logit is within `margin` of the others'.
+//
+//   lexicon  uint16 [source vocabulary, n]: each source token's likely translations
+//   sources  int32 [rows / new, length]: the source of each `new` rows in turn; -1 pads
 #pragma once
 
 #include "../operator.h"
@@ -30,6 +36,9 @@ typedef struct {
     const float *logits, *hidden, *scale, *bias;
     const int8_t *table, *fine;
     const int64_t *banned, *asked, *listed;
+    int64_t fresh, source_length, list_length;
+    const uint16_t *lexicon;
+    const int32_t *sources;
     int64_t *tokens;
     float *scores, *asked_scores;
 } Head;
@@ -58,12 +67,13 @@ INLINE float least_wanted(const Floats *peaks, int64_t vectors, int64_t wanted, 
     return least == least ? least : -INFINITY;
 }
 
-// The columns of the `wanted` greatest logits, and of a few more. Returns how many.
+// The columns of the `wanted` greatest logits, and of a few more: all that reach `bound`.
+// Returns how many.
 //
 // Columns are dealt into buckets. The greatest logits lie in the buckets with the greatest peaks,
 // so one pass over the row leaves little to look at.
 INLINE int64_t choose(const float *logits, int64_t columns, int64_t wanted, int64_t vectors,
-                      Floats *peaks, int32_t *chosen) {
+                      Floats *peaks, int32_t *chosen, float *bound) {
     int64_t buckets = vectors * LANES, found = 0;
     for (int64_t n = 0; n < vectors; n++)
         peaks[n] = -INFINITY;
@@ -72,13 +82,32 @@ INLINE int64_t choose(const float *logits, int64_t columns, int64_t wanted, int6
             Floats some = first(load_some(logits + at, columns - at), columns - at, -INFINITY);
             peaks[n] = larger(some, peaks[n]);
         }
-    float least = least_wanted(peaks, vectors, wanted, (Words *)peaks + vectors);
+    float least = *bound = least_wanted(peaks, vectors, wanted, (Words *)peaks + vectors);
     for (int64_t bucket = 0; bucket < buckets; bucket++)
         if (((const float *)peaks)[bucket] >= least)
             for (int64_t column = bucket; column < columns; column += buckets) {
                 chosen[found] = column;
                 found += logits[column] >= least;
             }
+    return found;
+}
+
+// Add the lexicon's tokens that lie just under `bound`, each once. Returns how many there now are.
+INLINE int64_t add_likely(const Head *head, int64_t row, float bound, uint32_t *seen,
+                          int32_t *chosen, int64_t found) {
+    const float *logits = head->logits + row * head->columns;
+    const int32_t *source = head->sources + row / head->fresh * head->source_length;
+    float least = bound - head->call->settings.margin;
+    memset(seen, 0, divide_up(head->choices, 32) * sizeof *seen);
+    for (int64_t at = 0; at < head->source_length && source[at] != NO_TOKEN; at++)
+        for (int64_t n = 0; n < head->list_length; n++) {
+            uint32_t token =
+                MIN(head->lexicon[source[at] * head->list_length + n], head->choices - 1);
+            uint32_t bit = 1u << token % 32;
+            chosen[found] = token; // with no branch, which could not be predicted
+            found += (logits[token] >= least) & (logits[token] < bound) & !(seen[token / 32] & bit);
+            seen[token / 32] |= bit;
+        }
     return found;
 }
 
@@ -138,9 +167,10 @@ static void rank_row(void *work, size_t row) {
     Floats *peaks = scratch(head->call, 2 * vectors * sizeof(Floats) + 2 * room * sizeof(float));
     if (!peaks) return;
     int32_t *tokens = (int32_t *)(peaks + 2 * vectors);
-    float *logits = (float *)(tokens + room), total;
+    float *logits = (float *)(tokens + room), total, bound;
 
-    int64_t found = choose(all, head->choices, wanted, vectors, peaks, tokens);
+    int64_t found = choose(all, head->choices, wanted, vectors, peaks, tokens, &bound);
+    if (head->lexicon) found = add_likely(head, row, bound, (uint32_t *)logits, tokens, found);
     for (int64_t n = 0; head->listed && n < found; n++)
         tokens[n] = head->listed[tokens[n]];
     for (int64_t n = 0; n < head->asks; n++) {
@@ -183,6 +213,19 @@ static bool all_within(const int64_t *values, int64_t count, int64_t least, int6
     for (int64_t n = 0; n < count; n++)
         within &= (values[n] >= least) & (values[n] < end);
     return within;
+}
+
+static Fault take_lexicon(Head *head, int64_t rows, Tensor lexicon, Tensor sources) {
+    REQUIRE(head->table && !head->listed && IS(lexicon, ANY_SIZE, ANY_SIZE) &&
+                IS(sources, ANY_SIZE, ANY_SIZE) && rows % sources.shape[0] == 0,
+            "the lexicon needs a table, and a source for each row");
+    head->lexicon = lexicon.data, head->list_length = lexicon.shape[1];
+    head->sources = sources.data, head->source_length = sources.shape[1];
+    head->fresh = rows / sources.shape[0];
+    bool within = true;
+    for (int64_t n = 0; n < sources.shape[0] * sources.shape[1]; n++)
+        within &= (head->sources[n] >= NO_TOKEN) & (head->sources[n] < lexicon.shape[0]);
+    return within ? NULL : "a source token lies outside the lexicon";
 }
 
 static Fault run_head(Call *call) {
@@ -232,6 +275,9 @@ static Fault run_head(Call *call) {
     REQUIRE(all_within(head.asked, rows * head.asks, NO_TOKEN, vocabulary) &&
                 all_within(head.banned, rows * head.bans, NO_TOKEN, vocabulary),
             "a banned or asked token lies outside the vocabulary");
+    Tensor lexicon = call->inputs[10], sources = call->inputs[11];
+    Fault fault = lexicon.given ? take_lexicon(&head, rows, lexicon, sources) : NULL;
+    if (fault) return fault;
     head.tokens = output(call, 0, SHAPE(rows, head.count));
     head.scores = output(call, 1, SHAPE(rows, head.count));
     head.asked_scores = output(call, 2, SHAPE(rows, head.asks));
@@ -243,8 +289,9 @@ static const Operator HEAD = {
     .name = "Head",
     .run = run_head,
     .required = 4,
-    .input_count = 10,
-    .inputs = {FLOAT32, INT64, INT64, INT64, FLOAT32, INT8, FLOAT32, FLOAT32, INT8, INT64},
+    .input_count = 12,
+    .inputs = {FLOAT32, INT64, INT64, INT64, FLOAT32, INT8, FLOAT32, FLOAT32, INT8, INT64, UINT16,
+               INT32},
     .output_count = 3,
     .outputs = {INT64, FLOAT32, FLOAT32},
 };

@@ -9,7 +9,8 @@ from cachetools import LRUCache
 
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding.scheduler import Job, Scheduler
-from toolkit.runtime.decoding.search import ExactScoring, Search
+from toolkit.runtime.decoding.scoring import ExactScoring
+from toolkit.runtime.decoding.search import Search
 from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages.directions import Direction, choose_direction

@@ -8,7 +8,8 @@ import pytest
 from tests.support.scripted import ScriptedState
 from toolkit.runtime.bundle.manifest import Generation
 from toolkit.runtime.decoding.scheduler import BATCH_ROWS, BATCH_TOKENS, Job, Scheduler
-from toolkit.runtime.decoding.search import Scoring, Search
+from toolkit.runtime.decoding.scoring import Scoring
+from toolkit.runtime.decoding.search import Search
 from toolkit.runtime.decoding.state import Engine
 from toolkit.runtime.errors import EdgemtError, EngineError
 

@@ -12,11 +12,12 @@ import onnx
 
 from toolkit.export.graphs.builder import EDGEMT, Value
 from toolkit.export.graphs.forward import Forward
-from toolkit.export.storage.weights import FINE_STEPS, SKETCH, Weights
+from toolkit.export.storage.weights import FINE_STEPS, LEXICAL, Weights
 from toolkit.runtime.bundle.manifest import Architecture
 
 # With half as many, t5-small misses its best token six times as often.
 _CANDIDATES = 128
+_LEXICAL_MARGIN = 3.0  # in nats. Tuned on newstest2013, with Firefox's en-pt.
 
 
 class Fused(Forward):
@@ -123,17 +124,21 @@ class Fused(Forward):
         g = self.graph
         wanted = [g.input("count", np.int64, [1])]
         wanted += [g.input(name, np.int64, ["tokens", name]) for name in ("banned", "asked")]
+        settings: dict[str, Any] = {"candidates": _CANDIDATES, "domain": EDGEMT}
         if self._sketch:
             inputs = self.adjusted("head", hidden)
-            rough = self.linear(f"{self._sketch}.output", self.linear(f"{SKETCH}.input", inputs))
+            projected = self.linear(f"{self._sketch.partition('.')[0]}.input", inputs)
+            rough = self.linear(f"{self._sketch}.output", projected)
             table = (g.weight(f"head.{part}") for part in ("weight", "scale", "bias"))
             optional = map(self._optional, ("head.fine", f"{self._sketch}.tokens"))
             operands = [rough, *wanted, inputs, *table, *optional]
         else:
             operands = [self.head(hidden), *wanted]
-        best, scores, asked = g.node(
-            "Head", *operands, outputs=3, candidates=_CANDIDATES, domain=EDGEMT
-        )
+        if self._sketch == LEXICAL:
+            sources = g.input("sources", np.int32, ["rows", "cross_length"])
+            operands += g.weight(f"{LEXICAL}.lists"), sources
+            settings["margin"] = _LEXICAL_MARGIN
+        best, scores, asked = g.node("Head", *operands, outputs=3, **settings)
         g.output("best", best, np.int64, ["tokens", "count"])
         g.output("scores", scores, np.float32, ["tokens", "count"])
         g.output("asked_scores", asked, np.float32, ["tokens", "asked"])

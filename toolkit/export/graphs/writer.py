@@ -13,7 +13,7 @@ from toolkit.export.graphs.onnxruntime import OnnxRuntime, OnnxRuntimeTwoPass
 from toolkit.export.graphs.openvino import OpenVino, OpenVinoTwoPass
 from toolkit.export.graphs.portable import Portable
 from toolkit.export.storage.hints import HINTS
-from toolkit.export.storage.weights import SKETCH, Weights
+from toolkit.export.storage.weights import LEXICAL, SKETCH, Weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
 from toolkit.runtime.bundle.manifest import FUSED, PORTABLE, STOCK, Architecture, Manifest, Target
 from toolkit.runtime.engines.backend import ONNXRUNTIME, OPENVINO
@@ -40,8 +40,9 @@ def build_for(engine: str, shape: Architecture, weights: Weights) -> Graphs:
 
 def _build_fused(shape: Architecture, weights: Weights) -> Graphs:
     fused, sketches = partial(Fused, shape, weights), _sketches(weights)
-    graphs = {"encoder": fused().encoder(), "decoder": fused(sketches.pop("decoder")).decoder()}
-    graphs["head"] = fused().whole_head()
+    if f"{LEXICAL}.lists" in weights:
+        sketches["decoder"] = LEXICAL
+    graphs = {"encoder": fused().encoder(), "head": fused().whole_head()}
     return graphs | {part: fused(sketch).decoder() for part, sketch in sketches.items()}
 
 

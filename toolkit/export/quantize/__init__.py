@@ -65,23 +65,24 @@ def quantize(
     refuse_existing(out)
     weights = read_weights(bundle)
     _require_room(bundle, weights, out)
+    hints = read_hints(bundle)
+    steps = hints.steps if bits == 8 else {}
     with staged_folder(out) as folder:
         pairs = sample_pairs(bundle, _PAIRS, calibration, target)
         held_out, fitted = pairs[: len(pairs) // 5 or 1], pairs[len(pairs) // 5 :]
         observer = Observer(bundle)
-        statistics = observer.statistics(fitted)
+        statistics = observer.statistics(fitted, of_matrices=not steps)
         unseen = observer.hidden(held_out)
         del observer
         expected = best_tokens(weights, unseen, shape.head_scale)
         shortlists = {name: choose_shortlist(bundle, calibration, name) for name in languages}
 
-        hints = read_hints(bundle)
-        steps = hints.steps if bits == 8 else {}
-        smoothing = plan_smoothing(shape, weights, statistics, keep_matrices=bool(steps))
+        smoothing = plan_smoothing(shape, weights, statistics)
         with scratch_folder(out) as scratch, weight_file(scratch / WEIGHTS) as file:
             write_head(file, weights, statistics.hidden, shape.head_scale, hints.steps.get("head"))
             write_layers(file, weights, smoothing, statistics.products, bits, steps)
-            Sketch(file.weights, statistics.hidden).write(file, unseen, expected, shortlists)
+            sketch = Sketch(file.weights, statistics.hidden)
+            sketch.write(file, unseen, expected, shortlists, hints.lexicon)
             rounded = write_tiled(file.weights, folder)
         graph_files = {name for each in manifest.targets.values() for name in each.files}
         for name in manifest.files.keys() - graph_files:

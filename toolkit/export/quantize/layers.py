@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from toolkit.export.quantize.rounding import GROUP, round_to_bytes, round_to_nibbles, spans
+from toolkit.export.quantize.rounding import (
+    GROUP,
+    round_columns,
+    round_to_bytes,
+    round_to_nibbles,
+    spans,
+)
 from toolkit.export.quantize.smoothing import Smoothing
 from toolkit.export.quantize.tables import write_table
 from toolkit.export.storage.weights import Weights, WeightWriter
@@ -31,15 +37,15 @@ def write_layers(
         if module.endswith("embedding"):
             write_table(file, module, tensor, steps.get(module))
             continue
-        nibbles = bits == 4 and len(tensor) % GROUP == 0
-        factors = smoothing.rows.get(module, np.ones(len(tensor), np.float32))
-        smoothed = [
-            product / np.outer(factors[span], factors[span])
-            for product, span in zip(products[module], spans(len(tensor)), strict=True)
-        ]
-        if nibbles:
-            rounded, scales = round_to_nibbles(tensor, smoothed)
+        if module in products:
+            factors = smoothing.rows.get(module, np.ones(len(tensor), np.float32))
+            smoothed = [
+                product / np.outer(factors[span], factors[span])
+                for product, span in zip(products[module], spans(len(tensor)), strict=True)
+            ]
+            nibbles = bits == 4 and len(tensor) % GROUP == 0
+            rounded, scales = (round_to_nibbles if nibbles else round_to_bytes)(tensor, smoothed)
         else:
-            rounded, scales = round_to_bytes(tensor, smoothed, steps.get(module))
+            rounded, scales = round_columns(tensor, steps.get(module))
         file.add(name, rounded)
         file.add(f"{module}.scale", scales)

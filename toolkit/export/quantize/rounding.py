@@ -41,11 +41,9 @@ def round_rows(table: Floats) -> tuple[Array, Floats]:
     return np.rint(table / scales[:, None]).astype(np.int8), scales
 
 
-def round_to_bytes(
-    matrix: Floats, products: Sequence[Floats], steps: Floats | None = None
-) -> tuple[Array, Floats]:
+def round_to_bytes(matrix: Floats, products: Sequence[Floats]) -> tuple[Array, Floats]:
     """As `round_columns`, with each row making up for the errors of those before it."""
-    levels, scales = np.empty(matrix.shape, np.int8), channel_scales(matrix, steps)
+    levels, scales = np.empty(matrix.shape, np.int8), channel_scales(matrix)
 
     def round_row(row: int, wanted: Floats) -> Floats:
         level = np.rint(wanted / scales)

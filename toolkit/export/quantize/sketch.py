@@ -7,7 +7,7 @@ import numpy as np
 from toolkit.export.graphs.candidates import TOKEN_GROUP
 from toolkit.export.quantize.rounding import floored, pack_nibbles, round_columns, round_group
 from toolkit.export.quantize.tables import blocks
-from toolkit.export.storage.weights import SKETCH, Weights, WeightWriter, weight_file
+from toolkit.export.storage.weights import LEXICAL, SKETCH, Weights, WeightWriter, weight_file
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.engines.candidates import CANDIDATES, shortlist_file
 
@@ -38,11 +38,17 @@ class Sketch:
         self._expand = (root @ directions).astype(np.float32)
 
     def write(
-        self, file: WeightWriter, unseen: Floats, best: Ids, shortlists: Mapping[str, Ids]
+        self,
+        file: WeightWriter,
+        unseen: Floats,
+        best: Ids,
+        shortlists: Mapping[str, Ids],
+        lexicon: Array | None = None,
     ) -> None:
         """Sketch each shortlist, and the whole vocabulary if that seldom misses the best token.
 
-        `unseen` is held-out decoder output, [tokens, width], and `best` its top tokens.
+        `unseen` is held-out decoder output, [tokens, width], and `best` its top tokens. With a
+        `lexicon`, the fused kernels get a smaller sketch of the whole vocabulary.
         """
         width = self._table.shape[1]
         rank = max(width * 3 // 64, 1) * 8  # three eighths, in whole steps of 4-bit weights
@@ -54,11 +60,7 @@ class Sketch:
         if not whole and not shortlists:
             return
         rank = rank if whole else width
-        # The second product's input has a fixed scale, so that its bias is added for free.
-        project = self._project[:, :rank]
-        step = max(_HEADROOM * float(np.abs(self._inputs @ project).max()) / 127, 1e-12)
-        for part, array in zip(("weight", "scale"), round_columns(project / step), strict=True):
-            file.add(f"{SKETCH}.input.{part}", array)
+        step = self._write_input(file, SKETCH, rank)
         if whole:
             self._write_output(file, SKETCH, self._tokens, rank, step)
         for language, tokens in shortlists.items():
@@ -66,6 +68,19 @@ class Sketch:
             with weight_file(file.path.with_name(shortlist_file(language))) as shortlist:
                 name = f"{SKETCH}.{language}.tokens"
                 file.weights[name] = shortlist.add(name, tokens.astype("<i8"))
+        if whole and lexicon is not None and len(self._tokens) <= 2**16:
+            rank = max(width // 32, 1) * 8  # a quarter
+            step = self._write_input(file, LEXICAL, rank)
+            self._write_output(file, LEXICAL, self._tokens, rank, step)
+            file.add(f"{LEXICAL}.lists", lexicon.astype("<u2"))
+
+    def _write_input(self, file: WeightWriter, module: str, rank: int) -> float:
+        """Returns the second product's input scale. It is fixed, so its bias is added for free."""
+        project = self._project[:, :rank]
+        step = max(_HEADROOM * float(np.abs(self._inputs @ project).max()) / 127, 1e-12)
+        for part, array in zip(("weight", "scale"), round_columns(project / step), strict=True):
+            file.add(f"{module}.input.{part}", array)
+        return step
 
     def _write_output(
         self, file: WeightWriter, module: str, tokens: Ids, rank: int, step: float

@@ -37,12 +37,9 @@ class Smoothing:
         return tensor
 
 
-def plan_smoothing(
-    shape: Architecture, weights: Weights, statistics: Statistics, keep_matrices: bool = False
-) -> Smoothing:
-    """Matrices that are int8 already are better kept, since any factor would round them again."""
+def plan_smoothing(shape: Architecture, weights: Weights, statistics: Statistics) -> Smoothing:
     plan = Smoothing()
-    if not keep_matrices:
+    if statistics.sizes:
         _even_out(plan, shape, weights, statistics.sizes)
     for block, low in statistics.lows.items() if shape.bias else ():
         # Softmax ignores a shift of all keys, and passes one of all values on unchanged.

@@ -54,7 +54,8 @@ class Observer:
         self._probe = Probe(bundle, _Inputs)
         self._shape = bundle.manifest.architecture
 
-    def statistics(self, pairs: Sequence[TokenPair]) -> Statistics:
+    def statistics(self, pairs: Sequence[TokenPair], of_matrices: bool = True) -> Statistics:
+        """Matrices that keep their int8 values need no `sizes` or `products`."""
         found, hidden = Statistics(np.empty(0, np.float32)), []
         powers: dict[str, Array] = {}
         counts: dict[str, int] = {}
@@ -66,15 +67,16 @@ class Observer:
                 elif name.endswith(("attention", "cross")):
                     found.lows[name] = np.minimum(found.lows.get(name, np.inf), rows.min(axis=0))
                     found.highs[name] = np.maximum(found.highs.get(name, -np.inf), rows.max(axis=0))
-                else:
+                elif of_matrices:
                     powers[name] = powers.get(name, 0) + np.square(np.square(rows)).sum(axis=0)
                     counts[name] = counts.get(name, 0) + len(rows)
                     _add_products(found.products.setdefault(name, []), rows)
         found.hidden = np.vstack(hidden)
         found.sizes = {name: np.power(powers[name] / counts[name], 0.25) for name in powers}
         first, *others = map(_MEMORY.format, range(self._shape.decoder_layers))
-        found.sizes |= dict.fromkeys(others, found.sizes[first])
-        found.products |= dict.fromkeys(others, found.products[first])
+        if of_matrices:
+            found.sizes |= dict.fromkeys(others, found.sizes[first])
+            found.products |= dict.fromkeys(others, found.products[first])
         return found
 
     def hidden(self, pairs: Sequence[TokenPair]) -> Floats:

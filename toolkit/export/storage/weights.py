@@ -18,6 +18,7 @@ from toolkit.runtime.errors import BundleError
 
 WEIGHTS = "weights.bin"
 SKETCH = "sketch"  # starts the names of the head's rough copy; see quantize/sketch.py
+LEXICAL = "lexical"  # and those of a rougher one, which a lexicon makes up for
 TILES = ".tiles"  # ends the name of a tiled matrix in a graph
 PANEL, BLOCK, STEP = 16, 64, 4  # columns, columns and bytes; see kernels/operators/product.h
 FINE_STEPS = 256  # of "head.fine" in one step of "head.weight"; see kernels/operators/head.h

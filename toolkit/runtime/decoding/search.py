@@ -8,14 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle.manifest import Generation
-from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, Step, by_position, pad
+from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, Step, by_position
 
 # Called after each step with the unfinished sentences and their newest tokens. It may raise.
 Watcher = Callable[[Ids, Ids], None]
 Prompts = Sequence[Sequence[int]] | Ids
 MAX_BEAMS = 64
-_SCORED_AT_ONCE = 4  # tokens of a row, each of which takes as much memory as a beam
-_POSITIONS_AT_ONCE = 256  # of all rows, where each may get a score for every token
+POSITIONS_AT_ONCE = 256  # of all rows, where each may get a score for every token
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,7 @@ class Hypothesis:
     truncated: bool  # stopped by the length limit and not by EOS
     token_scores: tuple[float, ...] = ()  # each one's log-probability, if they were given
     certainty: float = 0  # a token's mean log-probability, whatever the length penalty
+    attention: Floats | None = field(default=None, compare=False)  # see `Aligning`
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Prefix:
         for row, followers, ban in zip(scores[:, 0], self.followers, bans, strict=True):
             allowed = followers[~np.isin(followers, ban)]
             allowed = allowed if len(allowed) else followers  # the prefix overrules the bans
-            kept = row[allowed] - _log_sum(row[allowed])
+            kept = row[allowed] - log_sum(row[allowed])
             row[:] = -np.inf
             row[allowed] = kept
         return Step.ranking(scores, count, None, asked)
@@ -80,7 +80,7 @@ class Search:
         limit counts its prompt and EOS.
         """
         prompts = np.array(prompts, np.int64)
-        fed, at_once = prompts[:, :-1], max(1, _POSITIONS_AT_ONCE // len(prompts))
+        fed, at_once = prompts[:, :-1], max(1, POSITIONS_AT_ONCE // len(prompts))
         for start in range(0, fed.shape[1], at_once):
             state.step(fed[:, start : start + at_once])
         search = self._greedy if self.settings.beams == 1 else self._beam
@@ -105,7 +105,7 @@ class Search:
             for row in done.nonzero()[0]:
                 finished = self._finish(history[row], prompt, totals[row], at_limit[row])
                 results[sentences[row]].append(finished)
-            keep = _survivors(done)
+            keep = survivors(done)
             if not len(keep):
                 return results
             state.select(keep[:, None])
@@ -144,7 +144,7 @@ class Search:
                 self._settled(results[sentence], best, length, limit)
                 for sentence, best, limit in zip(sentences, totals.max(1), limits, strict=True)
             ]
-            keep = _survivors(np.array(done))
+            keep = survivors(np.array(done))
             if not len(keep):
                 return results
             state.select(parents[keep])
@@ -237,78 +237,11 @@ class Search:
         return length - (self.prefix.end if self.prefix else 1)
 
 
-@dataclass(frozen=True)
-class Scoring(Search):
-    """A search whose whole path is its prompt. It tells how likely each of those tokens is."""
-
-    settings: Generation = field(default_factory=Generation)
-    eos: int = NO_TOKEN
-
-    def batch_key(self, prompt: Sequence[int]) -> Hashable:
-        return self
-
-    def run(
-        self,
-        state: DecodingState,
-        prompts: Prompts,
-        limits: Sequence[int],
-        watch: Watcher = lambda sentences, tokens: None,
-    ) -> list[list[Hypothesis]]:
-        """Prompts may differ in length. Each starts with the start token, which has no score."""
-        tokens, lengths = pad([*prompts])
-        scores = np.zeros(tokens.shape, np.float32)
-        sentences, start = np.arange(len(tokens)), 1
-        while len(keep := _survivors(lengths[sentences] <= start)):
-            state.select(keep[:, None])
-            sentences = sentences[keep]
-            end = min(start + self._at_once(len(sentences)), lengths[sentences].max())
-            part = tokens[sentences, start - 1 : end]
-            scores[sentences, start:end] = self._scores(state, part, sentences)
-            watch(sentences, part[:, -1])
-            start = end
-        kept = (row[1:length].tolist() for row, length in zip(scores, lengths, strict=True))
-        return [
-            [Hypothesis(tuple(prompt[1:]), sum(row) / max(len(row), 1), False, tuple(row))]
-            for prompt, row in zip(prompts, kept, strict=True)
-        ]
-
-    def _at_once(self, rows: int) -> int:
-        return _SCORED_AT_ONCE
-
-    def _scores(self, state: DecodingState, tokens: Ids, sentences: Ids) -> Floats:
-        """Of all but the first of [rows, 1 + new] tokens."""
-        return state.step(tokens[:, :-1], asked=tokens[:, 1:, None]).asked[:, :, 0]
-
-
-@dataclass(frozen=True)
-class ExactScoring(Scoring):
-    """Over the whole vocabulary, where a head in two passes would take only its candidates.
-
-    A prompt may end in NO_TOKEN, which stands for any of the sentence's `endings`.
-    """
-
-    endings: tuple[Ids | None, ...] = field(default=(None,), compare=False)
-
-    def joined(self, batch: Sequence[Search]) -> Search:
-        own = (search.endings[0] for search in batch if isinstance(search, ExactScoring))
-        return replace(self, endings=tuple(own))
-
-    def _at_once(self, rows: int) -> int:
-        return max(1, _POSITIONS_AT_ONCE // rows)
-
-    def _scores(self, state: DecodingState, tokens: Ids, sentences: Ids) -> Floats:
-        every, asked = state.advance(np.maximum(tokens[:, :-1], 0)), tokens[:, 1:]
-        scores = np.take_along_axis(every, asked[:, :, None], axis=2)[:, :, 0]
-        for row, place in np.argwhere(asked == NO_TOKEN):
-            scores[row, place] = _log_sum(every[row, place, self.endings[sentences[row]]])
-        return scores
-
-
-def _log_sum(scores: Floats) -> np.float32:
+def log_sum(scores: Floats) -> np.float32:
     return np.float32(np.logaddexp.reduce(scores, dtype=np.float64))
 
 
-def _survivors(done: Array) -> Ids:
+def survivors(done: Array) -> Ids:
     """The unfinished rows, with the last ones filling the gaps so that few caches move."""
     alive = (~done).nonzero()[0]
     keep = np.arange(len(alive))

@@ -17,7 +17,8 @@ from msgspec import structs
 from toolkit.runtime.arrays import Floats
 from toolkit.runtime.decoding.forcing import Forcing
 from toolkit.runtime.decoding.scheduler import Job
-from toolkit.runtime.decoding.search import MAX_BEAMS, Hypothesis, Scoring
+from toolkit.runtime.decoding.scoring import Scoring
+from toolkit.runtime.decoding.search import MAX_BEAMS, Hypothesis
 from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.model import Model
 from toolkit.runtime.results import Notice

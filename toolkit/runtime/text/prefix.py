@@ -13,7 +13,8 @@ import numpy as np
 
 from toolkit.runtime.arrays import Ids
 from toolkit.runtime.decoding.scheduler import Job
-from toolkit.runtime.decoding.search import ExactScoring, Prefix
+from toolkit.runtime.decoding.scoring import ExactScoring
+from toolkit.runtime.decoding.search import Prefix
 from toolkit.runtime.decoding.state import NO_TOKEN
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.model import Model

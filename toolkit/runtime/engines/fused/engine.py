@@ -1,7 +1,7 @@
 """The engine for a quantized bundle's `fused` target."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -11,6 +11,7 @@ from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import Target
 from toolkit.runtime.decoding.state import (
+    NO_TOKEN,
     DecodingState,
     Engine,
     Step,
@@ -59,7 +60,7 @@ class FusedEngine(Engine):
                 cross = np.empty((len(layers), heads, len(tokens), record), np.int8)
             np.stack(layers, out=cross[:, :, span])
         assert cross is not None
-        return _State(self, alone, sources, cross, slots)
+        return _State(self, alone, sources, tokens, cross, slots)
 
     def session(self, part: str, alone: bool) -> ort.InferenceSession:
         return self._sessions.get(self._threads if alone else 1, part)
@@ -80,12 +81,15 @@ class _State(ShortlistState):
         engine: FusedEngine,
         alone: bool,
         sources: Sequence[Sequence[int]],
+        source_tokens: Ids,
         cross: Array,
         cross_slots: Array,
     ) -> None:
         super().__init__(engine.shortlists, sources)
         self._engine, self._alone = engine, alone
         self._cross, self._cross_slots = cross, cross_slots
+        # By slot. Padding finds the last.
+        self._source_tokens = np.append(source_tokens, NO_TOKEN).astype(np.int32)
         self._length = 0
         self._past: Cells | GrowingCache
         if engine.shape.recurrent:
@@ -121,6 +125,11 @@ class _State(ShortlistState):
     def share(self, alone: bool) -> None:
         self._alone = alone
 
+    @cached_property
+    def _has_lexicon(self) -> bool:
+        inputs = self._engine.session(self._part, self._alone).get_inputs()
+        return any(port.name == "sources" for port in inputs)
+
     def _output(self, name: str, tokens: Ids) -> Array:
         nothing = by_position(None, tokens.shape)
         return self._run([name], tokens, 1, nothing, nothing)[0]
@@ -139,6 +148,8 @@ class _State(ShortlistState):
             "banned": banned,
             "asked": asked,
         }
+        if self._has_lexicon:
+            feeds["sources"] = self._source_tokens[self._cross_slots]
         self._length += new
         with reporting_failures():
             if isinstance(past, GrowingCache):
