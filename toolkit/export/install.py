@@ -15,6 +15,7 @@ from toolkit.runtime.errors import CheckpointError, InputError, LanguageError
 from toolkit.runtime.store.routes import find_route
 
 if TYPE_CHECKING:
+    from toolkit.export.checkpoint import Checkpoint
     from toolkit.export.published.registry import Release
     from toolkit.export.quantize import Report
 
@@ -59,7 +60,7 @@ def _install_pair(
         ready = {}
         for name, model in new.items():
             out = stack.enter_context(scratch_folder(store.vacant_path(name))) / "bundle"
-            ready[name] = out, _export_published(model, name, out)
+            ready[name] = out, _export_published(model, out)
         for name, (out, _) in ready.items():
             move(out, store.vacant_path(name))
     _say_how_to_use(pair, [pick.name for pick in picks])
@@ -71,22 +72,18 @@ def _install_pair(
     )
 
 
-def _export_published(model: "Release | str", name: str, out: Path) -> "Report":
-    if isinstance(model, str):
-        return export_int8(model, out)
-    from toolkit.export.resources import require_room
+def _export_published(model: "Release | str", out: Path) -> "Report":
+    from toolkit.export.published.fetch import fetch
 
-    # The zipped file, the unzipped one and the bundle; `export` checks its own needs.
-    require_room(f"installing {name}", out, memory=0, disk=3 * model.size)
-    _log.info("Downloading %s (%s, %s).", name, model.architecture, megabytes(model.size))
-    (folder := out.with_name("download")).mkdir()
     try:
-        model.save(folder)
+        if isinstance(model, str):
+            return export_int8(model, out)
+        found = fetch(model, out.with_name("download"))
+        return export_int8(found, out, source=model.source, target=model.target)
     except CheckpointError as error:
-        raise CheckpointError(
-            f"{error}. Nothing was installed. Try again, or choose `collection=opus-mt`."
-        ) from error
-    return export_int8(folder, out, source=model.source, target=model.target)
+        other_way = "" if isinstance(model, str) else " For OPUS-MT, give `collection=opus-mt`."
+        error.add_note(f"Nothing was installed.{other_way}")
+        raise
 
 
 def _say_how_to_use(pair: Pair, names: list[str]) -> None:
@@ -108,12 +105,15 @@ def _installed(name: str, report: "Report") -> str:
     return f"Installed {name}. {summary(report)}\nLicence: {licence}."
 
 
-def export_int8(checkpoint: str | Path, out: Path, **task: str | None) -> "Report":
-    from toolkit.export.export import export
+def export_int8(checkpoint: "str | Path | Checkpoint", out: Path, **task: str | None) -> "Report":
+    from toolkit.export.export import export, export_checkpoint
     from toolkit.export.quantize import quantize
 
     with scratch_folder(out) as scratch:
-        export(checkpoint, scratch / "float", **task)
+        if isinstance(checkpoint, str | Path):
+            export(checkpoint, scratch / "float", **task)
+        else:
+            export_checkpoint(checkpoint, scratch / "float", **task)
         return quantize(Bundle(scratch / "float"), out)
 
 

@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from tests.support.command import assert_fails, contents, edgemt, succeeds
+from tests.support.command import assert_fails, edgemt, succeeds
 from tests.support.registry import INDEX
 from toolkit.export.published import opus
 from toolkit.export.published.choice import choose
@@ -29,6 +31,7 @@ def chosen(text, name=None, collection="firefox", architecture=None):
         (MEMORY | {"bleu": 40}, BASE | {"comet22": 0.87, "bleu": 39}),
         (BASE, TINY | {"comet22": 0.87}),
         (BASE | {"comet22": None}, TINY | {"comet22": "good"}),
+        (BASE | {"comet22": float("nan")}, TINY | {"comet22": 0.87}),
         (TINY, {"architecture": "huge-2", "size": 99, "comet22": 0.99}),
     ],
 )
@@ -124,11 +127,20 @@ def test_an_entry_that_cannot_be_used_hides_no_other(registry, change):
     assert [release.name for release in releases()] == ["firefox-en-de"]
 
 
-def test_files_come_from_the_mirror_or_else_from_the_base_url(registry, tmp_path, monkeypatch):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_mirror_s_index_may_have_been_saved_on_windows(registry, encoding):
+    registry.add("en-de")
+    index = {"baseUrl": registry.base_url, "models": registry.models}
+    registry.files[INDEX] = json.dumps(index).encode(encoding)
+    assert len(releases()) == 1
+
+
+def test_files_come_from_the_mirror_or_else_from_the_base_url(registry, monkeypatch):
     registry.add("en-de")
     monkeypatch.setenv(MIRROR, f"{registry.url}/{INDEX}")
-    releases()[0].save(tmp_path)
-    assert sorted(contents(tmp_path).values()) == [b"lex", b"m" * 2000, b"vocab"]
+    [release] = releases()
+    url = f"{registry.url}/models/en-de/run%200/model.bin.gz"
+    assert release.url_of(release.files.model) == url
     monkeypatch.setattr("toolkit.export.published.registry._HOME", registry.url)
     monkeypatch.delenv(MIRROR)
     assert releases()[0].base_url == registry.base_url

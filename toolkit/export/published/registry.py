@@ -1,13 +1,13 @@
 """Mozilla's registry of the models that Firefox translates with; see docs/models.md."""
 
 import hashlib
+import json
 import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
 
@@ -26,7 +26,7 @@ MIRROR = "EDGEMT_FIREFOX_MIRROR"
 LICENCE = "MPL-2.0"
 _HOME = "https://storage.googleapis.com/moz-fx-translations-data--303e-prod-translations-data"
 _INDEX = "db/models.json"
-_LARGEST_UNSTATED = 100_000_000  # the index, a vocabulary or a shortlist has 5 MB or so
+LARGEST_UNSTATED = 100_000_000  # the index, a vocabulary or a shortlist has 5 MB or so
 
 _ARCHITECTURES = ("tiny", "base-memory", "base")  # from the smallest
 _FOR_DESKTOPS = ("Release", "Release Desktop")
@@ -119,19 +119,8 @@ class Release:
     def sha256(self) -> str:
         return self.files.model.sha256.lower()
 
-    def save(self, folder: Path) -> None:
-        """Download the files, under names that `export` knows."""
-        for name, file in self.files.by_name().items():
-            url, path = f"{self.base_url}/{quote(file.path)}", folder / name
-            if file is not self.files.model:  # the others have only gzip's own checksum
-                download.save_unzipped(url, path, _LARGEST_UNSTATED)
-                continue
-            download.save_unzipped(url, path, self.size)
-            if (size := path.stat().st_size) != self.size:
-                raise DownloadError(url, f"it has {size:,} bytes, and should have {self.size:,}")
-            with path.open("rb") as saved:
-                if hashlib.file_digest(saved, "sha256").hexdigest() != self.sha256:
-                    raise DownloadError(url, "it does not match its hash in the registry")
+    def url_of(self, file: _File) -> str:
+        return f"{self.base_url}/{quote(file.path)}"
 
 
 def releases() -> list[Release]:
@@ -140,15 +129,15 @@ def releases() -> list[Release]:
     url = f"{mirror or _HOME}/{_INDEX}"
     copy = cache_folder() / "registry" / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.json"
     try:
-        text = download.read(url, _LARGEST_UNSTATED)
+        text = download.read(url, LARGEST_UNSTATED)
         try:
             found = _read_index(text, mirror)
-        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        except (ValueError, RecursionError) as error:
             raise DownloadError(url, f"it is not a registry that edgemt reads ({error})") from error
     except DownloadError as error:
         try:
             found = _read_index(copy.read_bytes(), mirror)
-        except (OSError, ValueError, msgspec.DecodeError):
+        except (OSError, ValueError):
             raise CheckpointError(f"Firefox's models cannot be listed: {error}") from error
         seen = date.fromtimestamp(copy.stat().st_mtime)
         _log.warning("%s. Using the list of Firefox's models from %s.", error, seen)
@@ -195,7 +184,8 @@ def _mirror() -> str | None:
 
 
 def _read_index(text: bytes, mirror: str | None) -> list[Release]:
-    index = msgspec.json.decode(text, type=_Index)
+    # Unlike msgspec, json takes a byte order mark, and the NaN that Python writes for no score.
+    index = msgspec.convert(json.loads(text, parse_constant=lambda _: None), _Index)
     base_url = mirror or index.base_url.rstrip("/")
     entries = [entry for entry in _entries(index) if entry.release_status in _RELEASED]
     own = {(entry.source_language, entry.target_language) for entry in entries}
