@@ -16,7 +16,7 @@ from toolkit.runtime.lines import read_lines
 
 def install(
     model: Annotated[str, Argument(help="A pair such as en-de, a checkpoint or a packed file.")],
-    name: Annotated[str | None, Option(help="Default: the id, or the path's name.")] = None,
+    name: Annotated[str | None, Option(help="Default: the model's, or the path's name.")] = None,
     collection: Annotated[
         Collection | None, Option(help="For a pair. Default: firefox, or else opus-mt.")
     ] = None,

@@ -105,15 +105,21 @@ def _installed(name: str, report: "Report") -> str:
     return f"Installed {name}. {summary(report)}\nLicence: {licence}."
 
 
-def export_int8(checkpoint: "str | Path | Checkpoint", out: Path, **task: str | None) -> "Report":
+def export_int8(
+    checkpoint: "str | Path | Checkpoint",
+    out: Path,
+    prefix: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+) -> "Report":
     from toolkit.export.export import export, export_checkpoint
     from toolkit.export.quantize import quantize
 
     with scratch_folder(out) as scratch:
         if isinstance(checkpoint, str | Path):
-            export(checkpoint, scratch / "float", **task)
+            export(checkpoint, scratch / "float", prefix=prefix, source=source, target=target)
         else:
-            export_checkpoint(checkpoint, scratch / "float", **task)
+            export_checkpoint(checkpoint, scratch / "float", prefix, source, target)
         return quantize(Bundle(scratch / "float"), out)
 
 
