@@ -92,6 +92,10 @@ class Fused(Forward):
         if shape.pre_norm:
             inputs, settings = self._norm(f"{name}.norm")
             projected = self._product(first, hidden, None, *inputs, **settings)
+        elif f"{first}.input_mean" in self.weights:  # as a shift, which needs a gain
+            mean = self.weights[f"{first}.input_mean"].load()
+            gain, shift = map(self.graph.value, (np.ones_like(mean), -mean))
+            projected = self._product(first, hidden, None, gain, shift)
         else:
             projected = self._product(first, hidden, None, self._optional(f"{first}.input_gain"))
         if name.endswith("feed_forward"):  # whose activation is part of its second product

@@ -71,7 +71,7 @@ def quantize(
         pairs = sample_pairs(bundle, _PAIRS, calibration, target)
         held_out, fitted = pairs[: len(pairs) // 5 or 1], pairs[len(pairs) // 5 :]
         observer = Observer(bundle)
-        statistics = observer.statistics(fitted, of_matrices=not steps)
+        statistics = observer.statistics(fitted, to_round=not steps)
         unseen = observer.hidden(held_out)
         del observer
         expected = best_tokens(weights, unseen, shape.head_scale)

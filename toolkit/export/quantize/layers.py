@@ -26,6 +26,8 @@ def write_layers(
 ) -> None:
     for module, gain in smoothing.inputs.items():
         file.add(f"{module}.input_gain", gain)
+    for module, mean in smoothing.means.items():
+        file.add(f"{module}.input_mean", mean)
     for name, stored in progress(weights.items(), "quantizing", "tensor"):
         module, _, kind = name.rpartition(".")
         if module == "head":

@@ -4,6 +4,9 @@ A row of activations shares one scale, so a few large channels would leave the r
 Each is divided by a factor, and the matrix's row is multiplied by it. The division is free where
 it can be folded into the norm or the matrix that comes before. Keys and values are centred
 too where a bias can take the shift, since their int8 caches have no zero point.
+
+Matrices that are int8 already take no factors, which would round them again. Their inputs are
+centred instead.
 """
 
 from dataclasses import dataclass, field
@@ -24,6 +27,7 @@ class Smoothing:
     rows: dict[str, Floats] = field(default_factory=dict)  # of a matrix
     outputs: dict[str, Floats] = field(default_factory=dict)  # of a matrix or a norm
     inputs: dict[str, Floats] = field(default_factory=dict)  # applied when the model runs
+    means: dict[str, Floats] = field(default_factory=dict)  # taken from inputs when it runs
     shifts: dict[str, Floats] = field(default_factory=dict)  # of a bias, before its factors
 
     def apply(self, module: str, tensor: Floats) -> Floats:
@@ -48,6 +52,11 @@ def plan_smoothing(shape: Architecture, weights: Weights, statistics: Statistics
         plan.shifts[projection][-middle.size :] = -middle.ravel()
         output = weights[f"{block}.output.weight"].load()
         plan.shifts[f"{block}.output"] = middle[1].ravel() @ output
+    for module, mean in statistics.means.items() if shape.bias and not shape.pre_norm else ():
+        if not module.endswith("output"):  # which reads centred values, or ReLU's zeros
+            plan.means[module] = mean
+            shift = mean @ weights[f"{module}.weight"].load()
+            plan.shifts[module] = plan.shifts.get(module, 0) + shift
     return plan
 
 

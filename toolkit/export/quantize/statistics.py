@@ -22,6 +22,7 @@ _MEMORY = "decoder.layers.{}.cross.memory"  # these matrices all read the encode
 @dataclass
 class Statistics:
     hidden: Floats  # [tokens, width]: the decoder's output
+    means: dict[str, Floats] = field(default_factory=dict)  # by matrix, of each input channel
     # By matrix, the typical large value of each input channel: the root of its fourth moment.
     sizes: dict[str, Floats] = field(default_factory=dict)
     # By matrix, its inputs' products with each other, within each span of channels. They are
@@ -54,10 +55,10 @@ class Observer:
         self._probe = Probe(bundle, _Inputs)
         self._shape = bundle.manifest.architecture
 
-    def statistics(self, pairs: Sequence[TokenPair], of_matrices: bool = True) -> Statistics:
-        """Matrices that keep their int8 values need no `sizes` or `products`."""
+    def statistics(self, pairs: Sequence[TokenPair], to_round: bool = True) -> Statistics:
+        """Matrices `to_round` get `sizes` and `products`, and those that are kept get `means`."""
         found, hidden = Statistics(np.empty(0, np.float32)), []
-        powers: dict[str, Array] = {}
+        sums: dict[str, Array] = {}
         counts: dict[str, int] = {}
         by_length = sorted(pairs, key=lambda pair: len(pair.target))
         for batch in progress([*_batches(by_length)], "measuring", "batch"):
@@ -67,16 +68,21 @@ class Observer:
                 elif name.endswith(("attention", "cross")):
                     found.lows[name] = np.minimum(found.lows.get(name, np.inf), rows.min(axis=0))
                     found.highs[name] = np.maximum(found.highs.get(name, -np.inf), rows.max(axis=0))
-                elif of_matrices:
-                    powers[name] = powers.get(name, 0) + np.square(np.square(rows)).sum(axis=0)
+                else:
+                    summed = np.square(np.square(rows)) if to_round else rows
+                    sums[name] = sums.get(name, 0) + summed.sum(axis=0)
                     counts[name] = counts.get(name, 0) + len(rows)
-                    _add_products(found.products.setdefault(name, []), rows)
+                    if to_round:
+                        _add_products(found.products.setdefault(name, []), rows)
         found.hidden = np.vstack(hidden)
-        found.sizes = {name: np.power(powers[name] / counts[name], 0.25) for name in powers}
         first, *others = map(_MEMORY.format, range(self._shape.decoder_layers))
-        if of_matrices:
-            found.sizes |= dict.fromkeys(others, found.sizes[first])
+        means = {name: sums[name] / counts[name] for name in sums}
+        means |= dict.fromkeys(others, means[first])
+        if to_round:
+            found.sizes = {name: np.power(mean, 0.25) for name, mean in means.items()}
             found.products |= dict.fromkeys(others, found.products[first])
+        else:
+            found.means = means
         return found
 
     def hidden(self, pairs: Sequence[TokenPair]) -> Floats:
