@@ -40,12 +40,18 @@ def greedy(bundle: Path, manifest: dict, source: list, forced: list, generation:
 
     feeds = {"source_mask": np.ones((1, len(source)), bool)}
     feeds |= run(encoder, feeds | {"tokens": np.array([source], np.int64)})
-    slots = [f"{n}.{part}" for n in range(shape["decoder_layers"]) for part in ("key", "value")]
-    empty = np.zeros((1, shape["heads"], 0, shape["head_size"]), np.float32)
+    if recurrent := shape.get("decoder_layer") == "ssru":
+        parts, empty = ["cell"], np.zeros((1, shape["width"]), np.float32)
+    else:
+        parts = ["key", "value"]
+        empty = np.zeros((1, shape["heads"], 0, shape["head_size"]), np.float32)
+    slots = [f"{n}.{part}" for n in range(shape["decoder_layers"]) for part in parts]
     feeds |= {f"past.{slot}": empty for slot in slots}
 
     new, output = [spec["start"], *forced], []
-    for _ in range(limit - len(new)):
+    for length in range(len(new), limit):
+        if recurrent:
+            feeds["positions"] = np.arange(length - len(new), length)
         results = run(decoder, feeds | {"tokens": np.array([new], np.int64)})
         feeds |= {f"past.{slot}": results[f"present.{slot}"] for slot in slots}
         logits = results["logits"][0, -1]
@@ -59,9 +65,9 @@ def greedy(bundle: Path, manifest: dict, source: list, forced: list, generation:
 
 def translate(bundle: Path, source: str, target: str, text: str) -> str:
     manifest = json.loads((bundle / "manifest.json").read_bytes())
-    if manifest["format_version"] > 1:
-        sys.exit("This example reads format 1, which has no added tokens.")
     spec, tasks = manifest["tokenizer"], manifest["tasks"]
+    if manifest["format_version"] > 3 or spec["source"].get("added"):
+        sys.exit("This example reads formats 1 to 3, with no added tokens.")
     task = next(t for t in tasks if target in t["targets"] and source in (t["sources"] or [source]))
     tags = task["sources"].get(source, {}), task["targets"][target], task["tag"]
     prefix, forced = ([n for tag in tags for n in tag.get(k, [])] for k in ("prefix", "forced"))

@@ -33,6 +33,7 @@ VALID = {
     ),
     "Norm": ([normal(3, 9), normal(9), normal(9)], {"norm": "rms"}),
     "EncoderAttend": ([normal(5, 24), np.int32([2, 3]), normal(3, 2)], {"heads": 2}),
+    "Recur": ([normal(6, 18), normal(2, 9)], {}),
     "Store": ([normal(5, 16)], {"heads": 2}),
     "Attend": (
         [normal(4, 24), ones(2, 2, 6, 40), np.int32([[0, 1, 2], [3, 4, 5]]), normal(3, 2)],
@@ -65,6 +66,8 @@ def attempt(operator, inputs=None, **attributes):
 @pytest.mark.parametrize(
     ("operator", "inputs", "attributes", "cause"),
     [
+        ("Recur", {0: normal(5, 18)}, {}, "inputs must be"),
+        ("Recur", {1: normal(2, 8)}, {}, "inputs must be"),
         ("Linear", {0: normal(3, 17)}, {}, "weights do not fit"),
         ("Linear", {1: ones(4, 4, 16, 4, dtype=np.uint8)}, {}, "weights do not fit"),
         ("Linear", {1: ones(4, 4, 16, 4, dtype=np.int32)}, {}, "must be bytes"),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.operators import normal, run, softmax
+from toolkit.runtime.errors import EngineError
 
 NOTHING = np.empty((4, 0), np.int64)
 
@@ -64,6 +65,28 @@ def test_candidates_and_asked_tokens_are_scored_from_the_table(vocabulary, width
         np.testing.assert_allclose(
             asked_scores[row], [*expected[asked[row, :3]], -np.inf], atol=1e-4
         )
+
+
+def with_lexicon(lexicon, sources):
+    """Rough logits fall by 1 from token to token, and exact ones rise, so the last one wins."""
+    rough, bias = np.tile(-np.arange(5000, dtype=np.float32), (4, 1)), np.arange(5000.0) / 100
+    table = normal(4, 3), np.zeros((5000, 3), np.int8), normal(5000), bias.astype(np.float32)
+    operands = *table, None, None, np.uint16(lexicon), np.int32(sources)
+    return run("Head", rough, np.array([1]), NOTHING, NOTHING, *operands, candidates=3, margin=20.0)
+
+
+def test_a_rows_source_brings_its_likely_tokens_within_the_margin_once():
+    lexicon = [[0, 0, 0], [10, 2, 24], [10, 23, 65535], [15, 15, 15]]
+    best, scores, _ = with_lexicon(lexicon, [[1, 2, 1], [3, -1, -1]])
+    for rows, tokens in ([0, 1], [0, 1, 2, 3, 10, 23]), ([2, 3], [0, 1, 2, 3, 15]):
+        assert best[rows].tolist() == [[tokens[-1]]] * 2
+        np.testing.assert_allclose(scores[rows], np.log(softmax(np.divide(tokens, 100))[-1]), 1e-5)
+
+
+@pytest.mark.parametrize("sources", [[[0, 1]], [[-2]], [[0], [0], [0]]])
+def test_sources_must_fit_the_lexicon_and_the_rows(sources):
+    with pytest.raises(EngineError, match="lexicon"):
+        with_lexicon([[7]], sources)
 
 
 def test_logits_that_are_not_numbers_give_no_score():

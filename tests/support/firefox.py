@@ -152,7 +152,7 @@ class Reference:
         return [*self.source_pieces.encode(text), 0]
 
     def logits(self, source, target):
-        """`target` starts with a token that stands for the decoder's first input of zeros."""
+        """`target` starts with 0, which stands for the decoder's first input of zeros."""
         return self._run(source, target)[0]
 
     def scores(self, source, target):
@@ -177,7 +177,7 @@ class Reference:
         memory = self._placed(self._tables[0][source].astype(np.float64))
         for layer in (f"encoder_l{n + 1}" for n in range(self.settings["enc-depth"])):
             memory = self._feed_forward(layer, self._attend(f"{layer}_self", memory, memory)[0])
-        embedded[0] = 0
+        embedded[0] -= self._tables[1][0]  # zeros, where a search starts
         hidden = self._placed(embedded)
         for layer in (f"decoder_l{n + 1}" for n in range(self.settings["dec-depth"])):
             cell, cells = 0, []

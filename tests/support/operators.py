@@ -8,7 +8,11 @@ from toolkit.runtime.engines.fused import library
 from toolkit.runtime.engines.fused.engine import load_kernels
 from toolkit.runtime.engines.onnxruntime.sessions import reporting_failures, session_options
 
-OUTPUTS = {"Store": [np.int8], "Head": [np.int64, np.float32, np.float32]}
+OUTPUTS = {
+    "Store": [np.int8],
+    "Recur": [np.float32] * 2,
+    "Head": [np.int64, np.float32, np.float32],
+}
 
 
 def run_on(isa, threads, operator, inputs, attributes):

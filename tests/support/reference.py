@@ -16,6 +16,7 @@ class Reference:
         self.family = family
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         self.model = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder).eval()
+        self.vocabulary = self.model.config.vocab_size
 
     def source_ids(self, text, direction=None):
         return self.family.source_ids(self.tokenizer, text, *(direction or self.family.direction))

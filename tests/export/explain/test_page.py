@@ -90,3 +90,12 @@ def test_after_back_the_menus_name_the_map(page, written):
         page.dispatch_event(control, event)
     np.testing.assert_array_equal(found, shown(page))
     assert step == page.text_content("#step-number")
+
+
+def test_a_recurrent_model_opens_on_the_head_that_aligns(page, firefox_of, tmp_path):
+    reference, path = firefox_of().reference, tmp_path / "page.html"
+    traced = explain(Bundle(firefox_of().float), "The house is wonderful.", path)
+    page.goto(path.as_uri())
+    source, fed = [token.id for token in traced.source], [step.fed.id for step in traced.steps]
+    np.testing.assert_allclose(shown(page), reference.alignment(source, fed), atol=0.006)
+    assert "SSRU" in page.inner_text("body") and "cache" not in page.inner_text("body")

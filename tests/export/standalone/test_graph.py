@@ -235,3 +235,11 @@ def test_t5_small_in_int8_is_under_75_megabytes(t5_small_int8, tmp_path):
     assert sum(path.stat().st_size for path in packed.file.parent.iterdir()) < 75e6
     [tokens] = packed.translate(["The house is wonderful."])
     assert Tokenizer(packed.bundle).decode(tokens) == "Das Haus ist wunderbar."
+
+
+@pytest.mark.parametrize(("split", "beam"), [(False, 1), (True, 3)])
+def test_a_recurrent_decoder_gives_the_runtimes_tokens(firefox_of, tmp_path, split, beam):
+    packed = Packed(firefox_of(split).float, tmp_path / "out", beam)
+    packed.assert_is_standard()
+    assert packed.translate() == packed.expected()
+    assert not (tmp_path / "out" / "hints.npz").exists()

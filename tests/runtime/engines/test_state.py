@@ -1,4 +1,4 @@
-"""The decoding state of every back end, against transformers run with no cache."""
+"""The decoding state of every back end, against transformers or NumPy run with no cache."""
 
 import numpy as np
 import pytest
@@ -11,14 +11,20 @@ from toolkit.runtime.decoding.state import NO_TOKEN
 from toolkit.runtime.engines import open_engine
 
 
-@pytest.fixture(scope="module")
-def engine(float_bundle, backend):
-    return open_engine(compiled(float_bundle, backend), backend, threads=1)
+@pytest.fixture(scope="module", params=["attention", "ssru"])
+def recurrent(request):
+    return request.param == "ssru"
 
 
 @pytest.fixture(scope="module")
-def reference(t5_checkpoint):
-    return reference_for(t5_checkpoint, FAMILIES["t5"])
+def engine(recurrent, float_bundle, firefox_of, backend):
+    path = firefox_of().float if recurrent else float_bundle
+    return open_engine(compiled(path, backend), backend, threads=1)
+
+
+@pytest.fixture(scope="module")
+def reference(recurrent, t5_checkpoint, firefox_of):
+    return firefox_of().reference if recurrent else reference_for(t5_checkpoint, FAMILIES["t5"])
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +44,7 @@ class Checked:
         self.width = 1
 
     def advance(self, new=1):
-        vocabulary = self.reference.model.config.vocab_size
-        tokens = self.random.integers(vocabulary, size=(len(self.sources), new))
+        tokens = self.random.integers(self.reference.vocabulary, size=(len(self.sources), new))
         self.history = np.hstack([self.history, tokens])
         rows = zip(self.sources, self.history, strict=True)
         expected = np.array([self.reference.scores(*row)[-new:] for row in rows])

@@ -38,6 +38,7 @@ def student_shape(teacher: Architecture, settings: Settings) -> Architecture:
         encoder_layers=settings.encoder_layers or teacher.encoder_layers,
         decoder_layers=settings.decoder_layers or usual_layers,
         decoder_feed_forward=settings.feed_forward or -(-most // 2),
+        alignment_head=None,  # its layer may go, and nothing teaches a student to align
     )
 
 
@@ -102,4 +103,4 @@ def with_layers(teacher: Transformer, kept: dict[str, list[int]]) -> Transformer
             case _:
                 weights[name] = tensor
     counts = {f"{side}_layers": len(kept[side]) for side in _SIDES}
-    return Transformer.of(replace(teacher.shape, **counts), weights)
+    return Transformer.of(replace(teacher.shape, **counts, alignment_head=None), weights)

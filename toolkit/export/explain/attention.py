@@ -24,12 +24,13 @@ def attention_maps(outputs: Mapping[str, Array], shape: Architecture) -> dict[st
     """[layers, heads, queries, keys] for each kind of attention."""
     layers = {
         "encoder": shape.encoder_layers,
-        "decoder": shape.decoder_layers,
+        "decoder": 0 if shape.recurrent else shape.decoder_layers,
         "cross": shape.decoder_layers,
     }
     return {
         kind: np.stack([outputs[f"attention.{kind}.{layer}"] for layer in range(count)])
         for kind, count in layers.items()
+        if count
     }
 
 

@@ -9,7 +9,7 @@ from toolkit.export.explain.attention import Attending, as_bytes, attention_maps
 from toolkit.export.probe import Probe
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.manifest import Generation, Manifest
+from toolkit.runtime.bundle.manifest import Architecture, Generation, Manifest
 from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.decoding.search import Hypothesis
 from toolkit.runtime.errors import InputError
@@ -33,7 +33,7 @@ class Step:
     probability: float
     candidates: list[tuple[Token, float]]  # the model's best, before any ban
     note: str  # why the chosen token is not simply the best
-    cache_bytes: int  # of one hypothesis's self-attention keys and values, as float32
+    cache_bytes: int  # of one hypothesis's self-attention keys and values, or cells, as float32
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class Trace:
     total_steps: int
     eos: Token
     heads: int
+    recurrent: bool
+    alignment_head: tuple[int, int] | None
     cross_cache_bytes: int
     attention: dict[str, bytes]
 
@@ -86,7 +88,6 @@ def trace(
     ended = not best.truncated or job.search.settings.force_eos
     path = [*job.prompt, *best.tokens, *([job.search.eos] if ended else [])]
     outputs = probe.run(tokens, path[:-1][:MAX_TOKENS])
-    slot_bytes = 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
     target_token = _namer(manifest, tokenizer.target_name)
     return Trace(
         model=f"{manifest.origin.name}, {manifest.precision}",
@@ -99,11 +100,13 @@ def trace(
         source=list(map(_namer(manifest, tokenizer.source_name), tokens)),
         prefix=len(tag.prefix),
         unknown=list(dict.fromkeys(text[slice(*span)] for span in tokenizer.unknown_spans(text))),
-        steps=_steps(job, path, outputs["logits"], target_token, slot_bytes),
+        steps=_steps(job, path, outputs["logits"], target_token, shape),
         total_steps=len(path) - 1,
         eos=target_token(job.search.eos),
         heads=shape.heads,
-        cross_cache_bytes=len(tokens) * slot_bytes,
+        recurrent=shape.recurrent,
+        alignment_head=shape.alignment_head,
+        cross_cache_bytes=len(tokens) * _slot_bytes(shape),
         attention={kind: as_bytes(maps) for kind, maps in attention_maps(outputs, shape).items()},
     )
 
@@ -120,10 +123,14 @@ def _namer(manifest: Manifest, spelling: Callable[[int], str | None]) -> Callabl
     return lambda token: Token(token, spelling(token) or f"<{roles.get(token, token)}>")
 
 
+def _slot_bytes(shape: Architecture) -> int:
+    return 2 * shape.decoder_layers * shape.heads * shape.head_size * 4
+
+
 def _steps(
-    job: Job, path: Sequence[int], logits: Array, named: Callable[[int], Token], slot_bytes: int
+    job: Job, path: Sequence[int], logits: Array, named: Callable[[int], Token], shape: Architecture
 ) -> list[Step]:
-    steps = []
+    steps, cell_bytes = [], shape.decoder_layers * shape.width * 4
     for length, row in enumerate(logits, 1):
         chances = np.exp(row - row.max())
         chances /= chances.sum()
@@ -134,7 +141,7 @@ def _steps(
             probability=float(chances[chosen]),
             candidates=[(named(token), float(chances[token])) for token in best],
             note=_note(job, path[:length], best[0], chosen),
-            cache_bytes=length * slot_bytes,
+            cache_bytes=cell_bytes if shape.recurrent else length * _slot_bytes(shape),
         )
         steps.append(step)
     return steps

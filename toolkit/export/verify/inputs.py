@@ -81,7 +81,7 @@ def _is_checkpoint(against: str | Path) -> bool:
     """An installed model of the same name does not count: the store keeps no float weights."""
     path = Path(against)
     if path.exists():
-        signs = "config.json", "adapter_config.json", "checkpoint-*"
+        signs = "config.json", "adapter_config.json", "checkpoint-*", "*.spm*"
         return any(any(path.glob(sign)) for sign in signs) and not (path / MANIFEST).exists()
     mistyped = len(path.parts) > 1 and path.parent.exists()
     return isinstance(against, str) and store.is_name(against) and not mistyped
