@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import yaml
 
 from toolkit.export.checkpoint import Checkpoint
 from toolkit.export.checkpoint.mapped import CUT_SHORT
 from toolkit.export.checkpoint.marian_binary import read_items
 from toolkit.runtime.arrays import Array
-from toolkit.runtime.errors import CheckpointError
+from toolkit.runtime.errors import CheckpointError, needs_extra
 
 MODEL_TYPE = "firefox"
 _MODEL, _SETTINGS = "model*.bin", "special:model.yml"
@@ -81,6 +80,8 @@ class MarianFolder(Checkpoint):
 
 
 def _settings(content: bytes) -> dict[str, Any]:
+    with needs_extra("documents"):  # the base install has it wherever it has a wheel
+        import yaml
     try:
         return {**yaml.safe_load(content.rstrip(b"\0")), "model_type": MODEL_TYPE}
     except (yaml.YAMLError, TypeError, RecursionError) as error:

@@ -125,7 +125,7 @@ class Bundle:
             hint = f" To make one from this checkpoint, run: edgemt export {self.path} OUT"
             raise BundleError(
                 f"{self.path} is not a bundle: it has no {MANIFEST}."
-                + (hint if (self.path / "config.json").exists() else "")
+                + hint * any(any(self.path.glob(sign)) for sign in ("config.json", "model*.bin*"))
             )
         with (self.path / MANIFEST).open("rb") as file:
             return file.read(_MAX_MANIFEST_BYTES)
