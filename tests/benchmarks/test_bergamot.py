@@ -18,8 +18,8 @@ def work(data, tmp_path_factory):
 def test_bergamot_gives_a_line_for_each_line_and_mostly_floats_text(work):
     peer, sources = Bergamot(MODELS["en-pt"], work), read_corpus(FLORES, "en")[:40]
     assert share_identical(peer.run(GREEDY, sources).lines, float_reference("en-pt")[:40]) > 0.5
-    lines = peer.run(DEFAULT, ["Good morning. Thank you.", "", "Good morning."]).lines
-    assert lines == ["Bom dia. Obrigado.", "", "Bom dia."]
+    lines = peer.run(DEFAULT, ["Good morning. The house is red.", "", "Good morning."]).lines
+    assert lines == ["Bom dia. A casa é vermelha.", "", "Bom dia."]
     assert seconds(peer, SINGLE, sources[:2]) > 0
 
 
