@@ -50,6 +50,22 @@ def test_saved_forms_give_the_clean_result(name):
         assert shouted(data.decode().encode(encoding), format, encoding=encoding) == clean
 
 
+@pytest.mark.parametrize("order", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", TEXTS)
+def test_utf16_with_a_bom_gives_what_utf8_with_one_does(name, order):
+    text, format = "\ufeff" + sample(name).decode(), format_of(name)
+    declared = re.sub("(?i)utf-8", "UTF-16", text)
+    result, expected = shouted(declared.encode(order), format), shouted(text.encode(), format)
+    assert result.replace(b"UTF-8", b"utf-8") == expected.replace(b"UTF-8", b"utf-8")
+
+
+@pytest.mark.parametrize("order", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("format", ["csv", "tsv"])
+def test_a_table_stays_in_utf16(format, order):
+    text = "\ufeffname\tprice\r\ncafé 🙂\t3\r\n"
+    assert shouted(text.encode(order), format) == text.upper().encode(order)
+
+
 def test_cues_need_no_numbers():
     def unnumbered(data):
         return re.sub(rb"(?m)^\d+\n", b"", data)

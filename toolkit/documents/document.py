@@ -38,7 +38,7 @@ def translate_document(
     progress: Progress | None = None,
     **options: Unpack[DocumentOptions],
 ) -> TranslatedDocument:
-    """`format` is a key of `FORMATS`. Text is read as `encoding`, and written as UTF-8.
+    """`format` is a key of `FORMATS`. Text with no BOM is read as `encoding`.
 
     `columns` are a table's, by header or letter. `output` is the format that a PDF becomes.
     `progress` is called with the characters that are translated, and their total.
@@ -82,16 +82,16 @@ class TextFile:
     """A format sees LF endings and no BOM. What is saved has the file's own again."""
 
     def __init__(self, data: bytes, encoding: str) -> None:
-        whole = decoded(data, encoding)
-        self.bom, self._original = whole.startswith("\ufeff"), whole.lstrip("\ufeff")
+        self._original, self.marked = decoded(data, encoding)
+        self.bom = self.marked is not None
         self.text = LINE_END.sub("\n", self._original)
 
-    def saved(self, text: str) -> bytes:
+    def saved(self, text: str, encoding: str = "utf-8") -> bytes:
         first = LINE_END.search(self._original)  # where endings are mixed, the first one wins
         text = (
             self._original if text == self.text else text.replace("\n", first[0] if first else "\n")
         )
-        return ("\ufeff" * self.bom + text).encode()
+        return ("\ufeff" * self.bom + text).encode(encoding)
 
 
 def extract(data: bytes, format: Format, encoding: str, context: Context) -> Extraction[bytes]:
@@ -102,7 +102,8 @@ def extract(data: bytes, format: Format, encoding: str, context: Context) -> Ext
     context.bom = file.bom
     extraction: Extraction[str] = _module(format).extract(file.text, context)
     file.bom = context.bom
-    return Extraction(extraction.segments, lambda done: file.saved(extraction.apply(done)))
+    written = (format.keeps_encoding and file.marked) or "utf-8"
+    return Extraction(extraction.segments, lambda done: file.saved(extraction.apply(done), written))
 
 
 def read_entries(format: Format, text: str) -> Entries:

@@ -55,7 +55,7 @@ def test_line_endings_are_kept(run, tmp_path, content):
     assert set(contents(tmp_path)) == {"in", "out"}
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "cp1252", "utf-32"])
 def test_another_encoding_must_be_named(run, encoding):
     content = "café\r\n".encode(encoding)
     with pytest.raises(EdgemtError, match=r"line 1: .*`encoding="):

@@ -21,6 +21,7 @@ class Format:
     writes: tuple[str, ...] = ()  # the formats that it becomes, if not itself; the default first
     names: str = ""  # a folder gives only the files in whose "parent/stem" this pattern is found
     lines: bool = False  # with a flag such as --raw, it is read as plain text
+    keeps_encoding: bool = False  # that a BOM states. Excel splits at tabs only in UTF-16.
 
     @property
     def max_bytes(self) -> int:
@@ -54,8 +55,8 @@ TABLE = (
     Format("odp", (".odp",), "office.opendocument.pages", binary=True),
     Format("xlsx", (".xlsx",), "tables.xlsx", binary=True, takes=("columns",)),
     Format("ods", (".ods",), "tables.ods", binary=True, takes=("columns",)),
-    Format("csv", (".csv",), "tables.csv", takes=("columns",), lines=True),
-    Format("tsv", (".tsv",), "tables.csv", takes=("columns",), lines=True),
+    Format("csv", (".csv",), "tables.csv", takes=("columns",), lines=True, keeps_encoding=True),
+    Format("tsv", (".tsv",), "tables.csv", takes=("columns",), lines=True, keeps_encoding=True),
     Format("epub", (".epub",), "books.epub", binary=True),
     Format(
         "pdf", (".pdf",), "books.pdf", binary=True, takes=("bilingual",), writes=("text", "docx")

@@ -1,6 +1,5 @@
 """EPUB 2 and 3. The chapters and EPUB 3's contents are HTML."""
 
-import codecs
 import posixpath
 import re
 from collections.abc import Callable, Iterator
@@ -124,8 +123,8 @@ def _html(source: bytes | str, name: str, context: Context) -> Extraction[str]:
     """With the file's name in every place and message."""
     inner = replace(context, bom=True, warnings={})  # as with a BOM, the result is known as UTF-8
     try:
-        text = source if isinstance(source, str) else decoded(source, _encoding(source))
-        page = html.extract(LINE_END.sub("\n", text.lstrip("\ufeff")), inner)
+        text = source if isinstance(source, str) else decoded(source, _encoding(source)).text
+        page = html.extract(LINE_END.sub("\n", text), inner)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     for notice in inner.warnings:
@@ -144,8 +143,6 @@ def _html(source: bytes | str, name: str, context: Context) -> Extraction[str]:
 
 
 def _encoding(xml: bytes) -> str:
-    if xml.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
     return stated[1].decode() if (stated := _STATED_ENCODING.match(xml)) else "utf-8"
 
 

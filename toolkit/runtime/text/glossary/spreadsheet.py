@@ -1,6 +1,5 @@
 """Read a glossary from CSV or TSV, as spreadsheets save them."""
 
-import codecs
 import csv
 import io
 import re
@@ -114,10 +113,8 @@ def _text(path: Path, encoding: str) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES:,} bytes, the limit for a glossary.")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Excel's "Unicode Text"
-        encoding = "utf-16"
     try:
-        return decoded(data, encoding).replace("\ufeff", "")
+        return decoded(data, encoding).text
     except LineError as error:
         raise InputError(f"{path}, {error}".replace("as UTF-8", "as CSV UTF-8")) from error
 
