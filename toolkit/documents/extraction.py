@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from toolkit.documents.segments import Part, Segment
 from toolkit.runtime.results import Notice
+from toolkit.runtime.stop import NEVER, Stop
 
 Result = TypeVar("Result")
 # A segment that needs no change has its own parts. An unlisted one is translated on request.
@@ -54,6 +55,7 @@ class Choices:
 class Context:
     language: Callable[[], str]  # the target's BCP 47 code; a model with no languages raises
     choices: Choices = field(default_factory=Choices)
+    stop: Stop = NEVER  # to check during long reading
     bom: bool = False  # whether the result starts with one
     warnings: dict[Notice, None] = field(default_factory=dict)
 

@@ -33,8 +33,11 @@ class SegmentTranslator(dict[Segment, list[Part]]):
         progress: Progress | None = None,
     ) -> None:
         self._translator, self._options, self._progress = translator, options, progress
-        self._stop, self._started = Stop(options.get("timeout")), time.monotonic()
-        self.context = Context(self._language, choices)
+        self._stop, self._started = (
+            Stop(options.get("timeout"), options.get("cancel")),
+            time.monotonic(),
+        )
+        self.context = Context(self._language, choices, self._stop)
         self._details([""])  # so that wrong languages fail before the file is parsed
 
     def add(self, segments: Sequence[Segment], report: bool = False) -> None:

@@ -16,6 +16,7 @@ from toolkit.runtime.errors import LanguageError
 from toolkit.runtime.languages import naming
 from toolkit.runtime.progress import Progress
 from toolkit.runtime.results import Notice, Translation
+from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.translator import Translator
 from toolkit.server import languages
 from toolkit.server.messages import FileParameters, Language, Translated, TranslateParameters
@@ -85,7 +86,11 @@ class Service:
         data, format, encoding = asked.file.data, format_of(asked.file.name), asked.encoding
         source, target, offered = asked.source, asked.target, self.languages()
         auto, columns = source.lower() == AUTO, asked.column_names
-        prose = _prose(data, format, encoding, target, columns) if auto or asked.warnings else ""
+        prose = (
+            _prose(data, format, encoding, target, columns, Stop(cancel=cancel))
+            if auto or asked.warnings
+            else ""
+        )
         if auto:
             source = languages.sources_of([prose], target, offered)[0].language
         if languages.are_same(source, target, offered):
@@ -132,10 +137,15 @@ class Service:
 
 
 def _prose(
-    data: bytes, format: str, encoding: str, target: str, columns: Sequence[str] = ()
+    data: bytes,
+    format: str,
+    encoding: str,
+    target: str,
+    columns: Sequence[str] = (),
+    stop: Stop = NEVER,
 ) -> str:
     """A document's text without its markup, to tell its language from."""
-    context = Context(lambda: naming.standard_code(target), Choices(columns))
+    context = Context(lambda: naming.standard_code(target), Choices(columns), stop)
     segments = extract(data, format_named(format), encoding, context).segments
     texts = ((part if isinstance(part, str) else " " for part in s.parts) for s in segments)
     return "\n".join(map("".join, texts))

@@ -209,7 +209,9 @@ def test_a_refusal_names_its_cause(cause, make):
         translated(make())
 
 
-@pytest.mark.parametrize(("limit", "cause"), [("MAX_MEMBERS", "pages"), ("MAX_XML_BYTES", "text")])
+@pytest.mark.parametrize(
+    ("limit", "cause"), [("MAX_PAGES", "pages"), ("MAX_PDF_CHARACTERS", "text")]
+)
 def test_pages_and_text_are_limited(monkeypatch, limit, cause):
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(InputError, match=f"limit.*{cause}|{cause}.*limit"):

@@ -11,7 +11,7 @@ from toolkit.documents.segments import Segment, text_of
 def extract(data: bytes, context: Context) -> Extraction[bytes]:
     found = {
         Segment([paragraph.text], f"page {paragraph.page}", plain=True): paragraph.is_heading
-        for paragraph in paragraphs_of(read_pages(data, context))
+        for paragraph in paragraphs_of(read_pages(data, context), context.stop)
     }
 
     def apply(translations: Translations) -> bytes:

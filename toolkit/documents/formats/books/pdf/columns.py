@@ -13,19 +13,20 @@ _MOST_COLUMNS = 8
 def columns_of(lines: list[Line], depth: int = _MOST_COLUMNS) -> list[list[Line]]:
     """Text across the page, as above and below two columns, counts as a column too."""
     starts = Counter(round(line.left) for line in lines if line.is_wide)
+    drawn = {line: n for n, line in enumerate(lines)}
     for start, _ in starts.most_common(_MOST_COLUMNS if depth else 0):
         columns: list[list[Line]] = []
         across: list[Line] = []
         for left, right, rest in _bands(lines, start - 2):
             if _are_columns(left, right):
-                columns.append(_in_order(across, lines))
+                columns.append(_in_order(across, drawn))
                 columns += columns_of(left, depth - 1) + columns_of(right, depth - 1)
                 across = rest
             else:
                 across += left + right + rest
         if columns:
-            return [*filter(None, [*columns, _in_order(across, lines)])]
-    return [_in_order(lines, lines)] if lines else []
+            return [*filter(None, [*columns, _in_order(across, drawn)])]
+    return [_in_order(lines, drawn)] if lines else []
 
 
 def _bands(lines: list[Line], gutter: float) -> Iterator[tuple[list[Line], list[Line], list[Line]]]:
@@ -58,13 +59,12 @@ def _are_columns(left: list[Line], right: list[Line]) -> bool:
     return wide[0] >= 3 and 2 * wide[0] >= len(left) and 3 * wide[1] >= len(right)
 
 
-def _in_order(column: list[Line], drawn: list[Line]) -> list[Line]:
+def _in_order(column: list[Line], drawn: dict[Line, int]) -> list[Line]:
     """From the top, but a table as it was drawn, which keeps the lines of a cell together."""
     downward = sorted(column, key=_y)
     level = (n for n, (a, b) in enumerate(pairwise(downward)) if a.is_level_with(b))
     start = next(level, len(column))
-    table = set(downward[start:])
-    return downward[:start] + [line for line in drawn if line in table]
+    return downward[:start] + sorted(downward[start:], key=drawn.__getitem__)
 
 
 def _y(line: Line) -> float:

@@ -12,6 +12,7 @@ from toolkit.documents.formats.books.pdf.columns import columns_of
 from toolkit.documents.formats.books.pdf.hyphens import Joiner
 from toolkit.documents.formats.books.pdf.lines import MARKER, Line, commonest_size
 from toolkit.documents.formats.books.pdf.margins import without_margins
+from toolkit.runtime.stop import Stop
 from toolkit.runtime.text.scripts import UNSPACED
 
 _SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}:…][\p{Pe}\p{Pf}\"'“]*\d{0,2}$")
@@ -45,12 +46,13 @@ class _Draft:
     page: int
 
 
-def paragraphs_of(pages: list[list[Line]]) -> list[Paragraph]:
+def paragraphs_of(pages: list[list[Line]], stop: Stop) -> list[Paragraph]:
     size = commonest_size(line for page in pages for line in page)
     leading = _leading(pages, size)
     drafts: list[_Draft] = []
     previous: list[_Draft] = []  # those of the last column
     for number, page in enumerate(without_margins(pages, size, leading), 1):
+        stop.check()
         notes = [_Draft([*_set([line], leading)], number) for line in page.notes]
         top = min((line.y for line in page.body), default=0)
         drafts += (note for note in notes if note.lines[0].line.y < top)
