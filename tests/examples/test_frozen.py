@@ -53,5 +53,5 @@ def test_the_build_translates_from_a_read_only_folder(examples, t5_small_int8, t
         names = {name.partition(".")[0] for name in (*modules, *(path.name for path in paths))}
         assert {"toolkit", "onnxruntime", "edgemt_kernels"} <= names
         assert not names & {"torch", "libtorch", "transformers", "onnx", "openvino"}
-        assert not names & {"huggingface_hub", "ml_dtypes", "tokenizers"}
+        assert not names & {"huggingface_hub", "ml_dtypes", "tokenizers", "hf_xet"}
         print(f"The build has {sum(path.lstat().st_size for path in paths) / 1e6:.0f} MB.")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.checkpoints import FAMILIES
-from tests.support.command import assert_fails, edgemt, invocation, succeeds
+from tests.support.command import BASE_INSTALL, assert_fails, edgemt, invocation, succeeds
 from tests.support.reference import reference_for, relative_error
 from tests.support.sentences import ENGLISH
 from toolkit.export.probe import Probe
@@ -15,9 +15,8 @@ from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.engines import open_engine
 from toolkit.runtime.engines.backend import Backend
 
-BASE = "import sys; sys.modules.update(torch=None, safetensors=None, sacrebleu=None)"
 # Python 3.11 on Windows on ARM64
-SMALLEST = f"{BASE}; sys.modules.update(huggingface_hub=None, tokenizers=None)"
+SMALLEST = f"{BASE_INSTALL}; sys.modules.update(huggingface_hub=None, tokenizers=None)"
 EXPORT_ALL = """
 from pathlib import Path
 from toolkit.export.export import export
@@ -29,7 +28,7 @@ for checkpoint in map(Path, sys.argv[2:]):
 @pytest.fixture(scope="module")
 def exported(checkpoint_of, tmp_path_factory):
     out = tmp_path_factory.mktemp("exported")
-    command = [sys.executable, "-c", BASE + EXPORT_ALL, out, *map(checkpoint_of, FAMILIES)]
+    command = [sys.executable, "-c", BASE_INSTALL + EXPORT_ALL, out, *map(checkpoint_of, FAMILIES)]
     subprocess.run(command, env=invocation()["env"], check=True, timeout=600)
     return out
 
@@ -51,7 +50,7 @@ def test_every_family_matches_transformers(family, exported, checkpoint_of):
 
 @pytest.mark.slow
 def test_t5_small_matches_transformers(t5_small_checkpoint, tmp_path):
-    succeeds("export", "google-t5/t5-small", tmp_path / "out", prelude=BASE)
+    succeeds("export", "google-t5/t5-small", tmp_path / "out", prelude=BASE_INSTALL)
     assert_matches(Bundle(tmp_path / "out"), reference_for(t5_small_checkpoint, FAMILIES["t5"]))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from tests.support.command import edgemt, succeeds
+from tests.support.command import BASE_INSTALL, edgemt, succeeds
 from toolkit import Translator
 
 RELEASED = Path(__file__).with_name("c3fd391") / "training"
@@ -23,7 +23,7 @@ def _copy(tmp_path, monkeypatch):
 
 
 def test_it_exports_and_translates_as_it_did():
-    succeeds("export", "run", "bundle")
+    succeeds("export", "run", "bundle", prelude=BASE_INSTALL)
     with Translator("bundle") as translator:
         found = [each.sentences[0] for each in translator.details(RECORDED["sources"], raw=True)]
     assert [sentence.translation for sentence in found] == RECORDED["translations"]

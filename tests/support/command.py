@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 _ROOT = Path(__file__).parents[2]
+# A prelude that hides what only extras bring.
+BASE_INSTALL = "import sys; sys.modules.update(torch=None, safetensors=None, sacrebleu=None)"
 
 
 def invocation(*arguments, prelude=None, env=None):
