@@ -7,15 +7,20 @@ from toolkit.documents.files.single import Settings
 
 
 def updater(folder):
-    """`run(name, text)` writes in/NAME, and gives what was translated and the text of out/NAME."""
+    """`run(name, text)` writes in/NAME, and gives what was translated and the text of out/NAME.
 
-    def run(name, text=None, update=True, rule=SHOUT, choices=None):
+    With no `rule`, it only checks.
+    """
+
+    def run(name, text=None, update=True, rule=SHOUT, choices=None, **flags):
         source, out, translator = folder / "in" / name, folder / "out" / name, Ruled(rule)
         if text is not None:
             source.parent.mkdir(exist_ok=True)
             source.write_text(text, "utf-8")
         choices = choices or Choices()
-        settings = Settings(translator, {"target": "de"}, "de", None, "utf-8", choices, update)
+        settings = Settings(
+            rule and translator, {"target": "de"}, "de", None, "utf-8", choices, update, **flags
+        )
         translate_files(settings, None, source, out, [out])
         return translator.asked, out.read_text("utf-8") if out.is_file() else None
 

@@ -72,10 +72,11 @@ def explain(
     out: Annotated[Path, Option("--output", "-o", help="The page.")] = Path("explain.html"),
 ) -> None:
     """Write an HTML page of a translation's tokens, attention and candidates."""
+    from toolkit.documents.files.outputs import Output
     from toolkit.export.explain import explain
 
     name = shared.at_hand(model) or store.only_model(store.installed(), "with --model")
-    traced = explain(store.open_bundle(name), text, out, source, target, beam)
+    traced = explain(store.open_bundle(name), text, out, source, target, beam, Output().put)
     print(f"{traced.translation}\nWrote {out}.")
 
 

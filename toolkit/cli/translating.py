@@ -1,5 +1,7 @@
 """The command that translates."""
 
+import logging
+from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -10,7 +12,8 @@ from typer import Argument, Option
 import toolkit
 from toolkit.cli import console, shared
 from toolkit.documents.files.names import input_format, output_format, warn_of_syntax
-from toolkit.documents.files.records import recording
+from toolkit.documents.files.outputs import Output
+from toolkit.documents.files.records import source_digest
 from toolkit.documents.formats import FORMATS, PLAIN
 from toolkit.documents.plain.files import FileTranslator
 from toolkit.runtime.calls.options import DocumentOptions
@@ -25,6 +28,8 @@ from toolkit.runtime.translator import Translator
 
 Value = TypeVar("Value")
 _BY_LINE = "--raw, --json, --unwrap and --resume"
+
+_log = logging.getLogger(__name__)
 
 
 def translate(
@@ -66,6 +71,15 @@ def translate(
     columns: Annotated[str | None, Option(help="A table's, by header or letter: Title,C.")] = None,
     bilingual: Annotated[bool, Option("--bilingual", help="Write the source too.")] = False,
     update: Annotated[bool, Option("--update", help="Translate only what has changed.")] = False,
+    check: Annotated[
+        bool, Option("--check", help="List what is missing or stale, and fail if anything is.")
+    ] = False,
+    retranslate: Annotated[
+        bool, Option("--retranslate", help="Update, and redo all that is not corrected.")
+    ] = False,
+    accept: Annotated[
+        bool, Option("--accept", help="Update, and take the doubtful translations as current.")
+    ] = False,
 ) -> None:
     """Translate text, a document, a folder or standard input."""
     glossary, path, out = (
@@ -74,6 +88,7 @@ def translate(
         _once("--output", outputs),
     )
     outs = _outputs(targets, out)
+    update = update or check or retranslate or accept
     folder, by_line = path is not None and path.is_dir(), raw or as_json or unwrap or resume
     format = PLAIN if folder else input_format(path, format_)
     streams = format == PLAIN or (format.lines and by_line and not format_)
@@ -91,7 +106,12 @@ def translate(
             resume and (text is not None or not out),
             "--resume needs --output, and --input or standard input",
         ),
-        (update and not (path and out), "--update needs --input and --output"),
+        (
+            update and not (path and out),
+            "--update, --check, --retranslate and --accept need --input and --output",
+        ),
+        (check and (retranslate or accept), "--check does not go with --retranslate or --accept"),
+        (any(_are_one(glossary, each) for each in outs.values()), "--output is the --glossary"),
         (
             (update or len(outs) > 1) and any(_are_one(path, each) for each in outs.values()),
             "with --update or several languages, no --output may be the --input",
@@ -103,6 +123,31 @@ def translate(
     ):
         if wrong:
             raise typer.BadParameter(message)
+
+    def documents(job: _Job | None, into: Path | None, *languages: str | None) -> Counter[str]:
+        """With no job, they are only checked."""
+        from toolkit.documents.extraction import Choices
+        from toolkit.documents.files.folders import translate_files
+        from toolkit.documents.files.single import Settings
+
+        origin, language = (each and _code(each) for each in languages)
+        settings = Settings(
+            job.translator if job else None,
+            job.options if job else {},
+            language or "",
+            format_,
+            encoding,
+            Choices([*map(str.strip, columns.split(","))] if columns else (), bilingual),
+            update,
+            origin,
+            retranslate,
+            accept,
+        )
+        return translate_files(settings, text, path, into, [*filter(None, outs.values())])
+
+    if check:
+        tallies = (documents(None, into, source, target) for target, into in outs.items())
+        return _end_check(sum(tally["out of date"] for tally in tallies))
     backend = Backend.of(engine, device, static, provider)
     with Translator(
         shared.at_hand(model), threads=threads, batch_size=batch_size, **asdict(backend)
@@ -119,7 +164,16 @@ def translate(
             if streams:
                 job.stream(raw, as_json, unwrap, alternatives, resume, backend, prefix)
             else:
-                job.documents(columns, bilingual, update, [*filter(None, outs.values())])
+                documents(job, job.out, job.source, job.target)
+
+
+def _end_check(count: int) -> None:
+    if count:
+        raise InputError(
+            f"{count:,} translation{'s are' if count > 1 else ' is'} out of date. "
+            "Run the command with --update in place of --check."
+        )
+    _log.info("All translations are up to date.")
 
 
 @dataclass
@@ -143,25 +197,6 @@ class _Job:
     def target(self) -> str | None:
         return self.route[-1].direction.target
 
-    def documents(
-        self, columns: str | None, bilingual: bool, update: bool, outputs: list[Path]
-    ) -> None:
-        from toolkit.documents.extraction import Choices
-        from toolkit.documents.files.folders import translate_files
-        from toolkit.documents.files.single import Settings
-
-        settings = Settings(
-            self.translator,
-            self.options,
-            _code(self.target),
-            self.format,
-            self.encoding,
-            Choices([*map(str.strip, columns.split(","))] if columns else (), bilingual),
-            update,
-            self.source and _code(self.source),
-        )
-        translate_files(settings, self.text, self.path, self.out, outputs)
-
     def stream(
         self,
         raw: bool,
@@ -181,7 +216,6 @@ class _Job:
         output_format("the input", PLAIN, self.out)
         if self.path and not self.format:
             warn_of_syntax(self.path, self.source)
-        files = FileTranslator(details, as_json, unwrap, self.encoding)
         glossary = self.options.get("glossary")
         decisive = {  # what must not change before --resume, by its name in a message
             "--raw": raw,
@@ -193,12 +227,15 @@ class _Job:
             "the engine": backend,
         }
         shape = {"raw": raw, "json": as_json, "unwrap": unwrap, "encoding": self.encoding.lower()}
-        language = self.out and _code(self.target)
-        with recording(self.out, self.path, language=language, format=PLAIN.name, **shape):
-            if self.text is None:
-                files.file(self.path, self.out, decisive, resume)
-            else:
-                files.text(self.text, self.out)
+        output = Output(self.path, language=_code(self.target) if self.out else None)
+        if self.out and self.path and self.path.is_file():
+            made_as = {"language": output.language, "format": PLAIN.name, **shape}
+            output.made_from = source_digest(self.path, **made_as)
+        files = FileTranslator(details, as_json, unwrap, self.encoding, output)
+        if self.text is None:
+            files.file(self.path, self.out, decisive, resume)
+        else:
+            files.text(self.text, self.out)
 
 
 def _outputs(targets: list[str] | None, out: Path | None) -> dict[str | None, Path | None]:

@@ -32,6 +32,7 @@ class Entry:
     children: Sequence["Entry"] = ()
     lead: int = 0  # characters before `start`: its own comments, which come and go with it
     states: frozenset[str] = frozenset()  # in a group's opening: a language, an anchor, a prefix
+    filled: Sequence[bool] = ()  # for each of a message's texts; an empty one is not
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Entries:
     separator: str = ""  # between the members of a group, besides spaces and comments
     start: int = 0  # of the opening of the group that holds them all, if there is one
     states: frozenset[str] = frozenset()
+    hold_sources: bool = False  # beside their translations, which are what `filled` is about
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,8 @@ def test_resuming_after_a_bad_byte_translates_only_the_rest(run, tmp_path):
     seen = []
     output = run(LONG + b"cafe", resume=True, translate=lambda t: seen.append(t) or shout(t))
     assert (output, "".join(seen)) == (LONG.upper() + b"CAFE", "cafe")
-    assert set(contents(tmp_path)) == {"in", "out"}
+    assert set(contents(tmp_path)) == {"in", "out", "out.bak"}
+    assert (tmp_path / "out.bak").read_text() == "earlier work"
 
 
 def test_half_a_written_window_is_dropped(run, stopped, tmp_path):

@@ -80,3 +80,22 @@ def test_a_folder_gives_its_name():
     Path("My model (v2)").mkdir()
     assert store.name_for("My model (v2)/") == "My-model-v2"
     assert store.name_for("acme/tiny") == "acme/tiny"
+
+
+def test_removing_deletes_nobody_s_files(install, tmp_path):
+    model, photos = install("tiny"), store.path_for("photos")
+    photos.mkdir()
+    for folder in model, photos:
+        (folder / "notes.txt").write_text("Mine")
+    before = contents(tmp_path)
+    for name in "tiny", "photos":
+        with pytest.raises(OutputError, match=r"no part of a model: notes\.txt\."):
+            store.remove(name)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "fused_1.weights.bin"])
+def test_a_damaged_model_and_what_compiling_left_are_removed(install, name):
+    (install("tiny") / name).write_text("{")
+    store.remove("tiny")
+    assert store.installed() == {}

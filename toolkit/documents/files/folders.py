@@ -2,14 +2,16 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from toolkit.documents.files import records
 from toolkit.documents.files.names import input_format, is_taken, walk
+from toolkit.documents.files.records import WHOLE
 from toolkit.documents.files.single import Settings, translate_file
+from toolkit.documents.files.updating import GONE, listed
 from toolkit.documents.formats import EXTENSIONS, format_named
 from toolkit.runtime.errors import InputError, OutputError
 
@@ -22,8 +24,11 @@ def translate_files(
     path: Path | None,
     out: Path | None,
     outputs: Collection[Path],
-) -> None:
-    """None is standard input or output. The `outputs` of all the run's languages are no input."""
+) -> Counter[str]:
+    """None is standard input or output. The `outputs` of all the run's languages are no input.
+
+    Counts the parts by what became of them; a check counts those that are "out of date".
+    """
     tally: Counter[str] = Counter()
     try:
         if not (path and path.is_dir()):
@@ -33,9 +38,10 @@ def translate_files(
         else:
             _folder(settings, path, out, outputs, tally)
     finally:
-        if settings.update and tally:
+        if settings.update and settings.translator and tally:
             counts = (f"{tally[what]:,} {what}" for what in ("kept", "translated", "removed"))
             _log.info("Updated %s: %s.", out, ", ".join(counts))
+    return tally
 
 
 def _folder(
@@ -54,7 +60,8 @@ def _folder(
     results = {_output_of(file, path, each).resolve() for file in chosen for each in outputs}
     if clash := results & {*map(Path.resolve, chosen)}:
         raise OutputError(f"the results would replace {min(clash)}. Choose another --output.")
-    settings.translator.details([""], **settings.options)  # wrong languages are no file's fault
+    if settings.translator:  # wrong languages are no file's fault
+        settings.translator.details([""], **settings.options)
     failed, without_columns = 0, replace(settings, choices=replace(settings.choices, columns=()))
     for file in chosen:
         its = settings if "columns" in input_format(file, None).takes else without_columns
@@ -64,9 +71,14 @@ def _folder(
             failed += 1
             _log.error("%s", error)
     if settings.update and out.is_dir():
-        tally["removed"] += _remove_orphans(path, out)
+        for orphan in _orphans(path, out):
+            tally.update(_remove(orphan) if settings.translator else listed(orphan, {WHOLE: GONE}))
     left, ours = len(found) - len(known), len(known) - len(chosen)
     done = "are up to date in" if settings.update else "were translated into"
+    if not settings.translator:
+        done = "were checked in"
+    elif tally["doubtful"]:
+        done = "were updated in"
     summary = f"{len(chosen) - failed} of {len(chosen)} files {done} {out}."
     summary += f" {left} of other kinds were left out." * bool(left)
     summary += f" {ours} earlier translations were left out." * bool(ours)
@@ -90,23 +102,29 @@ def _output_of(file: Path, folder: Path, out: Path) -> Path:
     return result.with_name(result.name + format.outputs()[0].extensions[0] * bool(format.writes))
 
 
-def _remove_orphans(folder: Path, out: Path) -> int:
-    """Outputs that were made from a file of this folder which is gone."""
-    removed = 0
+def _orphans(folder: Path, out: Path) -> Iterator[Path]:
+    """Untouched outputs that were made from a file of this folder which is gone."""
     for file in list(walk(out)):
         origin = records.origin_of(file)
         try:
             if not (origin and origin.is_relative_to(folder.resolve()) and _is_gone(origin)):
                 continue
-            if records.is_edited(file):
-                _log.warning("%s has no source any more, but it was corrected, so it is kept", file)
+            if records.is_ours(file):
+                yield file
             else:
-                file.unlink()
-                records.forget(file)
-                removed += 1
+                _log.warning("%s has no source any more, but it was corrected, so it is kept", file)
         except OSError as error:
             _log.warning("%s may have no source any more, but it is kept: %s", file, error)
-    return removed
+
+
+def _remove(orphan: Path) -> Counter[str]:
+    try:
+        orphan.unlink()
+    except OSError as error:
+        _log.warning("%s has no source any more, but it is kept: %s", orphan, error)
+        return Counter()
+    records.forget(orphan)
+    return Counter(removed=1)
 
 
 def _is_gone(file: Path) -> bool:

@@ -2,40 +2,64 @@
 
 A record holds digests and no text. It lies in the user's cache until the output is first updated,
 and from then on beside it, so that it travels with the files.
+
+Two files cannot be replaced at once. So a record first announces the output that is about to be
+written, and a reader tells by the output's own digests whether that came true.
 """
 
 import hashlib
 import io
-import logging
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import count
+import re
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from toolkit.runtime.bundle.staging import staged_file
 from toolkit.runtime.errors import InputError, OutputError
 from toolkit.runtime.folders import cache_folder
 
-_log = logging.getLogger(__name__)
+WHOLE = ""  # the name of the one part of a file that has no messages
+_VERSION = 2
+_BETWEEN_ENTRIES = re.compile(rb'(?<=[0-9a-f"]"\],)(?=")')
 
 
 class Made(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     """The digests of one part: a message, or a whole file."""
 
-    source: str  # with the target language, and other settings that shape the output
+    source: str  # with the target language and other settings that shape it; empty if not known
     written: str  # empty where the part is a person's work
-    reported: str = ""  # a correction whose source has changed, until a person changes it again
+    reported: str = ""  # the part when it was reported as doubtful; an edit settles that
+    reported_for: str = ""  # the source at that time, which is all that such an edit vouches for
+    comments: str = ""  # those that edgemt wrote with it
 
 
-class Record(msgspec.Struct, kw_only=True):
+UNKNOWN = Made("", "")
+
+
+class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     version: int = 1
     origin: str = ""  # the source's path, from the output's folder
+    language: str | None = None  # the target's code, for a check that has no model to ask
     whole: Made
     entries: dict[str, Made] = {}
+    announced: list["Record"] = []  # by runs that may have been killed before they wrote
+
+    def whole_of(self, present: str) -> Made:
+        """For an output with this digest."""
+        fitting = (each.whole for each in self.announced if each.whole.written == present)
+        return [self.whole, *fitting][-1]
+
+    def entries_of(self, present: Mapping[str, str]) -> dict[str, Made]:
+        """For an output whose messages have these digests."""
+        announced = (item for each in self.announced for item in each.entries.items())
+        return self.entries | {n: made for n, made in announced if made.written == present.get(n)}
+
+    def has_entries(self) -> bool:
+        return any(each.entries for each in (self, *self.announced))
 
 
 def digest(*content: str | bytes | Path) -> str:
@@ -78,41 +102,53 @@ def load(out: Path) -> Record | None:
     return None
 
 
-def origin_of(out: Path) -> Path | None:
-    """The file that it was made from, if a sound record tells."""
+def load_if_sound(out: Path) -> Record | None:
     with suppress(InputError):
-        if (record := load(out)) and record.origin:
-            return (out.resolve().parent / record.origin).resolve()
+        return load(out)
     return None
 
 
-def is_edited(out: Path) -> bool:
-    """Since edgemt wrote it. With a damaged record, it may be."""
-    try:
-        record = load(out)
-    except InputError:
-        return bool(output_digest(out))
-    return record is not None and output_digest(out) not in ("", record.whole.written)
+def origin_of(out: Path) -> Path | None:
+    """The file that it was made from, if a sound record tells."""
+    record = load_if_sound(out)
+    return (out.resolve().parent / record.origin).resolve() if record and record.origin else None
 
 
-def save(out: Path, record: Record, source: Path | None, updating: bool = False) -> None:
-    beside, cached = _places(out)
+def path_from(out: Path, source: Path | None) -> str:
+    """For a record's `origin`."""
     if source:
         with suppress(ValueError):  # on Windows, no path leads to another drive
             origin = Path(os.path.relpath(source.resolve(), out.resolve().parent))
-            record.origin = os.fsencode(origin.as_posix()).decode(errors="replace")
+            return os.fsencode(origin.as_posix()).decode(errors="replace")
+    return ""
+
+
+def is_ours(out: Path) -> bool:
+    """Whether it holds nothing but what edgemt is known to have written."""
+    present, record = output_digest(out), load_if_sound(out)
+    return not present or (record is not None and record.whole_of(present).written == present)
+
+
+def announce(out: Path, coming: Record, updating: bool) -> None:
+    old = load_if_sound(out) or replace(coming, whole=UNKNOWN, entries={})
+    save(out, replace(old, announced=[*old.announced, coming]), updating)
+
+
+def save(out: Path, record: Record, updating: bool) -> None:
+    beside, cached = _places(out)
+    record = replace(record, version=_VERSION)
     with suppress(OSError, msgspec.DecodeError):
         if _read(beside) == record:
             return
     # A line for each entry, so that version control can merge it.
-    content = msgspec.json.encode(record).replace(b'],"', b'],\n"') + b"\n"
-    if updating or beside.exists():
-        with staged_file(beside) as staged:
+    content = _BETWEEN_ENTRIES.sub(b"\n", msgspec.json.encode(record)) + b"\n"
+    place = beside if updating or beside.exists() else cached
+    try:
+        with staged_file(place) as staged:
             staged.write_bytes(content)
-    else:
-        with suppress(OSError):  # the cache may be read-only
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            cached.write_bytes(content)
+    except (OutputError, OSError):
+        if place == beside:  # the cache may be read-only
+            raise
 
 
 def forget(out: Path) -> None:
@@ -121,35 +157,17 @@ def forget(out: Path) -> None:
             place.unlink()
 
 
-@contextmanager
-def recording(out: Path | None, source: Path | None, **settings: object) -> Iterator[None]:
-    """Around a job that writes its output in its own way."""
-    made_from = source_digest(source, **settings) if out and source and source.is_file() else ""
-    yield
-    if out and out.is_file():
-        save(out, Record(whole=Made(made_from, digest(out))), source)
-
-
-def back_up_if_edited(out: Path) -> None:
-    """Call it just before the file is replaced, since a person may edit it during a long job."""
-    if is_edited(out):
-        advice = "To keep corrections, give --update."
-        _log.warning("%s was edited, so it is saved as %s. %s", out, back_up(out), advice)
-
-
-def back_up(out: Path) -> Path:
-    """No earlier backup is replaced."""
-    out = out.resolve() if out.is_symlink() else out
-    names = (out.with_name(f"{out.name}.bak{number or ''}") for number in count())
-    backup = next(name for name in names if not name.exists() or digest(name) == digest(out))
-    try:
-        return Path(shutil.copy2(out, backup))
-    except OSError as error:
-        raise OutputError(f"cannot save {out} as {backup}: {error.strerror}") from error
-
-
 def _read(place: Path) -> Record:
-    return msgspec.json.decode(place.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=Record)
+    record = msgspec.json.decode(place.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=Record)
+    if record.version > 1:
+        return record
+
+    def doubted(made: Made) -> Made:
+        """Version 1 took what it found with no record to be of that day's source."""
+        return made if made.written else replace(made, source="")
+
+    entries = {name: doubted(made) for name, made in record.entries.items()}
+    return replace(record, whole=doubted(record.whole), entries=entries)
 
 
 def _places(out: Path) -> tuple[Path, Path]:

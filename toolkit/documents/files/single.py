@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -9,18 +10,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from toolkit.documents.document import TextFile, read_entries, translate_as
+from toolkit.documents.document import TextFile, translate_as
 from toolkit.documents.extraction import Choices
 from toolkit.documents.files import records
 from toolkit.documents.files.merging import Merge
 from toolkit.documents.files.names import input_format, output_format
-from toolkit.documents.files.records import Made, Record, digest
-from toolkit.documents.files.updating import Messages, Plan
+from toolkit.documents.files.outputs import Output, back_up
+from toolkit.documents.files.parts import Messages, Part
+from toolkit.documents.files.records import UNKNOWN, WHOLE, Record, digest
+from toolkit.documents.files.updating import MISSING, Plan, listed, some
 from toolkit.documents.segments import Segment
 from toolkit.documents.translating import SegmentTranslator
 from toolkit.runtime.bundle.staging import staged_file
 from toolkit.runtime.calls.options import DocumentOptions
 from toolkit.runtime.errors import InputError, LanguageError, OutputError
+from toolkit.runtime.languages import naming
 from toolkit.runtime.progress import progress_bar
 from toolkit.runtime.translator import Translator
 
@@ -29,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Settings:
-    translator: Translator
+    translator: Translator | None  # with none, an update is only checked
     options: DocumentOptions
     language: str  # the target's code; under another, every source counts as changed
     format: str | None
@@ -37,12 +41,16 @@ class Settings:
     choices: Choices
     update: bool
     source_language: str | None = None  # its code
+    retranslate: bool = False
+    accept: bool = False
 
 
 def translate_file(
     settings: Settings, text: str | None, path: Path | None, out: Path | None
 ) -> Counter[str]:
-    """None is standard input or output. Counts the parts kept, translated and removed."""
+    """None is standard input or output. Counts the parts by what became of them."""
+    if out and not settings.translator:
+        return _check(settings, path, out)
     source = _Source(settings, text, path, out)
     if out is None:
         sys.stdout.buffer.write(source.translated())
@@ -51,33 +59,30 @@ def translate_file(
         with staged_file(out) as pipe:
             pipe.write_bytes(source.translated())
         return Counter()
-    present = records.output_digest(out) if settings.update else ""
-    record = records.load(out) if present else None
-    if present and not record:
-        _log.warning(
-            "%s has no record of an earlier run, so all that it holds is kept, even if outdated. "
-            "Delete what should be translated again.",
-            out,
-        )
-    messages = source.messages()
-    if messages and (messages.keys or (record and record.entries)):
-        plan, record = _by_entry(source, messages, out, record, present)
-    else:
-        made = {"": record.whole} if record else {}
-        plan = Plan({"": source.digest}, {"": present} if present else {}, made)
-        if plan.translate:
-            with _replacing(out, settings.update, present) as staged:
-                staged.write_bytes(source.translated())
-        record = Record(whole=plan.done({"": digest(out)})[""])
-    records.save(out, record, path, settings.update)
-    return plan.report(out)
+    job = _job(source, out)
+    job.run()
+    return job.plan.report(out)
+
+
+def _check(settings: Settings, path: Path | None, out: Path) -> Counter[str]:
+    if not out.is_file():
+        _Source(settings, None, path, out)  # a wrong input is the first thing to mend
+        return listed(out, {WHOLE: MISSING})
+    # A model may know the language under another code than the user's, and the record has that.
+    record, asked = records.load_if_sound(out), settings.language
+    if record and record.language is not None:
+        if not asked or naming.matching(asked, [record.language], written=True):
+            settings = replace(settings, language=record.language)
+    elif record and not asked:
+        raise InputError(f"the record of {out} does not state its language. Give `target`.")
+    return listed(out, _job(_Source(settings, None, path, out), out).plan.findings)
 
 
 class _Source:
     def __init__(
         self, settings: Settings, text: str | None, path: Path | None, out: Path | None
     ) -> None:
-        self.settings, self.format = settings, input_format(path, settings.format)
+        self.settings, self.path, self.format = settings, path, input_format(path, settings.format)
         self._name = str(path or ("standard input" if text is None else "TEXT"))
         written = output_format(self._name, self.format, out)
         if out is None and (sys.stdout is None or (written.binary and sys.stdout.isatty())):
@@ -99,13 +104,17 @@ class _Source:
             bilingual=self._choices.bilingual,
         )
 
+    def is_in(self, file: Path) -> bool:
+        return records.output_digest(file) == digest(self._data)
+
     def messages(self) -> Messages | None:
         if not self.format.keyed or len(self._data) > self.format.max_bytes:
             return None
         with _naming(self._name):
-            return Messages(read_entries(self.format, TextFile(self._data, self._encoding).text))
+            return Messages(self.format, TextFile(self._data, self._encoding).text)
 
     def translated(self, wanted: Callable[[Segment], bool] | None = None) -> bytes:
+        assert self.settings.translator
         with _naming(self._name), progress_bar(self._name, "character") as progress:
             done = SegmentTranslator(
                 self.settings.translator, self.settings.options, self._choices, progress
@@ -116,67 +125,128 @@ class _Source:
         return result.data
 
 
-@contextmanager
-def _replacing(out: Path, update: bool, present: str) -> Iterator[Path]:
-    """`present` is the output's digest when the update began."""
-    with staged_file(out) as staged:  # first, to learn early that it cannot be written
-        yield staged
-        if not update:
-            records.back_up_if_edited(out)
-        elif records.output_digest(out) != present:
-            raise OutputError(f"{out} was edited during the update, so it is kept. Update again.")
+def _job(source: _Source, out: Path) -> "_Whole | _ByEntry":
+    settings = source.settings
+    found = records.output_digest(out) if settings.update else None
+    output = Output(source.path, source.digest, settings.language, found=found)
+    # With no output to weigh, a damaged record is of no account.
+    load = records.load if found else records.load_if_sound
+    record = (settings.update and load(out)) or Record(whole=UNKNOWN)
+    wanted = source.messages()
+    if wanted and (wanted.keys or (found and record.has_entries())):
+        return _ByEntry(source, out, output, record, wanted)
+    return _Whole(source, out, output, record)
 
 
-def _by_entry(
-    source: _Source, wanted: Messages, out: Path, record: Record | None, present: str
-) -> tuple[Plan, Record]:
-    def opened() -> tuple[TextFile, Messages]:
-        with _naming(str(out)):
-            file = TextFile(out.read_bytes(), "utf-8")
-            return file, Messages(read_entries(source.format, file.text))
+class _Whole:
+    """A file that is one part."""
 
-    sources, unedited = wanted.digests(source.settings.language), True
-    if not present or not out.read_bytes().strip():
-        plan = Plan(sources, {}, {})
-        with _replacing(out, source.settings.update, present) as staged:
-            staged.write_bytes(source.translated())
-    else:
-        file, old = opened()
-        plan = Plan(sources, old.digests(), record.entries if record else {})
-        unedited = record is not None and record.whole.written == present
-        if plan.translate or plan.remove:
-            with _replacing(out, True, present) as staged:
-                text, merged = _merged(source, wanted, out, file.text, old, plan)
-                staged.write_bytes(file.saved(text))
-                _save_lost(out, sorted(filter(plan.is_corrected, {*old.keys} - {*merged.keys})))
-    whole = Made(source.digest, digest(out) if unedited else "")
-    return plan, Record(whole=whole, entries=plan.done(opened()[1].digests()))
+    def __init__(self, source: _Source, out: Path, output: Output, record: Record) -> None:
+        self._source, self._out, self._output = source, out, output
+        settings, self._present, made = source.settings, {}, {}
+        if settings.update and out.is_file():
+            now = Part(output.found) if output.found else Part(digest(b""), texts=0, blanks=1)
+            self._present, made = {WHOLE: now}, {WHOLE: record.whole_of(now.digest)}
+        sources = {WHOLE: Part(source.digest)}
+        self.plan = Plan(sources, self._present, made, settings.retranslate, settings.accept)
+
+    def run(self) -> None:
+        if self.plan.translate:
+            # Staged first, to learn early that it cannot be written.
+            with staged_file(self._out, self._output.put) as staged:
+                staged.write_bytes(self._source.translated())
+            return
+        fresh = {WHOLE: Part(digest(self._source.translated()))} if self.plan.to_compare else {}
+        record = self._output.record(self._out, "")
+        record.whole = self.plan.done(self._present, fresh)[WHOLE]
+        records.save(self._out, record, updating=True)
 
 
-def _merged(
-    source: _Source, wanted: Messages, out: Path, text: str, old: Messages, plan: Plan
-) -> tuple[str, Messages]:
-    def is_wanted(segment: Segment) -> bool:
-        return not wanted.keys or wanted.name_of(segment) in plan.translate
+class _ByEntry:
+    """A locale file."""
 
-    new = TextFile(source.translated(is_wanted), "utf-8").text
-    taken, removed = {wanted.keys[n] for n in plan.translate}, {old.keys[n] for n in plan.remove}
-    with _naming(f"{out} cannot be updated"):
-        if wanted.keys or old.keys.keys() - plan.remove:
-            merge = Merge(text, new, taken, removed, old.entries.separator)
-            new = merge.text(old.entries, read_entries(source.format, new))
-        # This also finds a new alias that needs an anchor which is gone.
-        return new, Messages(read_entries(source.format, new))
+    def __init__(
+        self, source: _Source, out: Path, output: Output, record: Record, wanted: Messages
+    ) -> None:
+        self._source, self._out, self._output, self._wanted = source, out, output, wanted
+        self._old: tuple[TextFile, Messages] | None = None
+        if output.found and (data := out.read_bytes()).strip():
+            with _naming(str(out)):
+                file = TextFile(data, "utf-8")
+                self._old = file, Messages(source.format, file.text)
+            output.is_ours = record.whole_of(output.found).written == output.found
+        settings, present = source.settings, self._old[1].parts() if self._old else {}
+        made = record.entries_of({name: part.digest for name, part in present.items()})
+        sources = wanted.as_sources(settings.language)
+        self.plan = Plan(sources, present, made, settings.retranslate, settings.accept)
+
+    def run(self) -> None:
+        plan, out, output = self.plan, self._out, self._output
+        if self._old and not (plan.translate or plan.remove):
+            output.entries = plan.done({}, self._fresh().parts() if plan.to_compare else {})
+            records.save(out, output.record(out, output.found or ""), updating=True)
+            return
+        with staged_file(out, output.put) as staged:
+            if self._old:
+                (file, old), fresh = self._old, self._fresh()
+                merged = self._merged(old, fresh)
+                staged.write_bytes(file.saved(merged.text))
+                self._save_lost(old, merged)
+            else:
+                staged.write_bytes(data := self._source.translated())
+                merged = fresh = self._read(data)
+            output.entries = plan.done(merged.parts(), fresh.parts())
+            if not self._old and self._wanted.entries.hold_sources and self._source.is_in(out):
+                # Filled in place: the translations that it had are no more ours than before.
+                had = [name for name, part in self._wanted.parts().items() if part.texts]
+                output.entries |= dict.fromkeys(had, UNKNOWN)
+                output.is_ours &= not had
+
+    def _fresh(self) -> Messages:
+        """The source, with only those messages translated that are needed."""
+        names, wanted = self.plan.translate | self.plan.to_compare, self._wanted
+        data = self._source.translated(lambda s: not wanted.keys or wanted.name_of(s) in names)
+        return self._read(data)
+
+    def _read(self, data: bytes) -> Messages:
+        with _naming(f"{self._out} cannot be written"):
+            return Messages(self._source.format, TextFile(data, "utf-8").text)
+
+    def _merged(self, old: Messages, fresh: Messages) -> Messages:
+        plan, wanted = self.plan, self._wanted
+        if not (wanted.keys or old.keys.keys() - plan.remove):
+            return fresh
+        taken = {wanted.keys[name] for name in plan.translate}
+        removed = {old.keys[name] for name in plan.remove}
+        merge = Merge(old.text, fresh.text, taken, removed, old.entries.separator)
+        with _naming(f"{self._out} cannot be updated"):
+            # Reading it also finds a new alias that needs an anchor which is gone.
+            return Messages(self._source.format, merge.text(old.entries, fresh.entries))
+
+    def _save_lost(self, old: Messages, merged: Messages) -> None:
+        """Back the file up if anything that a person wrote is about to go."""
+        if self._output.is_ours:
+            return
+        plan, out = self.plan, self._out
+        comments = Counter(old.comments()) - Counter(merged.comments())
+        for name, part in plan.present.items():
+            if (name in plan.translate or name not in merged.keys) and (
+                part.comments == plan.made.get(name, UNKNOWN).comments
+            ):
+                comments.subtract(old.comments(name))
+        if lost := sorted(filter(plan.is_corrected, {*old.keys} - {*merged.keys})):
+            what = f"corrected messages have no place in the source any more: {some(lost)}"
+        elif +comments:
+            what = "some comments went with the messages that were replaced or removed"
+        elif not old.keys and _words(old.text) - _words(merged.text):
+            what = "its contents were no messages, and are replaced"
+        else:
+            return
+        _log.warning("%s: %s. They are in %s.", out, what, back_up(out))
 
 
-def _save_lost(out: Path, lost: list[str]) -> None:
-    if lost:
-        _log.warning(
-            "%s: corrected messages have no place in the source any more: %s. They are in %s.",
-            out,
-            ", ".join(lost[:5]) + "…" * bool(lost[5:]),
-            records.back_up(out),
-        )
+def _words(text: str) -> set[str]:
+    return {*re.findall(r"\w+", text)}
 
 
 @contextmanager

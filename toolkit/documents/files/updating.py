@@ -1,88 +1,140 @@
-"""Decide what `--update` translates, keeps and removes."""
+"""Decide what `--update` translates, keeps and removes, and say so."""
 
 import logging
-from bisect import bisect_right
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from toolkit.documents.extraction import Entries
-from toolkit.documents.files.merging import Key, leaves
-from toolkit.documents.files.records import Made, digest
-from toolkit.documents.segments import Place, Segment
+from toolkit.documents.files.parts import Part
+from toolkit.documents.files.records import UNKNOWN, WHOLE, Made
 
 _log = logging.getLogger(__name__)
+
+# Why a part is out of date. An update mends the first three, and only a person the others.
+MISSING = "missing"
+STALE = "stale: the source has changed"
+GONE = "stale: the source is gone"
+OUTDATED = "stale: the source has changed, but the translation was corrected"
+UNDATED = "of unknown age: no record tells which source it translates"
+HOLED = "partly empty"
 
 
 @dataclass
 class Plan:
-    """For the parts of one output, by name. All three mappings hold digests."""
+    """For the parts of one output, by name."""
 
-    sources: Mapping[str, str]
-    present: Mapping[str, str]
+    sources: Mapping[str, Part]
+    present: Mapping[str, Part]
     made: Mapping[str, Made]
+    retranslate: bool = False
+    accept: bool = False
+    findings: dict[str, str] = field(default_factory=dict)
     translate: set[str] = field(default_factory=set)
     remove: set[str] = field(default_factory=set)
-    outdated: list[str] = field(default_factory=list)  # corrections whose source has changed
     _kept: dict[str, Made] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, source in self.sources.items():
-            now, made = self.present.get(name), self.made.get(name, Made(source, ""))
-            if now is None or (made.source != source and now == made.written):
-                self.translate.add(name)
-            elif made.source == source or made.reported not in ("", now):
-                self._kept[name] = Made(source, made.written)
-            else:
-                self._kept[name] = Made(made.source, made.written, now)
-                self.outdated.append(name)
+            self._weigh(name, source, self.present.get(name), self.made.get(name, UNKNOWN))
         # A part that no source ever had is a person's own.
         self.remove = (self.made.keys() - self.sources.keys()) & self.present.keys()
+        self.findings |= dict.fromkeys(sorted(self.remove), GONE)
+
+    def _weigh(self, name: str, source: Part, now: Part | None, made: Made) -> None:
+        if now is not None and now.digest == made.written:
+            if made.source != source.digest:
+                self._translate(name, STALE)
+            elif self.retranslate and source.texts:
+                self.translate.add(name)
+            else:
+                self._kept[name] = replace(made, reported="", reported_for="")
+            return
+        if now is None or (source.texts and now.blanks and not now.texts):
+            return self._translate(name, MISSING)
+        if made.reported not in ("", now.digest):  # a person has seen to it
+            made = replace(made, source=made.reported_for or source.digest)
+        if made.source == source.digest or self.accept or not (source.texts or now.texts):
+            self._kept[name] = Made(source.digest, made.written, comments=made.comments)
+        else:
+            self._kept[name] = replace(made, reported=now.digest, reported_for=source.digest)
+            self.findings[name] = OUTDATED if made.source else UNDATED
+        if now.blanks > source.blanks and now.texts:
+            self.findings.setdefault(name, HOLED)
+
+    def _translate(self, name: str, finding: str) -> None:
+        self.translate.add(name)
+        self.findings[name] = finding
+
+    @property
+    def to_compare(self) -> set[str]:
+        """Those that may be edgemt's own work, which a new translation would show."""
+        return {*self._found(UNDATED), *self._found(OUTDATED)} if self.retranslate else set()
 
     def is_corrected(self, name: str) -> bool:
-        return name not in self.made or self.made[name].written != self.present[name]
+        now = self.present[name]
+        return now.digest != self.made.get(name, UNKNOWN).written and bool(now.texts)
 
-    def done(self, written: Mapping[str, str]) -> dict[str, Made]:
+    def done(self, written: Mapping[str, Part], fresh: Mapping[str, Part]) -> dict[str, Made]:
+        """`written` is the new output, and `fresh` the translation that went into it."""
+        ours = {name: written[name] for name in self.translate & written.keys()}
+        for name in self.to_compare & fresh.keys():
+            if fresh[name].digest == self.present[name].digest:
+                ours[name] = fresh[name]
+                del self.findings[name]
         return {
-            name: self._kept.get(name) or Made(source, written.get(name, ""))
+            name: Made(source.digest, ours[name].digest, "", "", fresh.get(name, source).comments)
+            if name in ours
+            else self._kept.get(name, UNKNOWN)
             for name, source in self.sources.items()
         }
 
     def report(self, out: Path) -> Counter[str]:
-        for name in self.outdated:
+        """Of an update that is done."""
+        outdated, undated, holed = map(self._found, (OUTDATED, UNDATED, HOLED))
+        for name in outdated:
             _log.warning(
                 "%s: the source has changed, but the translation was corrected, so it is kept. "
-                "Edit it, or delete it to have it translated again.",
-                f"{out}: {name}" if name else out,
+                "Edit it, delete it to have it translated again, or give --accept if it is right.",
+                _place(out, name),
+            )
+        if undated:
+            _log.warning(
+                "%s: there is no record of which source this translates, so it is kept, and may be "
+                "outdated. --retranslate recognizes edgemt's own current work. Edit or delete what "
+                "is wrong, and give --accept for the rest.",
+                _place(out, some(undated)),
+            )
+        for name in holed:
+            _log.warning(
+                "%s: the translation is partly empty. Fill it, or delete it to have it translated.",
+                _place(out, name),
             )
         return Counter(
-            kept=len(self._kept), translated=len(self.translate), removed=len(self.remove)
+            kept=len(self._kept),
+            translated=len(self.translate),
+            removed=len(self.remove),
+            doubtful=len(outdated + undated + holed),
         )
 
-
-class Messages:
-    """A locale file's entries, by name."""
-
-    def __init__(self, entries: Entries) -> None:
-        self.entries = entries
-        found = [*leaves(entries.members)]
-        self._starts = [entry.start for _, entry in found]
-        self._names = [_name(key) for key, _ in found]
-        self.keys = {_name(key): key for key, _ in found}
-        self._values = {_name(key): entry.value for key, entry in found}
-
-    def digests(self, *salt: str) -> dict[str, str]:
-        return {name: digest(*salt, value) for name, value in self._values.items()}
-
-    def name_of(self, segment: Segment) -> str:
-        offset = segment.place.offset if isinstance(segment.place, Place) else 0
-        return self._names[max(bisect_right(self._starts, offset) - 1, 0)]
+    def _found(self, finding: str) -> list[str]:
+        return [name for name, its in self.findings.items() if its == finding]
 
 
-def _name(key: Key) -> str:
-    """As people write it, unless that could be another key's."""
-    plain = all(part and "/" not in part and not part.startswith("[") for part in key)
-    return "/".join(key) if plain else msgspec.json.encode(key).decode()
+def listed(out: Path, findings: Mapping[str, str]) -> Counter[str]:
+    """A check's result, a line for each part."""
+    for name, finding in findings.items():
+        print(f"{_place(out, name)}: {finding}")
+    return Counter({"out of date": len(findings)})
+
+
+def some(names: Iterable[str]) -> str:
+    first, rest = (names := [*names])[:5], names[5:]
+    return ", ".join(first) + f" and {len(rest):,} more" * bool(rest)
+
+
+def _place(out: Path, name: str) -> str:
+    """A gettext key may hold line ends."""
+    return str(out) if name == WHOLE else f"{out}: " + name.replace("\n", r"\n")

@@ -8,16 +8,16 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
-from toolkit.documents.files.records import back_up_if_edited
+from toolkit.documents.files.outputs import Output
 from toolkit.documents.plain.read_ahead import Line, map_windows
-from toolkit.runtime.bundle.staging import staged_file, writing_to
+from toolkit.runtime.bundle.staging import Put, staged_file, writing_to
 from toolkit.runtime.errors import InputError, LineError, OutputError
 from toolkit.runtime.lines import MARK_WRONG_BYTES, check_line, whole_lines
 from toolkit.runtime.progress import progress
@@ -43,13 +43,14 @@ class FileTranslator:
     as_json: bool = False
     unwrap: bool = False
     encoding: str = "utf-8"
+    output: Output = field(default_factory=Output)
 
     def text(self, text: str, out: Path | None) -> None:
         ended = text if text.endswith(("\n", "\r")) else f"{text}\n"
         lines = list(io.StringIO(ended, newline=""))
         for number, line in enumerate(lines, 1):
             check_line(number, line, "TEXT")
-        with _writing(out) as write:
+        with _writing(out, self.output.put) as write:
             _deliver(self._window(list(self._numbered(lines))), write)
 
     def file(
@@ -71,13 +72,13 @@ class FileTranslator:
         if out is None or (out.exists() and not out.is_file()):
             if resume:
                 raise InputError("--resume needs --output to name a file.")
-            with _writing(out) as write:
+            with _writing(out, self.output.put) as write:
                 return self._pump(lines, path, write, quiet=not out and sys.stdout.isatty())
 
         from toolkit.documents.plain.resume import PartialOutput
 
-        flags = {"--json": self.as_json, "--unwrap": self.unwrap}
-        with writing_to(out), PartialOutput(out, {**settings, **flags}) as partial:
+        settings = {**settings, "--json": self.as_json, "--unwrap": self.unwrap}
+        with writing_to(out), PartialOutput(out, settings, self.output.put) as partial:
             if _is_input(partial.path, path):
                 raise OutputError(f"{out} is written by way of {partial.path}. Rename the input.")
             if partial.has_work():
@@ -90,7 +91,6 @@ class FileTranslator:
             elif resume and _is_input(out, path):  # it may hold the translation already
                 raise InputError(f"there is nothing to resume: {partial.path} is not there.")
             self._pump(lines, path, partial.write)
-            back_up_if_edited(out)
 
     def _numbered(self, lines: Iterable[str]) -> Iterator[Line]:
         if not self.unwrap:
@@ -134,7 +134,7 @@ class FileTranslator:
         return _Done(window, b"".join(output), warnings)
 
     def _prompt(self) -> None:
-        with _writing(None) as write:
+        with _writing(None, self.output.put) as write:
             on_screen = sys.stdout.isatty()
             if on_screen:
                 with suppress(ImportError):  # Windows' console edits lines by itself
@@ -158,7 +158,7 @@ class FileTranslator:
 
 def _json_line(number: int, source: str, translation: str, sentences: list[Sentence]) -> bytes:
     fields = "source", "translation", "score", "warnings", "alternatives"
-    shown = [{field: getattr(sentence, field) for field in fields} for sentence in sentences]
+    shown = [{name: getattr(sentence, name) for name in fields} for sentence in sentences]
     line = {"line": number, "source": source, "translation": translation, "sentences": shown}
     return msgspec.json.encode(line) + b"\n"
 
@@ -193,12 +193,11 @@ def _is_input(file: Path, path: Path | None) -> bool:
 
 
 @contextmanager
-def _writing(out: Path | None) -> Iterator[_Write]:
+def _writing(out: Path | None, put: Put) -> Iterator[_Write]:
     """Write bytes, so that Windows leaves line endings alone."""
     if out is not None:
-        with staged_file(out) as staged, staged.open("wb") as file:
+        with staged_file(out, put) as staged, staged.open("wb") as file:
             yield lambda _, data: _send(file, data)
-            back_up_if_edited(out)
         return
     if sys.stdout is None:
         raise OutputError("standard output is closed. Give --output.")

@@ -17,8 +17,9 @@ from typing import BinaryIO, Self
 
 import msgspec
 
+from toolkit.documents.plain.fingerprint import fingerprint
 from toolkit.documents.plain.read_ahead import Line
-from toolkit.runtime.bundle.staging import move, scratch_folder, try_lock
+from toolkit.runtime.bundle.staging import Put, move, scratch_folder, try_lock
 from toolkit.runtime.errors import InputError, OutputError
 
 _log = logging.getLogger(__name__)
@@ -32,20 +33,17 @@ class _Record(msgspec.Struct):
     written: str = ""
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()
-
-
 class PartialOutput:
     """Replaces `destination` on leaving without an error."""
 
-    def __init__(self, destination: Path, settings: Mapping[str, object]) -> None:
+    def __init__(self, destination: Path, settings: Mapping[str, object], put: Put) -> None:
+        self._put = put
         self._destination = destination.resolve() if destination.is_symlink() else destination
         name = self._destination.name
         self.path = self._destination.with_name(f"{name}.partial")
         self._record_path = self._destination.with_name(f".{name}.resume")
         self._draft_path = self._destination.with_name(f".{name}.resume~")
-        self._record = _Record({name: _digest(value) for name, value in settings.items()})
+        self._record = _Record({name: fingerprint(value) for name, value in settings.items()})
         self._read, self._written = hashlib.sha256(), hashlib.sha256()
         self._file: BinaryIO | None = None
         self._kept = False  # whether the record on disk is this job's
@@ -94,7 +92,7 @@ class PartialOutput:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if error is None:
             self._ours().close()
-            move(self.path, self._destination)
+            self._put(self.path, self._destination)
             self._record_path.unlink()
             return
         ours = self._file is not None and self._kept and self._is_at_path(self._file)

@@ -7,7 +7,7 @@ import msgspec
 
 from toolkit.export.explain.trace import Trace, trace
 from toolkit.runtime.bundle import Bundle
-from toolkit.runtime.bundle.staging import staged_file
+from toolkit.runtime.bundle.staging import Put, move, staged_file
 
 
 def explain(
@@ -17,8 +17,9 @@ def explain(
     source: str | None = None,
     target: str | None = None,
     beam: int | None = None,
+    put: Put = move,
 ) -> Trace:
-    with staged_file(out) as staged:
+    with staged_file(out, put) as staged:
         traced = trace(bundle, text, source, target, beam)
         staged.write_text(render(traced), encoding="utf-8")
     return traced

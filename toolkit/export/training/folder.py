@@ -122,7 +122,5 @@ def load_state(
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    with staged_file(path) as staged, staged.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())  # hours of work should outlast a power cut
+    with staged_file(path) as staged:
+        staged.write_bytes(content)

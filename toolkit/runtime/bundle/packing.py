@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from toolkit.runtime.bundle import MANIFEST, Bundle, megabytes
 from toolkit.runtime.bundle.manifest import FUSED, PORTABLE, STOCK, Checksum, Manifest
-from toolkit.runtime.bundle.staging import refuse_existing, staged_file
+from toolkit.runtime.bundle.staging import move_new, refuse_existing, staged_file
 from toolkit.runtime.errors import BundleError
 from toolkit.runtime.folders import cache_folder
 
@@ -35,7 +35,7 @@ def pack(bundle: Bundle, out: Path, target: str, flags: str) -> str:
     files = {NOTICE: Checksum(len(notice), hashlib.sha256(notice).hexdigest())}
     files |= {name: old.files[name] for name in sorted(names)}
     manifest = replace(old, targets=kept, files=dict(sorted(files.items())))
-    with staged_file(out) as staged:
+    with staged_file(out, move_new) as staged:
         write_archive(staged, [(MANIFEST, manifest.to_json()), *sorted(members.items())])
     return (
         f"Wrote {out}, {megabytes(out.stat().st_size)}. Translate with: {flags}\n"

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,8 @@ from toolkit.runtime.errors import OutputError
 _SCRATCH = re.compile(r"\..*\.[0-9a-f]{8}\.partial", re.DOTALL)
 _IN_USE = (5, 32)  # Windows' errors for a file that is open or mapped, and for its folder
 _RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5, 1)
+
+Put = Callable[[Path, Path], None]  # moves a finished file to its destination
 
 
 def move(source: Path, destination: Path) -> None:
@@ -37,6 +39,12 @@ def _is_in_use(error: OSError) -> bool:
 def refuse_existing(destination: Path) -> None:
     if os.path.lexists(destination):
         raise OutputError(f"{destination} already exists. Remove it, or choose another path.")
+
+
+def move_new(source: Path, destination: Path) -> None:
+    """The path may have been taken since the job began."""
+    refuse_existing(destination)
+    move(source, destination)
 
 
 @contextmanager
@@ -109,13 +117,12 @@ def staged_folder(destination: Path) -> Iterator[Path]:
     refuse_existing(destination)
     with scratch_folder(destination) as scratch:
         yield scratch
-        refuse_existing(destination)
-        move(scratch, destination)
+        move_new(scratch, destination)
 
 
 @contextmanager
-def staged_file(destination: Path) -> Iterator[Path]:
-    """Write the file that this yields; it replaces `destination`."""
+def staged_file(destination: Path, put: Put = move) -> Iterator[Path]:
+    """Write the file that this yields; `put` then makes it `destination`."""
     if destination.is_dir():
         raise OutputError(f"cannot write {destination}: it is a folder")
     if destination.exists() and not destination.is_file():
@@ -126,6 +133,8 @@ def staged_file(destination: Path) -> Iterator[Path]:
     with scratch_folder(destination) as scratch:
         staged = scratch / destination.name
         yield staged
+        with staged.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could leave neither the old file nor the new
         if destination.exists():
             shutil.copymode(destination, staged)
-        move(staged, destination)
+        put(staged, destination)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from toolkit.runtime.bundle import Bundle, megabytes
+from toolkit.runtime.bundle import MANIFEST, Bundle, megabytes
 from toolkit.runtime.bundle.staging import scratch_folder
 from toolkit.runtime.errors import BundleError, InputError, OutputError
 from toolkit.runtime.folders import store_folder
@@ -13,6 +13,7 @@ from toolkit.runtime.languages.directions import describe
 
 # A name is a word or a hub id. "--" stands for the slash on disk; hub ids cannot hold it.
 _NAME = re.compile(r"(?!.*-[-/])\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")
+_LEFTOVERS = "*.onnx", "*.bin", ".*.partial"
 
 _log = logging.getLogger(__name__)
 
@@ -123,5 +124,21 @@ def remove(name: str) -> None:
     path = find(name)
     if path is None:
         raise BundleError(f"no model named {name} is installed. See: edgemt models")
+    if not path.is_symlink() and (others := _other_files(path)):
+        raise OutputError(
+            f"{path} holds files that are no part of a model: {', '.join(others[:5])}"
+            f"{'…' * bool(others[5:])}. Move them first, or delete the folder yourself."
+        )
     with scratch_folder(path) as scratch:
         path.rename(scratch / "removed")  # gone at once, even if deleting is interrupted
+
+
+def _other_files(folder: Path) -> list[str]:
+    """Those that a person may have put there. Any folder can be named as the store."""
+    # A killed `compile` leaves its scratch, and graphs or weights that the manifest does not name.
+    leftovers = {p.name for ending in _LEFTOVERS for p in folder.glob(ending)}
+    names = {path.name for path in folder.iterdir()} - {MANIFEST, ".DS_Store"}
+    try:
+        return sorted(names - leftovers - Bundle(folder).manifest.files.keys())
+    except BundleError:  # a damaged model is still known by its graphs
+        return [] if any(folder.glob("*encoder.onnx")) else sorted(names)

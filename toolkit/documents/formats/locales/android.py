@@ -49,7 +49,9 @@ def extract(text: str, context: Context) -> Extraction[str]:
 def entries(text: str) -> Entries:
     root = _resources(text)
     members = (
-        Entry(_key(element), element.start, end, _value(element), lead=lead)
+        Entry(
+            _key(element), element.start, end, _value(element), lead=lead, filled=_filled(element)
+        )
         for element, lead, end in root.with_comments()
         if element.get("name")
     )
@@ -98,6 +100,11 @@ def _value(resource: Element) -> str:
     texts = [_unescaped(Content(item, lambda _: None).words) for item in items]
     marks = [sorted(child.attributes.items()) for item in items for child in item.children]
     return ascii((_is_wanted(resource), [item.get("quantity") for item in items], texts, marks))
+
+
+def _filled(resource: Element) -> list[bool]:
+    items = resource.named("item") or [resource]
+    return [bool(item.children or _unescaped(Content(item, _role).text)) for item in items]
 
 
 def _unescaped(text: str) -> str:

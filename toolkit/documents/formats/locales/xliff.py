@@ -101,7 +101,7 @@ def extract(text: str, context: Context) -> Extraction[str]:
 
 def entries(text: str) -> Entries:
     root = _root(text)
-    return Entries(_members(root), start=root.start, states=_states(root))
+    return Entries(_members(root), start=root.start, states=_states(root), hold_sources=True)
 
 
 def _root(text: str) -> Element:
@@ -152,7 +152,9 @@ def _members(group: Element) -> list[Entry]:
     def member(element: Element, lead: int, end: int) -> Entry:
         key = element.get("id") or element.get("original") or element.get("resname") or element.name
         if element.name in _UNITS:
-            return Entry(key, element.start, end, _value(element), lead=lead)
+            pairs = (pair for pair in _pairs(element) if _text(pair.source))
+            filled = [not pair.is_open(in_template=False) for pair in pairs]
+            return Entry(key, element.start, end, _value(element), lead=lead, filled=filled)
         return Entry(key, element.start, end, "", _members(element), lead, _states(element))
 
     holder = next(iter(group.named("body")), group)

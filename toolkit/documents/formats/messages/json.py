@@ -65,12 +65,22 @@ def _members(text: str, place: int, depth: int) -> tuple[list[Entry], int]:
         children, place = _members(text, key.end(), depth + 1)
         keys = {child.key for child in children}
         children *= not (keys & _MESSAGE_KEYS and keys <= _MESSAGE_KEYS | _NOTES)
-        value = "" if children else repr(_DECODER.decode(text[key.end() : place]))
+        content = None if children else _DECODER.decode(text[key.end() : place])
+        value, filled = ("", []) if children else (repr(content), _filled(content, depth))
         name = json.loads(key[1])
         while name in members:  # a key that recurs
             name += "'"
-        members[name] = Entry(name, key.start(1), place, value, children)
+        members[name] = Entry(name, key.start(1), place, value, children, filled=filled)
     return [*members.values()], text.index("}", place) + 1
+
+
+def _filled(node: object, depth: int) -> list[bool]:
+    check_depth(depth)
+    if isinstance(node, dict):
+        node = [node[key] for key in node.keys() & _MESSAGE_KEYS or node]
+    if isinstance(node, list) and node:
+        return [each for item in node for each in _filled(item, depth + 1)]
+    return [node not in (None, "", [])]
 
 
 def _load(text: str) -> object:

@@ -31,7 +31,7 @@ def extract(text: str, context: Context) -> Extraction[str]:
     context.bom = False  # gettext refuses one
     entries = list(read_entries(text))
     header = next((entry for entry in entries if entry.is_header), None)
-    empty = [e for e in entries if e.id and not all(e.forms) and not _REQUEST.match(e.match[0])]
+    empty = [entry for entry in entries if not all(_filled(entry))]
     old = header.forms[0] if header else ""
     new = _completed(old, context, any(entry.plural for entry in empty))
     place, choose = line_namer(text), _chooser(new)
@@ -58,7 +58,7 @@ def extract(text: str, context: Context) -> Extraction[str]:
 
 
 def entries(text: str) -> Entries:
-    return Entries(distinct(map(_keyed, read_entries(text))))
+    return Entries(distinct(map(_keyed, read_entries(text))), hold_sources=True)
 
 
 def _keyed(entry: Entry) -> extraction.Entry:
@@ -67,7 +67,13 @@ def _keyed(entry: Entry) -> extraction.Entry:
     key = entry.id if entry.context is None else f"{entry.id} (context: {entry.context})"
     value = "" if entry.is_header else repr((entry.plural, entry.forms, entry.is_fuzzy))
     remark = _REMARK.match(entry.match.string, end)
-    return extraction.Entry(key, start, remark.end() if remark else end, value)
+    end = remark.end() if remark else end
+    return extraction.Entry(key, start, end, value, filled=_filled(entry))
+
+
+def _filled(entry: Entry) -> list[bool]:
+    """For each form that is to be translated."""
+    return [*map(bool, entry.forms)] if entry.id and not _REQUEST.match(entry.match[0]) else []
 
 
 def _completed(header: str, context: Context, needs_plurals: bool) -> str:

@@ -96,9 +96,17 @@ def _members(group: Node, text: str, done: int) -> list[Entry]:
         children = _members(node, text, key.end) if is_group else []
         beside = None if group.in_flow else _COMMENT_BESIDE.match(text, node.end)
         done = beside.end() if beside else node.end
-        value, states = "" if children else ascii(_content(node)), {node.anchor} - {""}
-        members.append(Entry(key.value, key.start, done, value, children, lead, frozenset(states)))
+        value, filled = ("", []) if children else (ascii(_content(node)), _filled(node))
+        states = frozenset({node.anchor} - {""})
+        members.append(Entry(key.value, key.start, done, value, children, lead, states, filled))
     return distinct(members)
+
+
+def _filled(node: Node) -> list[bool]:
+    if node.children:
+        values = node.children[1::2] if node.is_mapping else node.children
+        return [each for child in values for each in _filled(child)]
+    return [bool(node.value) and (node.is_string or node.value.lower() not in ("~", "null"))]
 
 
 def _content(node: Node) -> object:

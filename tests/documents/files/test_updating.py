@@ -274,15 +274,6 @@ def test_an_edit_while_plain_text_is_translated_is_backed_up(run, tmp_path, stre
     assert (out.read_text(), (tmp_path / "out/a.txt.bak").read_text()) == ("one\n", "Mine")
 
 
-@pytest.mark.parametrize("name", ["a.json", "a.txt"])
-def test_having_no_record_is_reported_once(run, tmp_path, caplog, name):
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out" / name).write_text('{"a": "Eins"}')
-    run(name, '{"a": "one"}')
-    run(name)
-    assert caplog.text.count("no record of an earlier run") == 1
-
-
 def test_an_empty_output_is_missing(run, tmp_path):
     run("a.txt", "one")
     (tmp_path / "out/a.txt").write_text("")
