@@ -55,14 +55,12 @@ def _norm(shape: Architecture) -> nn.Module:
 class Block(nn.Module):
     """A residual branch: `input`, some mixing, `output`, with the norm before or after."""
 
-    def __init__(
-        self, shape: Architecture, inputs: int, outputs: int | None, dropout: float
-    ) -> None:
+    def __init__(self, shape: Architecture, inputs: int, outputs: int, dropout: float) -> None:
         super().__init__()
         self.shape = shape
         self.norm = _norm(shape)
         self.input = nn.Linear(shape.width, inputs, shape.bias)
-        self.output = nn.Linear(outputs, shape.width, shape.bias) if outputs else nn.Identity()
+        self.output = nn.Linear(outputs, shape.width, shape.bias)
         self.dropout = nn.Dropout(dropout)
 
     def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
@@ -88,7 +86,8 @@ class Recurrence(Block):
     """The SSRU of Kim and others (2019). A cell holds only the past, so it needs no mask."""
 
     def __init__(self, shape: Architecture, dropout: float) -> None:
-        super().__init__(shape, 2 * shape.width, None, dropout)
+        super().__init__(shape, 2 * shape.width, shape.width, dropout)
+        self.output = nn.Identity()  # type: ignore[assignment]
 
     def mix(self, projected: Tensor, *context: Tensor) -> Tensor:
         fresh, gates = projected.chunk(2, dim=2)

@@ -19,6 +19,7 @@ from toolkit.export.adapting.distilling import distill
 from toolkit.export.adapting.pruning import Pruning, student_shape
 from toolkit.export.adapting.student import Student
 from toolkit.export.adapting.teaching import CHOICES, teach
+from toolkit.export.export import export
 from toolkit.export.training.data.batches import Batches
 from toolkit.export.training.recipe import Settings
 from toolkit.export.transformer import Transformer
@@ -237,3 +238,10 @@ def test_no_sentence_of_the_validation_set_is_learned(t5_checkpoint, text, tmp_p
     with pytest.raises(InputError, match="has 900 different sentences"):
         distill(text, tmp_path / "run", settings(t5_checkpoint), [valid], columns="2,1")
     assert "200 sentences are left out" in caplog.text
+
+
+def test_one_of_firefoxs_models_can_teach(firefox_of, text, tmp_path):
+    distill(text, tmp_path / "run", settings(firefox_of().folder, steps=2))
+    export(tmp_path / "run", tmp_path / "student")
+    shape = Bundle(tmp_path / "student").manifest.architecture
+    assert (shape.decoder_layer, shape.decoder_layers, shape.alignment_head) == ("ssru", 1, None)

@@ -70,7 +70,7 @@ class Fused(Forward):
         return g.model()
 
     def recurrence(self, layer: int, projected: Value) -> Value:
-        g, shape = self.graph, ["rows", self.shape.width]
+        g, shape = self.graph, ("rows", self.shape.width)
         past = g.input(f"past.{layer}.cell", np.float32, shape)
         mixed, present = g.node("Recur", projected, past, outputs=2, domain=EDGEMT)
         g.output(f"present.{layer}.cell", present, np.float32, shape)

@@ -76,7 +76,7 @@ class Observer:
                         _add_products(found.products.setdefault(name, []), rows)
         found.hidden = np.vstack(hidden)
         first, *others = map(_MEMORY.format, range(self._shape.decoder_layers))
-        means = {name: sums[name] / counts[name] for name in sums}
+        means: dict[str, Array] = {name: sums[name] / counts[name] for name in sums}
         means |= dict.fromkeys(others, means[first])
         if to_round:
             found.sizes = {name: np.power(mean, 0.25) for name, mean in means.items()}
