@@ -8,8 +8,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def editing(path):
-    """Change the JSON that this yields; it is written back."""
+    """Change the JSON that this yields; it is written back, less any checksum of its own."""
     content = json.loads(path.read_bytes())
+    if path.name == "manifest.json":
+        content.pop("checksum", None)
     yield content
     path.write_text(json.dumps(content))
 

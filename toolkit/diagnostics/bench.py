@@ -17,12 +17,12 @@ from toolkit.diagnostics.devices import Processor, survey
 from toolkit.diagnostics.timing import Timing, Trial
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import FUSED, STOCK
+from toolkit.runtime.cores import usable_cores
 from toolkit.runtime.engines import target_for
 from toolkit.runtime.engines.backend import ENGINES, PROVIDERS, Backend
 from toolkit.runtime.errors import EngineError, InputError
 from toolkit.runtime.languages.directions import Direction, choose_direction, direction_of
 from toolkit.runtime.lines import read_lines
-from toolkit.runtime.model import usable_cores
 from toolkit.runtime.tokenizer import Tokenizer
 
 _SAMPLE = Path(__file__).with_name("bench_sample.txt")

@@ -8,9 +8,9 @@ from importlib.util import find_spec
 
 import numpy as np
 
+from toolkit.runtime.cores import usable_cores
 from toolkit.runtime.engines.backend import COREML, ONNXRUNTIME, OPENVINO, PROVIDERS, QNN, Backend
 from toolkit.runtime.engines.fused import library
-from toolkit.runtime.model import usable_cores
 
 # A name, what NumPy or the kernels call it, and the system's flag if that is needed too. Those two
 # ask the processor itself, so they are right under an emulator, where the system names the host.

@@ -10,10 +10,10 @@ from toolkit.export.graphs.portable import Portable
 from toolkit.export.storage.weights import read_weights
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.cores import usable_cores
 from toolkit.runtime.decoding.state import Run, cache_names, pad
 from toolkit.runtime.engines.cells import Cells
 from toolkit.runtime.engines.onnxruntime.sessions import open_session, runner, session_options
-from toolkit.runtime.model import usable_cores
 
 
 class Tapped(Portable):

@@ -1,6 +1,5 @@
 """A model in memory: its tokenizer, its scheduler, and the job that decodes a source."""
 
-import os
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -8,6 +7,7 @@ from typing import Any, TypeVar
 from cachetools import LRUCache
 
 from toolkit.runtime.bundle import Bundle
+from toolkit.runtime.cores import usable_cores
 from toolkit.runtime.decoding.scheduler import Job, Scheduler
 from toolkit.runtime.decoding.scoring import ExactScoring
 from toolkit.runtime.decoding.search import Search
@@ -20,12 +20,6 @@ _LARGEST_GROUP = 64
 _REMEMBERED_SENTENCES = 1024
 
 Item = TypeVar("Item")
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def growing_groups(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
@@ -45,7 +39,8 @@ class Model:
         threads: int | None = None,
         batch_size: int | None = None,
     ) -> None:
-        threads = threads or usable_cores()
+        cores = usable_cores()
+        threads = min(threads or cores, cores)  # any more would only wait for each other
         self.manifest = bundle.manifest
         self.max_tokens = bundle.manifest.architecture.max_positions
         self.tokenizer = Tokenizer(bundle)

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -68,6 +69,29 @@ def test_a_manifest_saved_on_windows_is_the_same(bundle, float_bundle):
     path = bundle / "manifest.json"
     path.write_text(path.read_text("utf-8"), "utf-8-sig", newline="\r\n")
     assert Bundle(bundle).manifest == Bundle(float_bundle).manifest
+
+
+def test_a_flipped_bit_in_the_manifest_is_noticed_or_changes_nothing(bundle):
+    path, intact = bundle / "manifest.json", Bundle(bundle).manifest
+    content, noticed = path.read_bytes(), 0
+    for place in range(0, len(content), 3):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
+        try:
+            assert Bundle(bundle).manifest == intact
+        except BundleError as error:
+            noticed += "manifest.json does not match its checksum" in str(error)
+    assert noticed > 100
+
+
+def test_a_manifest_may_be_laid_out_again_or_edited_without_its_checksum(bundle):
+    path, intact = bundle / "manifest.json", Bundle(bundle).manifest
+    path.write_text(
+        json.dumps(json.loads(path.read_text().replace(": 1.0,", ": 1,")), sort_keys=True)
+    )
+    assert Bundle(bundle).manifest == intact
+    with editing(path) as manifest:
+        manifest["tasks"][0]["generation"]["beams"] = 7
+    assert Bundle(bundle).manifest.tasks[0].generation.beams == 7
 
 
 def test_a_newer_format_is_named_whatever_its_schema(tmp_path):

@@ -17,11 +17,11 @@ from toolkit.export.graphs.writer import Graphs
 from toolkit.export.storage.weights import Weights, WeightWriter
 from toolkit.runtime.arrays import Array
 from toolkit.runtime.bundle.manifest import Architecture, Target
+from toolkit.runtime.cores import usable_cores
 from toolkit.runtime.decoding.state import Run
 from toolkit.runtime.engines.onnxruntime.providers import cpu_options
 from toolkit.runtime.engines.onnxruntime.sessions import runner
 from toolkit.runtime.engines.static import StaticEngine
-from toolkit.runtime.model import usable_cores
 from toolkit.runtime.progress import progress
 
 Range = tuple[float, float]

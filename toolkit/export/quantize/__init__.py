@@ -23,11 +23,11 @@ from toolkit.runtime.arrays import Ids
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.manifest import PORTABLE, STOCK
 from toolkit.runtime.bundle.staging import refuse_existing, scratch_folder, staged_folder
+from toolkit.runtime.cores import usable_cores
 from toolkit.runtime.engines import open_engine
 from toolkit.runtime.engines.backend import Backend
 from toolkit.runtime.errors import BundleError, InputError
 from toolkit.runtime.languages.directions import choose_target
-from toolkit.runtime.model import usable_cores
 
 _PAIRS = 160  # of which a fifth is held out
 _SAMPLES_AT_ONCE = 96

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from toolkit.runtime.bundle.manifest import FORMAT_VERSION, Checksum, Manifest
+from toolkit.runtime.bundle.manifest import FORMAT_VERSION, Checksum, Manifest, is_intact
 from toolkit.runtime.errors import BundleError
 from toolkit.runtime.folders import cache_folder
 
@@ -139,7 +139,13 @@ class Bundle:
                     f"{self.path} has format version {version}, and this edgemt reads up to "
                     f"{FORMAT_VERSION}. Upgrade edgemt."
                 )
-            return msgspec.json.decode(text, type=Manifest)
+            manifest = msgspec.json.decode(text, type=Manifest)
+            if not is_intact(text):
+                raise BundleError(
+                    f"{self.path} is damaged: {MANIFEST} does not match its checksum. {_REMEDY} "
+                    'If you edited it on purpose, delete its "checksum" field.'
+                )
+            return manifest
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise BundleError(
                 f"{self.path} has an invalid {MANIFEST}: {error}. {_REMEDY}"

@@ -1,5 +1,7 @@
 """The schema of a bundle's manifest.json. Families differ only by the data held here."""
 
+import hashlib
+import json
 import re
 from typing import Annotated, Literal
 
@@ -12,6 +14,7 @@ PORTABLE = "portable"  # standard operators, for other programs and for compilin
 STOCK = "onnxruntime"  # ONNX Runtime's own CPU operators
 FUSED = "fused"  # our operators, which run in place of those where they can
 STATIC = "static"  # fixed shapes
+_CHECKSUM = "checksum"
 
 # A bundle is flat, so a name with no separator cannot lead out of it on any system.
 FileName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_.-]{0,127}\Z")]
@@ -230,4 +233,19 @@ class Manifest(Struct, frozen=True, kw_only=True):
         return self.precision != "float32" and FUSED not in self.targets and has_weights
 
     def to_json(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+        fields = msgspec.to_builtins(self) | {_CHECKSUM: None}
+        fields[_CHECKSUM] = _checksums(msgspec.json.encode(fields).decode())[1]
+        return msgspec.json.format(msgspec.json.encode(fields), indent=1) + b"\n"
+
+
+def is_intact(text: str) -> bool:
+    """Whether a manifest matches its own checksum. Those of earlier releases have none."""
+    stated, found = _checksums(text)
+    return stated in (None, found)
+
+
+def _checksums(text: str) -> tuple[object, str]:
+    """The stated one, and that of all other values, however the JSON is laid out."""
+    fields = json.loads(text, parse_int=float)
+    stated = fields.pop(_CHECKSUM, None)
+    return stated, hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
