@@ -1,4 +1,4 @@
-// Offers the operators to ONNX Runtime, and carries tensors, threads and errors between the two.
+// Offers the operators to ONNX Runtime, and carries tensors and errors between the two.
 #include "isa/choose.h"
 #include "operator.h"
 
@@ -55,13 +55,11 @@ void *scratch(Call *call, int64_t bytes) {
     return memory;
 }
 
-void run_tasks(Call *call, Task *task, void *work, int64_t count, bool worth) {
-    if (call->failure) return;
-    if (worth && count > 1)
-        succeeded(call, ORT(KernelContext_ParallelFor, call->context, task, count, 0, work));
-    else
-        for (int64_t index = 0; index < count; index++)
-            task(work, index);
+bool all_within(const int64_t *values, int64_t count, int64_t least, int64_t end) {
+    bool within = true;
+    for (int64_t n = 0; n < count; n++)
+        within &= (values[n] >= least) & (values[n] < end);
+    return within;
 }
 
 // What ONNX Runtime calls

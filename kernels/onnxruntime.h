@@ -47,8 +47,6 @@ typedef struct {
     X(93, ReleaseStatus, void, Status *)                                                           \
     X(238, GetSessionConfigEntry, Status *, const SessionOptions *, const char *, char *,          \
       size_t *)                                                                                    \
-    X(274, KernelContext_ParallelFor, Status *, const Context *, void (*)(void *, size_t), size_t, \
-      size_t, void *)                                                                              \
     X(414, GetTensorElementTypeAndShapeDataReference, Status *, const Value *, ElementType *,      \
       const int64_t **, size_t *)
 

@@ -7,7 +7,13 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { MOST_INPUTS = 12, MOST_OUTPUTS = 3, OPERATOR_COUNT = 7 };
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+#else
+#define EXPORTED __attribute__((visibility("default")))
+#endif
+
+enum { MOST_INPUTS = 15, MOST_OUTPUTS = 3, OPERATOR_COUNT = 8 };
 
 typedef struct {
     void *data;
@@ -50,6 +56,12 @@ typedef struct {
         if (!(condition)) return fault;                                                            \
     } while (0)
 
+#define CHECK(call)                                                                                \
+    do {                                                                                           \
+        Fault fault = call;                                                                        \
+        if (fault) return fault;                                                                   \
+    } while (0)
+
 // Whether a tensor has this shape, where ANY_SIZE stands for any size but 0.
 #define SHAPE(...)                                                                                 \
     sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (int64_t[]) {                              \
@@ -59,11 +71,19 @@ typedef struct {
 #define IS_IF_GIVEN(tensor, ...) (!(tensor).given || IS(tensor, __VA_ARGS__))
 enum { ANY_SIZE = -1 };
 bool has_shape(Tensor tensor, size_t rank, const int64_t *shape);
+bool all_within(const int64_t *values, int64_t count, int64_t least, int64_t end);
 
 // These two give NULL when memory is short, and the call then fails whatever it returns.
 void *output(Call *call, size_t index, size_t rank, const int64_t *shape);
 void *scratch(Call *call, int64_t bytes); // to be freed
 
-// Run tasks 0 to `count` - 1, on the session's threads if they are `worth` waking.
+// Run tasks 0 to `count` - 1, and share them with any helpers if they are `worth` it.
 typedef void Task(void *work, size_t index);
 void run_tasks(Call *call, Task *task, void *work, int64_t count, bool worth);
+
+// ONNX Runtime's inputs are only for reading, so the caller lends the cache that Attend writes.
+typedef struct {
+    int8_t *cache;
+    int64_t bytes;
+} Loan;
+extern _Thread_local Loan loan;

@@ -18,6 +18,7 @@ enum { LANES = 16, CACHE_LINE = 64 };
 typedef float Floats __attribute__((ext_vector_type(LANES), aligned(4)));
 typedef int32_t Ints __attribute__((vector_size(4 * LANES), aligned(4)));
 typedef uint32_t Words __attribute__((vector_size(4 * LANES), aligned(4)));
+typedef int16_t Shorts __attribute__((vector_size(4 * LANES), aligned(4))); // two to a lane
 typedef int8_t Bytes __attribute__((vector_size(LANES), aligned(1)));
 
 INLINE int64_t divide_up(int64_t size, int64_t unit) {

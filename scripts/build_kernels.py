@@ -82,7 +82,7 @@ def compile_(system: System, isa: str, *arguments: str | Path) -> None:
 def build(system: System, folder: Path, extra_flags: Sequence[str] = ()) -> Path:
     """Write the library into `folder`. It replaces the old one whole, or not at all."""
     units = [(isa, "operators/all.c") for isa in (*system.tuned, "plain")]
-    units += [("plain", "isa/choose.c"), ("plain", "library.c")]
+    units += [("plain", "isa/choose.c"), ("plain", "library.c"), ("plain", "crew.c")]
     with TemporaryDirectory(dir=folder, prefix=".build-") as scratch:
 
         def compiled(isa: str, source: str) -> Path:

@@ -77,7 +77,8 @@ static const struct {
     const char *name;
     bool (*is_present)(void);
     const Operator *const *operators;
-} SETS[MOST_INSTRUCTION_SETS + 1] = {TUNED(LIST) LIST(plain)};
+} SETS[] = {TUNED(LIST) LIST(plain){0}};
+_Static_assert(sizeof SETS / sizeof *SETS <= MOST_INSTRUCTION_SETS + 1, "raise that limit");
 
 const char *edgemt_isa_name(int set) {
     return SETS[set].name;

@@ -3,13 +3,7 @@
 
 #include "../operator.h"
 
-#ifdef _WIN32
-#define EXPORTED __declspec(dllexport)
-#else
-#define EXPORTED __attribute__((visibility("default")))
-#endif
-
-enum { MOST_INSTRUCTION_SETS = 4 };
+enum { MOST_INSTRUCTION_SETS = 8 }; // choose.c does not compile with more
 
 EXPORTED const char *edgemt_isa_name(int set); // NULL past the last
 EXPORTED int edgemt_isa_is_present(int set);

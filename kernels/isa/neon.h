@@ -6,7 +6,7 @@
 #include <arm_neon.h>
 
 // Both factors must be unsigned, so weights are raised by 128.
-enum { TILE_ROWS = 5, TILE_VECTORS = 5, WEIGHT_OFFSET = 128 };
+enum { TILE_ROWS = 5, TILE_VECTORS = 5, WEIGHT_OFFSET = 128, SPARSE_COST = 12 };
 
 INLINE Words dot(Words sums, uint32_t inputs, Words weights) {
     union {

@@ -7,9 +7,8 @@ enum {
     TILE_ROWS = 2,     // the most rows that are multiplied at once, up to 6
     TILE_VECTORS = 2,  // the most vectors of sums that fit in registers
     WEIGHT_OFFSET = 0, // what `dot` adds to each weight
+    SPARSE_COST = 5,   // of a row's step that sparse.h lists, in quarters of a row's step in a tile
 };
-
-typedef int16_t Shorts __attribute__((vector_size(4 * LANES)));
 
 // To each lane's sum, add four unsigned input bytes times that lane's four signed weight bytes.
 // The quantizer limits the first two weights' sum, and the last two's, to 128, so that their

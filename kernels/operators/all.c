@@ -1,6 +1,7 @@
 // Compiled once for each instruction set: scripts/build_kernels.py puts that set's file from isa/
 // in front, and defines OPERATORS as the name of its table.
 #include "attend.h"
+#include "embed.h"
 #include "encoder_attend.h"
 #include "head.h"
 #include "linear.h"
@@ -9,5 +10,5 @@
 #include "store.h"
 
 const Operator *const OPERATORS[OPERATOR_COUNT] = {
-    &ATTEND, &ENCODER_ATTEND, &HEAD, &LINEAR, &NORM, &RECUR, &STORE,
+    &ATTEND, &EMBED, &ENCODER_ATTEND, &HEAD, &LINEAR, &NORM, &RECUR, &STORE,
 };

@@ -7,8 +7,9 @@
 //   bias       [2 * reach + 1, heads], optional
 //   ->         [rows * new, heads * size]
 //
-// New keys and values are written into the cache, in place, at each row's last `new` slots. Each
-// query then sees the positions up to its own: this is the look-ahead mask.
+// New keys and values are written at each row's last `new` slots. For that the caller lends the
+// cache's memory, and the input gives only its shape. Each query then sees the positions up to its
+// own: this is the look-ahead mask.
 #pragma once
 
 #include "softmax.h"
@@ -114,6 +115,8 @@ INLINE void attend_rows(const Attend *attend, int64_t head, int64_t start, const
             int64_t at = 0;
             for (; at + 4 * LANES <= padded; at += 4 * LANES)
                 mix_values(seen, scores, factor, at, size, result, 4);
+            for (; at + 2 * LANES <= padded; at += 2 * LANES)
+                mix_values(seen, scores, factor, at, size, result, 2);
             for (; at < padded; at += LANES)
                 mix_values(seen, scores, factor, at, size, result, 1);
         }
@@ -125,10 +128,14 @@ static void attend_task(void *work, size_t task) {
     const Attend *attend = work;
     int64_t parts = divide_up(attend->rows, ROWS_AN_ATTEND_TASK);
     int64_t head = task / parts, start = task % parts * ROWS_AN_ATTEND_TASK;
-    if (attend->size == 64) // nearly every model's, so it is compiled as a constant
-        attend_rows(attend, head, start, 64);
-    else
-        attend_rows(attend, head, start, attend->size);
+    // clang-format off
+    switch (attend->size) { // nearly every model has one of these, so they are compiled as constants
+    case 32: return attend_rows(attend, head, start, 32);
+    case 48: return attend_rows(attend, head, start, 48);
+    case 64: return attend_rows(attend, head, start, 64);
+    default: return attend_rows(attend, head, start, attend->size);
+    }
+    // clang-format on
 }
 
 // Each row has at least one slot, and only a source has padding, at its end.
@@ -159,6 +166,9 @@ static Fault run_attend(Call *call) {
                 (!own || tokens / slots.shape[0] <= slots.shape[1]),
             "the slots do not fit the tokens");
     REQUIRE(is_distance_bias(call->inputs[3], heads), "the bias must be [2 * reach + 1, heads]");
+    int64_t layer_bytes = heads * cache.shape[2] * record_bytes(size);
+    REQUIRE(!own || (loan.cache && loan.bytes == cache.shape[0] * layer_bytes),
+            "the cache was not lent");
     Attend attend = {
         .call = call,
         .own = own,
@@ -169,7 +179,7 @@ static Fault run_attend(Call *call) {
         .size = size,
         .capacity = cache.shape[2],
         .projected = projected.data,
-        .cache = (int8_t *)cache.data + layer * heads * cache.shape[2] * record_bytes(size),
+        .cache = (own ? loan.cache : (int8_t *)cache.data) + layer * layer_bytes,
         .slots = slots.data,
     };
     REQUIRE(are_slots(&attend), "a slot lies outside the cache");

@@ -14,25 +14,31 @@
 //   scale    [vocabulary]
 //   bias     [vocabulary]
 //   fine     int8 [tokens, width], optional: the first tokens' rounding errors, in 256ths
-//   listed   int64 [at most columns], optional: each column's token, where there is a shortlist
+//   listed   int64 [n], optional: each column's token, where there is a shortlist
 //
-// With the last two, a token that a row's source makes likely is a candidate too, if its rough
-// logit is within `margin` of the others'.
+// With the next two, a token that a row's source makes likely is a candidate too, if its rough
+// logit is within `margin` of the others', or if it has none: `listed` may go on past the columns.
 //
-//   lexicon  uint16 [source vocabulary, n]: each source token's likely translations
+//   lexicon  uint16 [source vocabulary, n]: each source token's likely places in `listed`
 //   sources  int32 [rows / new, length]: the source of each `new` rows in turn; -1 pads
+//
+// With the last three, which are a Linear's, the first input is that product's, [rows, rank]. Its
+// `columns` rough logits are made for a few rows at a time, so they never leave the cache.
+//
+//   weights, scales, bias
 #pragma once
 
-#include "../operator.h"
-#include "../vectors.h"
+#include "choose.h"
+#include "linear.h"
 
-// An odd number of vectors keeps a bucket's logits from competing for one place in the cache.
-enum { NO_TOKEN = -1, FEWEST_PEAK_VECTORS = 129 };
+enum { NO_TOKEN = -1 };
 
 typedef struct {
     Call *call;
     int64_t columns, choices; // the latter leaves out a sketch's padding
-    int64_t count, bans, asks, width, fine_tokens;
+    int64_t places;           // that the lexicon may name
+    int64_t vocabulary, count, bans, asks, width, fine_tokens;
+    int64_t first_row; // of the logits
     const float *logits, *hidden, *scale, *bias;
     const int8_t *table, *fine;
     const int64_t *banned, *asked, *listed;
@@ -41,84 +47,54 @@ typedef struct {
     const int32_t *sources;
     int64_t *tokens;
     float *scores, *asked_scores;
+    atomic_bool strayed; // a listed token lies outside the vocabulary
 } Head;
 
-// Floats as integers in the same order.
-INLINE Words in_order(Floats x) {
-    return (Words)x ^ ((Words)((Ints)x >> 31) | 0x80000000);
-}
-
-// The `wanted`th greatest of the peaks, or a little less, found a bit at a time.
-INLINE float least_wanted(const Floats *peaks, int64_t vectors, int64_t wanted, Words *keys) {
-    for (int64_t n = 0; n < vectors; n++)
-        keys[n] = in_order(peaks[n]);
-    uint32_t bound = 0;
-    for (uint32_t bit = 1u << 31; bit; bit >>= 1) {
-        Ints reached = {0};
-        for (int64_t n = 0; n < vectors; n++)
-            reached -= keys[n] >= (bound | bit);
-        int64_t total = __builtin_reduce_add(reached);
-        if (total >= wanted) bound |= bit;
-        if (total == wanted) break;
-    }
-    bound = bound >> 31 ? bound ^ 0x80000000 : ~bound;
-    float least;
-    memcpy(&least, &bound, sizeof least);
-    return least == least ? least : -INFINITY;
-}
-
-// The columns of the `wanted` greatest logits, and of a few more: all that reach `bound`.
-// Returns how many.
-//
-// Columns are dealt into buckets. The greatest logits lie in the buckets with the greatest peaks,
-// so one pass over the row leaves little to look at.
-INLINE int64_t choose(const float *logits, int64_t columns, int64_t wanted, int64_t vectors,
-                      Floats *peaks, int32_t *chosen, float *bound) {
-    int64_t buckets = vectors * LANES, found = 0;
-    for (int64_t n = 0; n < vectors; n++)
-        peaks[n] = -INFINITY;
-    for (int64_t start = 0; start < columns; start += buckets)
-        for (int64_t n = 0, at = start; n < vectors && at < columns; n++, at += LANES) {
-            Floats some = first(load_some(logits + at, columns - at), columns - at, -INFINITY);
-            peaks[n] = larger(some, peaks[n]);
-        }
-    float least = *bound = least_wanted(peaks, vectors, wanted, (Words *)peaks + vectors);
-    for (int64_t bucket = 0; bucket < buckets; bucket++)
-        if (((const float *)peaks)[bucket] >= least)
-            for (int64_t column = bucket; column < columns; column += buckets) {
-                chosen[found] = column;
-                found += logits[column] >= least;
-            }
-    return found;
-}
-
-// Add the lexicon's tokens that lie just under `bound`, each once. Returns how many there now are.
-INLINE int64_t add_likely(const Head *head, int64_t row, float bound, uint32_t *seen,
-                          int32_t *chosen, int64_t found) {
-    const float *logits = head->logits + row * head->columns;
+// Add the lexicon's places that lie just under `bound`, each once. Returns how many there now are.
+// It has no branches that could not be predicted.
+INLINE int64_t add_likely(const Head *head, int64_t row, const float *logits, float bound,
+                          uint32_t *seen, int32_t *chosen, int64_t found) {
     const int32_t *source = head->sources + row / head->fresh * head->source_length;
+    const uint32_t length = head->list_length, last = head->choices - 1, places = head->places;
     float least = bound - head->call->settings.margin;
-    memset(seen, 0, divide_up(head->choices, 32) * sizeof *seen);
-    for (int64_t at = 0; at < head->source_length && source[at] != NO_TOKEN; at++)
-        for (int64_t n = 0; n < head->list_length; n++) {
-            uint32_t token =
-                MIN(head->lexicon[source[at] * head->list_length + n], head->choices - 1);
-            uint32_t bit = 1u << token % 32;
-            chosen[found] = token; // with no branch, which could not be predicted
-            found += (logits[token] >= least) & (logits[token] < bound) & !(seen[token / 32] & bit);
-            seen[token / 32] |= bit;
+    int64_t end = found;
+    for (int64_t at = 0; at < head->source_length && source[at] != NO_TOKEN; at++) {
+        const uint16_t *list = head->lexicon + (int64_t)source[at] * length;
+        for (uint32_t n = 0; n < length; n++) {
+            uint32_t place = chosen[end] = list[n];
+            end += (logits[MIN(place, last)] >= least) | (place > last);
         }
+    }
+    memset(seen, 0, divide_up(places, 32) * sizeof *seen);
+    for (int64_t n = found; n < end; n++) {
+        uint32_t place = chosen[found] = MIN((uint32_t)chosen[n], places - 1),
+                 bit = 1u << place % 32;
+        found += ((logits[MIN(place, last)] < bound) | (place > last)) & !(seen[place / 32] & bit);
+        seen[place / 32] |= bit;
+    }
     return found;
 }
 
-INLINE float dot_row(const float *hidden, const int8_t *row, int64_t width) {
-    Floats sums = 0;
-    int64_t at = 0;
-    for (; at + LANES <= width; at += LANES)
-        sums += load(hidden + at) * load_bytes(row + at);
-    float total = reduce(add, sums);
-    for (; at < width; at++)
-        total += hidden[at] * row[at];
+// As 16-bit integers, whose products with a row of bytes sum within 32 bits. Returns their step.
+INLINE float round_hidden(const float *hidden, int64_t width, int16_t *levels) {
+    Floats peaks = 1e-30f, faults = 0;
+    for (int64_t at = 0; at < width; at += LANES) {
+        Floats x = load_some(hidden + at, width - at);
+        peaks = larger(larger(-x, x), peaks), faults += x * 0.0f;
+    }
+    float most = MIN(INT16_MAX, INT32_MAX / 129 / width), peak = reduce(larger, peaks);
+    for (int64_t at = 0; at < width; at += LANES) {
+        Floats x = load_some(hidden + at, width - at) * (most / peak) + ROUNDER;
+        *(Keys *)(levels + at) = __builtin_convertvector((Ints)x, Keys);
+    }
+    return peak / most + reduce(add, faults);
+}
+
+INLINE int32_t dot_row(const int16_t *levels, const int8_t *row, int64_t width) {
+    uint32_t total = 0;
+    _Pragma("clang loop vectorize_width(16) interleave_count(4)") for (int64_t at = 0; at < width;
+                                                                       at++) total +=
+        levels[at] * row[at];
     return total;
 }
 
@@ -130,12 +106,20 @@ INLINE void fetch_token(const Head *head, int64_t token) {
     }
 }
 
-INLINE float exact_logit(const Head *head, const float *hidden, int64_t token) {
-    int64_t width = head->width;
-    float total = dot_row(hidden, head->table + token * width, width);
-    if (token < head->fine_tokens)
-        total += dot_row(hidden, head->fine + token * width, width) / 256;
-    return total * head->scale[token] + head->bias[token];
+INLINE void score_exactly(const Head *head, int64_t row, const int32_t *tokens, int64_t count,
+                          int16_t *levels, float *logits) {
+    const int64_t width = head->width, ahead = 8;
+    for (int64_t n = 0; n < MIN(ahead, count); n++)
+        fetch_token(head, tokens[n]);
+    float step = round_hidden(head->hidden + row * width, width, levels);
+    for (int64_t n = 0; n < count; n++) {
+        if (n + ahead < count) fetch_token(head, tokens[n + ahead]);
+        int64_t token = tokens[n];
+        float total = dot_row(levels, head->table + token * width, width);
+        if (token < head->fine_tokens)
+            total += dot_row(levels, head->fine + token * width, width) / 256.0f;
+        logits[n] = total * step * head->scale[token] + head->bias[token];
+    }
 }
 
 // The logarithm of the sum of exponentials.
@@ -156,32 +140,33 @@ INLINE int64_t find(const int32_t *tokens, int64_t count, int64_t token) {
     return place;
 }
 
-static void rank_row(void *work, size_t row) {
-    const Head *head = work;
-    const float *all = head->logits + row * head->columns;
+static void rank_row(void *work, size_t task) {
+    Head *head = work;
+    const float *all = head->logits + task * head->columns;
+    int64_t row = head->first_row + task;
     int64_t wanted = head->count + (head->table ? head->call->settings.candidates : 0);
     for (int64_t n = 0; n < head->bans; n++)
         wanted += head->banned[row * head->bans + n] != NO_TOKEN;
-    int64_t vectors = MIN(MAX(FEWEST_PEAK_VECTORS, wanted / 2), divide_up(head->choices, LANES));
-    int64_t room = head->choices + head->asks + 1;
-    Floats *peaks = scratch(head->call, 2 * vectors * sizeof(Floats) + 2 * room * sizeof(float));
-    if (!peaks) return;
-    int32_t *tokens = (int32_t *)(peaks + 2 * vectors);
+    int64_t room = head->places + head->source_length * head->list_length + head->asks + 1;
+    int64_t spare = MAX(choosing_bytes(head->choices, wanted), 2 * round_up(head->width, LANES));
+    uint8_t *memory = scratch(head->call, spare + 2 * room * sizeof(float));
+    if (!memory) return;
+    int32_t *tokens = (int32_t *)(memory + spare);
     float *logits = (float *)(tokens + room), total, bound;
 
-    int64_t found = choose(all, head->choices, wanted, vectors, peaks, tokens, &bound);
-    if (head->lexicon) found = add_likely(head, row, bound, (uint32_t *)logits, tokens, found);
-    for (int64_t n = 0; head->listed && n < found; n++)
-        tokens[n] = head->listed[tokens[n]];
+    int64_t found = choose(all, head->choices, wanted, memory, tokens, &bound);
+    if (head->lexicon) found = add_likely(head, row, all, bound, (uint32_t *)logits, tokens, found);
+    for (int64_t n = 0; head->listed && n < found; n++) {
+        int64_t token = head->listed[tokens[n]]; // checking all the list would take too long
+        if (token < 0 || token >= head->vocabulary) head->strayed = true, token = 0;
+        tokens[n] = token;
+    }
     for (int64_t n = 0; n < head->asks; n++) {
         int64_t token = head->asked[row * head->asks + n];
         if (token != NO_TOKEN && find(tokens, found, token) == found) tokens[found++] = token;
     }
     if (head->table) {
-        for (int64_t n = 0; n < found; n++)
-            fetch_token(head, tokens[n]);
-        for (int64_t n = 0; n < found; n++)
-            logits[n] = exact_logit(head, head->hidden + row * head->width, tokens[n]);
+        score_exactly(head, row, tokens, found, (int16_t *)memory, logits);
         total = log_total(logits, found);
     } else {
         for (int64_t n = 0; n < found; n++)
@@ -189,13 +174,13 @@ static void rank_row(void *work, size_t row) {
         total = log_total(all, head->choices);
     }
 
-    for (int64_t n = row * head->asks; n < (int64_t)(row + 1) * head->asks; n++) {
+    for (int64_t n = row * head->asks; n < (row + 1) * head->asks; n++) {
         int64_t place = find(tokens, found, head->asked[n]);
         head->asked_scores[n] = place < found ? logits[place] - total : -INFINITY;
     }
     for (int64_t n = 0; n < head->bans; n++)
         logits[find(tokens, found, head->banned[row * head->bans + n])] = -INFINITY;
-    for (int64_t n = row * head->count; n < (int64_t)(row + 1) * head->count; n++) {
+    for (int64_t n = row * head->count; n < (row + 1) * head->count; n++) {
         int64_t best = found; // a spare place, which stands for no token
         tokens[best] = 0, logits[best] = -INFINITY;
         for (int64_t place = 0; place < found; place++)
@@ -205,19 +190,23 @@ static void rank_row(void *work, size_t row) {
         head->tokens[n] = tokens[best], head->scores[n] = logits[best] - total;
         logits[best] = -INFINITY;
     }
-    free(peaks);
+    free(memory);
 }
 
-static bool all_within(const int64_t *values, int64_t count, int64_t least, int64_t end) {
-    bool within = true;
-    for (int64_t n = 0; n < count; n++)
-        within &= (values[n] >= least) & (values[n] < end);
-    return within;
+static void sketch_and_rank(Head *head, Linear *sketch, const float *inputs, int64_t rows) {
+    float *logits = scratch(head->call, MIN(rows, TILE_ROWS) * head->columns * sizeof(float));
+    head->logits = logits;
+    for (; logits && head->first_row < rows; head->first_row += TILE_ROWS) {
+        int64_t some = MIN(rows - head->first_row, TILE_ROWS);
+        multiply(sketch, inputs + head->first_row * sketch->width, some, logits);
+        run_tasks(head->call, rank_row, head, some, true);
+    }
+    free(logits);
 }
 
 static Fault take_lexicon(Head *head, int64_t rows, Tensor lexicon, Tensor sources) {
-    REQUIRE(head->table && !head->listed && IS(lexicon, ANY_SIZE, ANY_SIZE) &&
-                IS(sources, ANY_SIZE, ANY_SIZE) && rows % sources.shape[0] == 0,
+    REQUIRE(head->table && IS(lexicon, ANY_SIZE, ANY_SIZE) && IS(sources, ANY_SIZE, ANY_SIZE) &&
+                rows % sources.shape[0] == 0,
             "the lexicon needs a table, and a source for each row");
     head->lexicon = lexicon.data, head->list_length = lexicon.shape[1];
     head->sources = sources.data, head->source_length = sources.shape[1];
@@ -234,7 +223,15 @@ static Fault run_head(Call *call) {
     Tensor scale = call->inputs[6], bias = call->inputs[7], fine = call->inputs[8],
            listed = call->inputs[9];
     REQUIRE(IS(logits, ANY_SIZE, ANY_SIZE), "the logits must be [rows, columns]");
-    int64_t rows = logits.shape[0], columns = logits.shape[1], vocabulary = columns;
+    int64_t rows = logits.shape[0], columns = logits.shape[1];
+    Tensor weights = call->inputs[12];
+    Linear sketch;
+    if (weights.given) {
+        REQUIRE(!call->settings.gated, "a sketch has no gates");
+        CHECK(plan_linear(&sketch, call, columns, weights, call->inputs[13], call->inputs[14]));
+        columns = sketch.product.columns;
+    }
+    int64_t vocabulary = columns;
     REQUIRE(IS(count, 1) && all_within(count.data, 1, 1, 1 << 16) &&
                 all_within(&call->settings.candidates, 1, 0, 1 << 16),
             "the count is out of range");
@@ -242,19 +239,21 @@ static Fault run_head(Call *call) {
                 (IS(asked, rows, ANY_SIZE) || IS(asked, rows, 0)),
             "the banned and asked tokens must be [rows, n]");
     if (table.given) {
-        REQUIRE(IS(table, ANY_SIZE, ANY_SIZE) && IS(hidden, rows, table.shape[1]) &&
-                    IS(scale, table.shape[0]) && IS(bias, table.shape[0]) &&
-                    IS_IF_GIVEN(fine, ANY_SIZE, table.shape[1]),
+        REQUIRE(IS(table, ANY_SIZE, ANY_SIZE) && table.shape[1] <= WIDEST &&
+                    IS(hidden, rows, table.shape[1]) && IS(scale, table.shape[0]) &&
+                    IS(bias, table.shape[0]) && IS_IF_GIVEN(fine, ANY_SIZE, table.shape[1]),
                 "the table does not fit the hidden states, scales and biases");
         vocabulary = table.shape[0];
     }
-    REQUIRE(!listed.given || (table.given && IS(listed, ANY_SIZE) &&
-                              all_within(listed.data, listed.shape[0], 0, vocabulary)),
-            "a listed token lies outside the vocabulary");
+    REQUIRE(!listed.given || (table.given && IS(listed, ANY_SIZE)), "a shortlist needs a table");
+    Tensor lexicon = call->inputs[10], sources = call->inputs[11];
+    int64_t places = listed.given ? listed.shape[0] : vocabulary;
     Head head = {
         .call = call,
         .columns = columns,
-        .choices = listed.given ? listed.shape[0] : vocabulary,
+        .choices = lexicon.given ? MIN(places, columns) : places,
+        .places = places,
+        .vocabulary = vocabulary,
         .count = *(int64_t *)count.data,
         .bans = banned.shape[1],
         .asks = asked.shape[1],
@@ -275,13 +274,15 @@ static Fault run_head(Call *call) {
     REQUIRE(all_within(head.asked, rows * head.asks, NO_TOKEN, vocabulary) &&
                 all_within(head.banned, rows * head.bans, NO_TOKEN, vocabulary),
             "a banned or asked token lies outside the vocabulary");
-    Tensor lexicon = call->inputs[10], sources = call->inputs[11];
-    Fault fault = lexicon.given ? take_lexicon(&head, rows, lexicon, sources) : NULL;
-    if (fault) return fault;
+    if (lexicon.given) CHECK(take_lexicon(&head, rows, lexicon, sources));
     head.tokens = output(call, 0, SHAPE(rows, head.count));
     head.scores = output(call, 1, SHAPE(rows, head.count));
     head.asked_scores = output(call, 2, SHAPE(rows, head.asks));
-    run_tasks(call, rank_row, &head, rows, true);
+    if (weights.given)
+        sketch_and_rank(&head, &sketch, logits.data, rows);
+    else
+        run_tasks(call, rank_row, &head, rows, true);
+    REQUIRE(!head.strayed, "a listed token lies outside the vocabulary");
     return NULL;
 }
 
@@ -289,9 +290,9 @@ static const Operator HEAD = {
     .name = "Head",
     .run = run_head,
     .required = 4,
-    .input_count = 12,
+    .input_count = 15,
     .inputs = {FLOAT32, INT64, INT64, INT64, FLOAT32, INT8, FLOAT32, FLOAT32, INT8, INT64, UINT16,
-               INT32},
+               INT32, ANY, FLOAT32, FLOAT32},
     .output_count = 3,
     .outputs = {INT64, FLOAT32, FLOAT32},
 };

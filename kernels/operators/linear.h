@@ -14,6 +14,7 @@
 
 #include "activation.h"
 #include "norm.h"
+#include "runs.h"
 #include "sparse.h"
 
 enum { ROWS_A_TASK = 8, WIDEST = 1 << 16 }; // sums over more inputs could overflow
@@ -131,9 +132,10 @@ static void multiply_columns(void *work, size_t index) {
         .ahead = (const uint8_t *)((uintptr_t)weights + stored),
     };
     if (linear->lists && linear->layout != TABLE &&
-        linear->listed * SPARSE_COST < product->rows * steps)
+        linear->listed * SPARSE_COST < 4 * product->rows * steps)
         return multiply_sparse(product, block, linear->lists, linear->layout == NIBBLE_PANELS);
     if (linear->layout == BYTE_PANELS) return multiply_bytes(product, block);
+    if (linear->layout == NIBBLE_PANELS && multiply_in_runs(product, block)) return;
     // A few rows unpack 4-bit weights in their registers. Many share one unpacked copy.
     if (linear->layout == NIBBLE_PANELS && product->rows <= TILE_ROWS)
         return multiply_nibbles(product, block);
@@ -151,18 +153,11 @@ static void multiply_columns(void *work, size_t index) {
     free(memory);
 }
 
-static Fault run_linear(Call *call) {
-    Tensor inputs = call->inputs[0], weights = call->inputs[1], scales = call->inputs[2];
-    Tensor bias = call->inputs[3], residual = call->inputs[4];
-    Tensor gain = call->inputs[5], shift = call->inputs[6];
-    const Settings *settings = &call->settings;
-    REQUIRE(IS(inputs, ANY_SIZE, ANY_SIZE), "the inputs must be [rows, width]");
-    REQUIRE(!settings->gated || (settings->activation && inputs.shape[1] % 2 == 0),
-            "gated inputs need an activation, and a value for each gate");
-    int64_t rows = inputs.shape[0], width = inputs.shape[1] / (settings->gated ? 2 : 1);
-    int64_t columns = settings->columns;
+// Check the weights against the settings, for inputs of this `width`.
+static Fault plan_linear(Linear *linear, Call *call, int64_t width, Tensor weights, Tensor scales,
+                         Tensor bias) {
+    int64_t columns = call->settings.columns;
     REQUIRE(width <= WIDEST && columns > 0 && columns <= INT32_MAX, "its size is out of range");
-
     int64_t blocks = divide_up(columns, BLOCK), steps = divide_up(width, 4);
     Layout layout = weights.type == UINT8 ? NIBBLE_PANELS : weights.rank == 2 ? TABLE : BYTE_PANELS;
     int64_t halves = layout == NIBBLE_PANELS ? 2 : 1;
@@ -174,43 +169,59 @@ static Fault run_linear(Call *call) {
                 steps % ((scales.shape[1] - 1) * halves) == 0,
             "the scales do not fit the weights");
     REQUIRE(IS_IF_GIVEN(bias, columns), "the bias must be [columns]");
-    REQUIRE(IS_IF_GIVEN(residual, rows, columns), "the residual must be [rows, columns]");
-    REQUIRE(IS_IF_GIVEN(gain, width) && IS_IF_GIVEN(shift, width) &&
-                (gain.given || (!shift.given && !settings->norm)),
-            "the gain and shift must be [width]");
-
-    // A line between rows keeps them from competing for one place in the cache.
-    int64_t groups = scales.shape[1] - 1, row_bytes = round_up(width, CACHE_LINE) + CACHE_LINE;
-    Linear linear = {
+    *linear = (Linear){
         .call = call,
         .layout = layout,
         .width = width,
-        .inputs = inputs.data,
-        .gain = gain.data,
-        .shift = shift.data,
         .scales = scales.data,
         .weights = weights.data,
         .product =
             {
-                .rows = rows,
                 .columns = columns,
-                .groups = groups,
-                .group_steps = steps / groups,
-                .row_bytes = row_bytes,
-                .bytes = scratch(call, rows * row_bytes),
-                .grids = scratch(call, rows * sizeof(Grid)),
-                .starts = scratch(call, rows * groups * sizeof(uint32_t)),
+                .groups = scales.shape[1] - 1,
+                .group_steps = steps / (scales.shape[1] - 1),
+                // A line between rows keeps them from competing for one place in the cache.
+                .row_bytes = round_up(width, CACHE_LINE) + CACHE_LINE,
                 .bias = bias.data,
-                .residual = residual.data,
-                .result = output(call, 0, SHAPE(rows, columns)),
             },
     };
-    if (settings->activation == RELU && !settings->gated && !gain.given)
-        linear.lists = scratch(call, rows * (steps + 1) * sizeof(uint16_t));
-    run_tasks(call, prepare_rows, &linear, divide_up(rows, ROWS_A_TASK), true);
-    run_tasks(call, multiply_columns, &linear, blocks, rows * width * columns >= 1 << 16);
-    free(linear.product.bytes), free(linear.product.grids), free(linear.product.starts);
-    free(linear.lists);
+    return NULL;
+}
+
+static void multiply(Linear *linear, const float *inputs, int64_t rows, float *result) {
+    const Settings *settings = &linear->call->settings;
+    Product *product = &linear->product;
+    bool rectify = settings->activation == RELU && !settings->gated && !linear->gain;
+    int64_t list = rectify ? product->groups * product->group_steps + 1 : 0;
+    int64_t each = product->row_bytes + sizeof(Grid) + product->groups * sizeof(uint32_t);
+    product->bytes = scratch(linear->call, rows * (each + list * sizeof(uint16_t)));
+    if (!product->bytes) return;
+    product->grids = (Grid *)(product->bytes + rows * product->row_bytes);
+    product->starts = (uint32_t *)(product->grids + rows);
+    linear->lists = rectify ? (uint16_t *)(product->bytes + rows * each) : NULL;
+    linear->inputs = inputs, product->rows = rows, product->result = result;
+    run_tasks(linear->call, prepare_rows, linear, divide_up(rows, ROWS_A_TASK), true);
+    run_tasks(linear->call, multiply_columns, linear, divide_up(product->columns, BLOCK),
+              rows * linear->width * product->columns >= 1 << 16);
+    free(product->bytes);
+}
+
+static Fault run_linear(Call *call) {
+    Tensor inputs = call->inputs[0], residual = call->inputs[4];
+    Tensor gain = call->inputs[5], shift = call->inputs[6];
+    const Settings *settings = &call->settings;
+    REQUIRE(IS(inputs, ANY_SIZE, ANY_SIZE), "the inputs must be [rows, width]");
+    REQUIRE(!settings->gated || (settings->activation && inputs.shape[1] % 2 == 0),
+            "gated inputs need an activation, and a value for each gate");
+    int64_t rows = inputs.shape[0], width = inputs.shape[1] / (settings->gated ? 2 : 1);
+    Linear linear;
+    CHECK(plan_linear(&linear, call, width, call->inputs[1], call->inputs[2], call->inputs[3]));
+    REQUIRE(IS_IF_GIVEN(residual, rows, settings->columns), "the residual must be [rows, columns]");
+    REQUIRE(IS_IF_GIVEN(gain, width) && IS_IF_GIVEN(shift, width) &&
+                (gain.given || (!shift.given && !settings->norm)),
+            "the gain and shift must be [width]");
+    linear.gain = gain.data, linear.shift = shift.data, linear.product.residual = residual.data;
+    multiply(&linear, inputs.data, rows, output(call, 0, SHAPE(rows, settings->columns)));
     return NULL;
 }
 

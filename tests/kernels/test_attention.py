@@ -5,7 +5,9 @@ import pytest
 
 from tests.support.operators import normal, run, softmax
 
-SHAPES = pytest.mark.parametrize(("heads", "size"), [(1, 1), (3, 7), (2, 64), (2, 88)])
+SHAPES = pytest.mark.parametrize(
+    ("heads", "size"), [(1, 1), (3, 7), (2, 32), (2, 48), (2, 64), (2, 88)]
+)
 REACH = pytest.mark.parametrize("reach", [0, 5])
 SCALE = 0.3
 

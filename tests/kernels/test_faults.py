@@ -33,6 +33,19 @@ VALID = {
     ),
     "Norm": ([normal(3, 9), normal(9), normal(9)], {"norm": "rms"}),
     "EncoderAttend": ([normal(5, 24), np.int32([2, 3]), normal(3, 2)], {"heads": 2}),
+    "Embed": (
+        [
+            ids(0, 6),
+            ones(7, 5),
+            normal(7),
+            normal(5),
+            normal(5),
+            ones(3, 5),
+            ids(2, 0),
+            normal(3, 5),
+        ],
+        {"scale": 2.0},
+    ),
     "Recur": ([normal(6, 18), normal(2, 9)], {}),
     "Store": ([normal(5, 16)], {"heads": 2}),
     "Attend": (
@@ -66,6 +79,9 @@ def attempt(operator, inputs=None, **attributes):
 @pytest.mark.parametrize(
     ("operator", "inputs", "attributes", "cause"),
     [
+        ("Embed", {0: ids(0, 7)}, {}, "outside the vocabulary"),
+        ("Embed", {6: ids(3, 0)}, {}, "position lies outside"),
+        ("Embed", {7: None}, {}, "position lies outside"),
         ("Recur", {0: normal(5, 18)}, {}, "inputs must be"),
         ("Recur", {1: normal(2, 8)}, {}, "inputs must be"),
         ("Linear", {0: normal(3, 17)}, {}, "weights do not fit"),

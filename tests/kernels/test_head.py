@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from tests.support.operators import normal, run, softmax
+from toolkit.export.storage.tiles import tile_scales
+from toolkit.export.storage.weights import to_tiles
 from toolkit.runtime.errors import EngineError
 
 NOTHING = np.empty((4, 0), np.int64)
@@ -67,20 +69,38 @@ def test_candidates_and_asked_tokens_are_scored_from_the_table(vocabulary, width
         )
 
 
-def with_lexicon(lexicon, sources):
+@pytest.mark.parametrize(("rows", "rank"), [(1, 64), (11, 32), (7, 24)])
+def test_a_sketch_within_gives_what_a_linear_before_it_does(rows, rank):
+    packed = np.random.default_rng(0).integers(256, size=(304, 1, rank // 2), dtype=np.uint8)
+    sketch = to_tiles(packed), tile_scales(packed, np.abs(normal(304, 1))), normal(304)
+    inputs, nothing = normal(rows, rank), np.empty((rows, 0), np.int64)
+    rest = np.array([3]), nothing, nothing, normal(rows, 9), bytes_(300, 9), *normal(2, 300) / 99
+    expected = run("Head", run("Linear", inputs, *sketch, columns=304), *rest, candidates=5)
+    found = run("Head", inputs, *rest, *[None] * 4, *sketch, candidates=5, columns=304)
+    np.testing.assert_equal(found, expected)
+
+
+def with_lexicon(lexicon, sources, listed=None, columns=5000):
     """Rough logits fall by 1 from token to token, and exact ones rise, so the last one wins."""
-    rough, bias = np.tile(-np.arange(5000, dtype=np.float32), (4, 1)), np.arange(5000.0) / 100
+    rough, bias = np.tile(-np.arange(columns, dtype=np.float32), (4, 1)), np.arange(5000.0) / 100
     table = normal(4, 3), np.zeros((5000, 3), np.int8), normal(5000), bias.astype(np.float32)
-    operands = *table, None, None, np.uint16(lexicon), np.int32(sources)
+    operands = *table, None, listed, np.uint16(lexicon), np.int32(sources)
     return run("Head", rough, np.array([1]), NOTHING, NOTHING, *operands, candidates=3, margin=20.0)
 
 
 def test_a_rows_source_brings_its_likely_tokens_within_the_margin_once():
-    lexicon = [[0, 0, 0], [10, 2, 24], [10, 23, 65535], [15, 15, 15]]
+    lexicon = [[0, 0, 0], [10, 2, 24], [10, 23, 4999], [15, 15, 15]]
     best, scores, _ = with_lexicon(lexicon, [[1, 2, 1], [3, -1, -1]])
     for rows, tokens in ([0, 1], [0, 1, 2, 3, 10, 23]), ([2, 3], [0, 1, 2, 3, 15]):
         assert best[rows].tolist() == [[tokens[-1]]] * 2
         np.testing.assert_allclose(scores[rows], np.log(softmax(np.divide(tokens, 100))[-1]), 1e-5)
+
+
+def test_a_likely_token_that_the_sketch_lacks_is_always_a_candidate():
+    listed = np.arange(5000)[::-1].copy()
+    listed[[4000, 0]] = listed[[0, 4000]]
+    best, _, _ = with_lexicon([[4000, 65535], [3000, 3000]], [[0], [1]], listed, columns=64)
+    assert best.ravel().tolist() == [4999, 4999, 4998, 4998]
 
 
 @pytest.mark.parametrize("sources", [[[0, 1]], [[-2]], [[0], [0], [0]]])

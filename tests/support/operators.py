@@ -1,10 +1,13 @@
 """Run one fused operator on NumPy arrays."""
 
+from contextlib import closing
+
 import numpy as np
 import onnxruntime as ort
 
 from toolkit.export.graphs.builder import EDGEMT, Graph
 from toolkit.runtime.engines.fused import library
+from toolkit.runtime.engines.fused.crew import Crew
 from toolkit.runtime.engines.fused.engine import load_kernels
 from toolkit.runtime.engines.onnxruntime.sessions import reporting_failures, session_options
 
@@ -15,7 +18,7 @@ OUTPUTS = {
 }
 
 
-def run_on(isa, threads, operator, inputs, attributes):
+def session_of(isa, operator, inputs, attributes):
     graph, feeds = Graph({}, 23), {f"input{n}": x for n, x in enumerate(inputs) if x is not None}
     for name, array in feeds.items():
         graph.input(name, array.dtype, None)
@@ -24,11 +27,18 @@ def run_on(isa, threads, operator, inputs, attributes):
     outputs = graph.node(operator, *names, outputs=len(types), domain=EDGEMT, **attributes)
     for output, dtype in zip(outputs, types, strict=True):
         graph.output(output, output, dtype, None)
-    options = session_options(threads, {"session.intra_op.allow_spinning": "0"})
+    options = session_options(1)
     options.enable_cpu_mem_arena = False  # so that a sanitizer sees where each output ends
     with reporting_failures():
         load_kernels(isa, options)
-        return ort.InferenceSession(graph.model().SerializeToString(), options).run(None, feeds)
+        return ort.InferenceSession(graph.model().SerializeToString(), options), feeds
+
+
+def run_on(isa, threads, operator, inputs, attributes, cache=None):
+    session, feeds = session_of(isa, operator, inputs, attributes)
+    cache = inputs[1] if operator == "Attend" and cache is None else cache
+    with closing(Crew(threads)) as crew:
+        return crew.run(session, None, feeds, cache=cache)
 
 
 def run(operator, *inputs, **attributes):

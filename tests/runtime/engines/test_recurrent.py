@@ -18,8 +18,10 @@ from toolkit.export.explain import explain
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.decoding.scoring import Aligning
+from toolkit.runtime.decoding.search import Search
 from toolkit.runtime.engines import Backend
 from toolkit.runtime.engines.fused import library
+from toolkit.runtime.engines.fused.crew import Crew
 from toolkit.runtime.model import Model
 
 LINES = ENGLISH[:6]
@@ -151,3 +153,14 @@ def test_the_lexicon_gives_the_same_bits_in_any_company(trained_firefox, monkeyp
     for isa in library.instruction_sets(library.LIBRARY):
         monkeypatch.setenv("EDGEMT_ISA", isa)
         assert decode(path, beam, languages, threads=2) == expected, isa
+
+
+def test_many_steps_in_one_call_give_the_bits_of_one_at_a_time(firefox_of, monkeypatch):
+    runs, run = [], Crew.run
+    monkeypatch.setattr(Crew, "run", lambda *a, **k: runs.append(1) or run(*a, **k))
+    alone, calls = decode(firefox_of().int8, batch_size=1), len(runs)
+    assert calls < sum(len(each.tokens) for each in alone) / 3
+    assert decode(firefox_of().int8) == alone
+    monkeypatch.setattr(Search, "_plain_steps", lambda *_: 0)
+    assert decode(firefox_of().int8) == alone
+    assert {each.truncated for each in alone} == {False, True}

@@ -102,18 +102,28 @@ class Graph:
         """The length of one axis, as a scalar."""
         return self.Gather(self.Shape(value), axis)
 
-    def loop(self, body: Callable[..., Sequence[Value]], *carried: Carried) -> list[Value]:
-        """`body` takes the variables, and returns whether to go on and then their next values."""
+    def loop(
+        self,
+        body: Callable[..., Sequence[Value]],
+        *carried: Carried,
+        most: Value | None = None,
+        gathered: Sequence[tuple[DTypeLike, Shape]] = (),
+    ) -> list[Value]:
+        """`body` takes the variables, and returns whether to go on, their next values, and then
+        what is `gathered` along a new first axis. It runs at `most` that many times.
+        """
         outer, self._nodes = self._nodes, []
         name = f"body.{next(self._numbers)}"
         kinds: list[tuple[DTypeLike, Shape]] = [(np.int64, []), (np.bool_, [])]
         kinds += (variable[1:] for variable in carried)
         inputs = [_describe(f"{name}:{index}", *kind) for index, kind in enumerate(kinds)]
-        results = body(*(variable.name for variable in inputs[2:]))
-        outputs = [_describe(value, *kind) for value, kind in zip(results, kinds[1:], strict=True)]
+        results = zip(
+            body(*(each.name for each in inputs[2:])), [*kinds[1:], *gathered], strict=True
+        )
+        outputs = [_describe(value, *kind) for value, kind in results]
         graph, self._nodes = helper.make_graph(self._nodes, name, inputs, outputs), outer
         first = (variable[0] for variable in carried)
-        return self.node("Loop", None, np.True_, *first, outputs=len(carried), body=graph)
+        return self.node("Loop", most, np.True_, *first, outputs=len(outputs) - 1, body=graph)
 
     def scan(self, step: Callable[..., Value], first: Value, *sequences: Value) -> list[Value]:
         """The last state, and every state, along axis 1 of float [rows, length, n] sequences.
@@ -145,9 +155,8 @@ class Graph:
         graph = helper.make_graph(
             self._nodes, "edgemt", self._inputs, self._outputs, list(self._initializers.values())
         )
-        _sink_initializers(graph)
         opsets = [helper.make_opsetid("", self._opset)]
-        domains = sorted({node.domain for node in self._nodes} - {""})
+        domains = sorted({node.domain for each in graphs_in(graph) for node in each.node} - {""})
         opsets += (helper.make_opsetid(domain, 1) for domain in domains)
         version = helper.find_min_ir_version_for(opsets[:1])
         return helper.make_model(
@@ -164,7 +173,7 @@ def graphs_in(graph: onnx.GraphProto) -> list[onnx.GraphProto]:
     return [graph, *(field.g for field in fields if field.HasField("g"))]
 
 
-def _sink_initializers(graph: onnx.GraphProto) -> None:
+def sink_initializers(graph: onnx.GraphProto) -> None:
     """Give a body the tensors that it alone uses: ONNX Runtime's rewrites look for them there."""
     graphs = graphs_in(graph)
     used = [{name for node in each.node for name in node.input} for each in graphs]

@@ -132,11 +132,16 @@ class Forward(ABC):
         return hidden if pre_norm else self.norm(f"{name}.norm", hidden)
 
     def embed(self, side: str, tokens: Value, positions: Value) -> Value:
+        hidden = self.placed(side, tokens, positions)
+        return self.norm(f"{side}.embedding_norm", hidden) if self.shape.embedding_norm else hidden
+
+    def placed(self, side: str, tokens: Value, positions: Value) -> Value:
+        """The tokens' embeddings, plus their positions'."""
         g, shape = self.graph, self.shape
         hidden = self.scaled(self.look_up(self.table_of(side), tokens), shape.embedding_scale)
-        if not shape.max_distance:
-            hidden = g.Add(hidden, g.Gather(g.weight(f"{side}.positions"), positions))
-        return self.norm(f"{side}.embedding_norm", hidden) if shape.embedding_norm else hidden
+        if shape.max_distance:
+            return hidden
+        return g.Add(hidden, g.Gather(g.weight(f"{side}.positions"), positions))
 
     def table_of(self, side: str) -> str:
         if side == "encoder" and not self.shape.shared_embeddings:
@@ -150,13 +155,8 @@ class Forward(ABC):
         if not self.quantized(table):
             return g.Gather(g.weight(f"{table}.weight"), tokens)
         scales = g.Unsqueeze(g.Gather(g.weight(f"{table}.scale"), tokens), [-1])
-        rows = g.Mul(self.levels(table, tokens), scales)
+        rows = g.Mul(g.cast(g.Gather(g.weight(f"{table}.weight"), tokens), np.float32), scales)
         return g.Add(g.Mul(rows, g.weight(f"{table}.row_gain")), g.weight(f"{table}.row_mean"))
-
-    def levels(self, table: str, tokens: Value) -> Value:
-        """A quantized table's rows as floats, before their scales."""
-        g = self.graph
-        return g.cast(g.Gather(g.weight(f"{table}.weight"), tokens), np.float32)
 
     def head(self, hidden: Value) -> Value:
         """[batch, new, vocabulary] logits. Quantizing folds the scale into the input's gain."""

@@ -11,13 +11,14 @@ import numpy as np
 import onnx
 
 from toolkit.export.graphs.builder import EDGEMT, Value
-from toolkit.export.graphs.forward import Forward
-from toolkit.export.storage.weights import FINE_STEPS, LEXICAL, Weights
+from toolkit.export.graphs.forward import Attention, Forward
+from toolkit.export.storage.weights import LEXICAL, Weights
 from toolkit.runtime.bundle.manifest import Architecture
+from toolkit.runtime.engines.cells import cell_names
 
 # With half as many, t5-small misses its best token six times as often.
 _CANDIDATES = 128
-_LEXICAL_MARGIN = 3.0  # in nats. Tuned on newstest2013, with Firefox's en-pt.
+_LEXICAL_MARGIN = 2.0  # in nats. Tuned on newstest2013, with Firefox's en-pt.
 
 
 class Fused(Forward):
@@ -46,20 +47,50 @@ class Fused(Forward):
         The graph calls the self-attention cache "own".
         """
         g, shape = self.graph, self.shape
-
-        def attention(kind: str, bias: Value | None) -> Callable[[int, Value], Value]:
-            sizes = shape.decoder_layers, shape.heads, f"{kind}_capacity", "record"
-            cache = g.input(kind, np.int8, sizes)
-            slots = g.input(f"{kind}_slots", np.int32, ["rows", f"{kind}_length"])
-            return lambda layer, projected: g.Attend(
-                projected, cache, slots, bias, layer=layer, own=int(kind == "own"), **self._heads
-            )
-
         bias = self._optional("decoder.distance_bias")
-        causal = self.recurrence if shape.recurrent else attention("own", bias)
-        hidden = self.decode(*self._tokens(), causal, self.with_query(attention("cross", None)))
-        self._best_tokens(hidden)
+        causal = self.recurrence if shape.recurrent else self._attention("own", bias)
+        hidden = self.decode(*self._tokens(), causal, self.with_query(self._attention("cross")))
+        best, scores, asked = self._best_tokens(hidden)
+        g.output("best", best, np.int64, ["tokens", "count"])
+        g.output("scores", scores, np.float32, ["tokens", "count"])
+        g.output("asked_scores", asked, np.float32, ["tokens", "asked"])
         g.output("hidden", hidden, np.float32, ["tokens", shape.width])
+        return g.model()
+
+    def greedy(self) -> onnx.ModelProto:
+        """A recurrent decoder that is fed its own best tokens, until a row writes `eos`.
+
+        A small model's step costs less than calling it from Python does.
+        """
+        g, shape = self.graph, self.shape
+        steps, eos = (g.input(name, np.int64, []) for name in ("steps", "eos"))
+        cross, cell = self._attention("cross"), ("rows", shape.width)
+        cells = (
+            g.input(name, np.float32, cell) for name in cell_names("past", shape.decoder_layers)
+        )
+
+        def step(tokens: Value, positions: Value, *past: Value) -> list[Value]:
+            present = [*past]
+
+            def recurrence(layer: int, projected: Value) -> Value:
+                mixed, present[layer] = self._recur(projected, past[layer])
+                return mixed
+
+            best, scores, _ = self._best_tokens(self.decode(tokens, positions, recurrence, cross))
+            going = g.Not(g.ReduceMax(g.Equal(best, eos), keepdims=0))
+            return [going, g.Reshape(best, [-1]), g.Add(positions, 1), *present, best, scores]
+
+        _, _, *present, best, scores = g.loop(
+            step,
+            *((first, np.int64, ["tokens"]) for first in self._tokens()),
+            *[(first, np.float32, cell) for first in cells],
+            most=steps,
+            gathered=[(np.int64, ["tokens", 1]), (np.float32, ["tokens", 1])],
+        )
+        g.output("best", best, np.int64, ["written", "tokens", 1])
+        g.output("scores", scores, np.float32, ["written", "tokens", 1])
+        for name, value in zip(cell_names("present", len(present)), present, strict=True):
+            g.output(name, value, np.float32, cell)
         return g.model()
 
     def whole_head(self) -> onnx.ModelProto:
@@ -72,16 +103,18 @@ class Fused(Forward):
     def recurrence(self, layer: int, projected: Value) -> Value:
         g, shape = self.graph, ("rows", self.shape.width)
         past = g.input(f"past.{layer}.cell", np.float32, shape)
-        mixed, present = g.node("Recur", projected, past, outputs=2, domain=EDGEMT)
+        mixed, present = self._recur(projected, past)
         g.output(f"present.{layer}.cell", present, np.float32, shape)
         return mixed
 
-    def levels(self, table: str, tokens: Value) -> Value:
-        g, levels, fine = self.graph, super().levels(table, tokens), f"{table}.fine"
-        if fine not in self.weights:
-            return levels
-        rows = g.Gather(g.weight(fine), g.Min(tokens, self.weights[fine].shape[0] - 1))
-        return g.Add(levels, g.Mul(g.cast(rows, np.float32), 1 / FINE_STEPS))
+    def placed(self, side: str, tokens: Value, positions: Value) -> Value:
+        g, table = self.graph, self.table_of(side)
+        parts = (
+            g.weight(f"{table}.{part}") for part in ("weight", "scale", "row_gain", "row_mean")
+        )
+        places = () if self.shape.max_distance else (positions, g.weight(f"{side}.positions"))
+        inputs = tokens, *parts, self._optional(f"{table}.fine"), *places
+        return g.Embed(*inputs, scale=float(self.shape.embedding_scale), domain=EDGEMT)
 
     def cross_cache(self, block: str, memory: Value) -> list[Value]:
         projected = self.linear(f"{block}.memory", memory)
@@ -116,36 +149,57 @@ class Fused(Forward):
     def linear(self, name: str, hidden: Value) -> Value:
         return self._product(name, self.adjusted(name, hidden))
 
+    def _attention(self, kind: str, bias: Value | None = None) -> Attention:
+        g, shape = self.graph, self.shape
+        sizes = shape.decoder_layers, shape.heads, f"{kind}_capacity", "record"
+        cache = g.input(kind, np.int8, sizes)
+        slots = g.input(f"{kind}_slots", np.int32, ["rows", f"{kind}_length"])
+        return lambda layer, projected: g.Attend(
+            projected, cache, slots, bias, layer=layer, own=int(kind == "own"), **self._heads
+        )
+
+    def _recur(self, projected: Value, past: Value) -> list[Value]:
+        return self.graph.node("Recur", projected, past, outputs=2, domain=EDGEMT)
+
     def _product(self, name: str, hidden: Value, *optional: Value | None, **settings: Any) -> Value:
         """The `optional` inputs are a residual, a gain and a shift."""
-        g = self.graph
-        weights = g.stored(f"{name}.weight"), g.weight(f"{name}.tile_scales")
-        inputs = hidden, *weights, self._optional(f"{name}.bias"), *optional
-        columns = self.weights[f"{name}.scale"].shape[0]
-        return g.Linear(*inputs, columns=columns, **settings, domain=EDGEMT)
+        inputs = hidden, *self._matrix(name), *optional
+        return self.graph.Linear(*inputs, columns=self._columns(name), **settings, domain=EDGEMT)
 
-    def _best_tokens(self, hidden: Value) -> None:
-        g = self.graph
+    def _matrix(self, name: str) -> list[Value | None]:
+        g, bias = self.graph, self._optional(f"{name}.bias")
+        return [g.stored(f"{name}.weight"), g.weight(f"{name}.tile_scales"), bias]
+
+    def _columns(self, name: str) -> int:
+        stored = self.weights[f"{name}.weight"]
+        return stored.by_column[0] if stored.tiled else stored.shape[0]  # the head is a table
+
+    def _best_tokens(self, hidden: Value) -> list[Value]:
+        g, sketch = self.graph, self._sketch
         wanted = [g.input("count", np.int64, [1])]
         wanted += [g.input(name, np.int64, ["tokens", name]) for name in ("banned", "asked")]
-        settings: dict[str, Any] = {"candidates": _CANDIDATES, "domain": EDGEMT}
-        if self._sketch:
-            inputs = self.adjusted("head", hidden)
-            projected = self.linear(f"{self._sketch.partition('.')[0]}.input", inputs)
-            rough = self.linear(f"{self._sketch}.output", projected)
-            table = (g.weight(f"head.{part}") for part in ("weight", "scale", "bias"))
-            optional = map(self._optional, ("head.fine", f"{self._sketch}.tokens"))
-            operands = [rough, *wanted, inputs, *table, *optional]
-        else:
-            operands = [self.head(hidden), *wanted]
-        if self._sketch == LEXICAL:
+        if not sketch:
+            return g.node("Head", self.head(hidden), *wanted, outputs=3, domain=EDGEMT)
+        inputs = self.adjusted("head", hidden)
+        lists = [self._optional(f"{sketch}.tokens"), None, None]
+        if sketch == LEXICAL:
             sources = g.input("sources", np.int32, ["rows", "cross_length"])
-            operands += g.weight(f"{LEXICAL}.lists"), sources
-            settings["margin"] = _LEXICAL_MARGIN
-        best, scores, asked = g.node("Head", *operands, outputs=3, **settings)
-        g.output("best", best, np.int64, ["tokens", "count"])
-        g.output("scores", scores, np.float32, ["tokens", "count"])
-        g.output("asked_scores", asked, np.float32, ["tokens", "asked"])
+            lists = [g.weight(f"{LEXICAL}.order"), g.weight(f"{LEXICAL}.lists"), sources]
+        return g.node(
+            "Head",
+            self.linear(f"{sketch.partition('.')[0]}.input", inputs),
+            *wanted,
+            inputs,
+            *(g.weight(f"head.{part}") for part in ("weight", "scale", "bias")),
+            self._optional("head.fine"),
+            *lists,
+            *self._matrix(f"{sketch}.output"),
+            outputs=3,
+            candidates=_CANDIDATES,
+            margin=_LEXICAL_MARGIN,
+            columns=self._columns(f"{sketch}.output"),
+            domain=EDGEMT,
+        )
 
     def _tokens(self) -> tuple[Value, Value]:
         g = self.graph

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from toolkit.export.graphs.builder import Carried, Value
+from toolkit.export.graphs.builder import Carried, Value, sink_initializers
 from toolkit.export.graphs.candidates import TwoPass
 from toolkit.export.graphs.portable import Portable
 from toolkit.export.graphs.standalone_search import Bans, Choices, SearchLoop
@@ -39,7 +39,9 @@ class Standalone(TwoPass, Portable):
         search = SearchLoop(g, self, settings, spec.eos, self.shape.target_vocabulary)
         output = search.run([spec.start, *direction.tag.forced], self._limits(lengths, settings))
         g.output("output", output, np.int64, ["batch", "length"])
-        return g.model()
+        model = g.model()
+        sink_initializers(model.graph)
+        return model
 
     def _source(self, prefix: tuple[int, ...]) -> tuple[Value, Value]:
         """The encoder's tokens, and their [batch, 1] lengths."""

@@ -43,6 +43,8 @@ def _build_fused(shape: Architecture, weights: Weights) -> Graphs:
     if f"{LEXICAL}.lists" in weights:
         sketches["decoder"] = LEXICAL
     graphs = {"encoder": fused().encoder(), "head": fused().whole_head()}
+    if shape.recurrent:
+        graphs["greedy"] = fused(sketches["decoder"]).greedy()
     return graphs | {part: fused(sketch).decoder() for part, sketch in sketches.items()}
 
 

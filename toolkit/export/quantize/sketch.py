@@ -7,7 +7,14 @@ import numpy as np
 from toolkit.export.graphs.candidates import TOKEN_GROUP
 from toolkit.export.quantize.rounding import floored, pack_nibbles, round_columns, round_group
 from toolkit.export.quantize.tables import blocks
-from toolkit.export.storage.weights import LEXICAL, SKETCH, Weights, WeightWriter, weight_file
+from toolkit.export.storage.weights import (
+    BLOCK,
+    LEXICAL,
+    SKETCH,
+    Weights,
+    WeightWriter,
+    weight_file,
+)
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.engines.candidates import CANDIDATES, shortlist_file
 
@@ -15,6 +22,7 @@ _LEAST_VOCABULARY = 8192  # below it, the whole head costs no more than choosing
 _MOST_MISSED = 0.005  # of held-out best tokens
 _DOUBT = 1.5  # a token gains this many times its likely error, so that hard ones are not missed
 _HEADROOM = 1.25
+_FIRST_TOKENS = 512  # that a lexical sketch always holds: EOS, bytes, and the commonest pieces
 
 
 class Sketch:
@@ -48,7 +56,7 @@ class Sketch:
         """Sketch each shortlist, and the whole vocabulary if that seldom misses the best token.
 
         `unseen` is held-out decoder output, [tokens, width], and `best` its top tokens. With a
-        `lexicon`, the fused kernels get a smaller sketch of the whole vocabulary.
+        `lexicon`, the fused kernels get a smaller sketch.
         """
         width = self._table.shape[1]
         rank = max(width * 3 // 64, 1) * 8  # three eighths, in whole steps of 4-bit weights
@@ -69,10 +77,18 @@ class Sketch:
                 name = f"{SKETCH}.{language}.tokens"
                 file.weights[name] = shortlist.add(name, tokens.astype("<i8"))
         if whole and lexicon is not None and len(self._tokens) <= 2**16:
-            rank = max(width // 32, 1) * 8  # a quarter
-            step = self._write_input(file, LEXICAL, rank)
-            self._write_output(file, LEXICAL, self._tokens, rank, step)
-            file.add(f"{LEXICAL}.lists", lexicon.astype("<u2"))
+            self._write_lexical(file, lexicon)
+
+    def _write_lexical(self, file: WeightWriter, lexicon: Array) -> None:
+        """Half the tokens are left out: one that few lists name hardly wins without its list."""
+        named = np.bincount(lexicon.ravel(), minlength=len(self._tokens))
+        named[:_FIRST_TOKENS] = named.max()
+        order = np.argsort(-named, kind="stable")
+        sketched = order[: len(order) // 2 // BLOCK * BLOCK]
+        rank = max(self._table.shape[1] // 32, 1) * 8  # a quarter
+        self._write_output(file, LEXICAL, sketched, rank, self._write_input(file, LEXICAL, rank))
+        file.add(f"{LEXICAL}.order", order.astype("<i8"))
+        file.add(f"{LEXICAL}.lists", order.argsort()[lexicon].astype("<u2"))
 
     def _write_input(self, file: WeightWriter, module: str, rank: int) -> float:
         """Returns the second product's input scale. It is fixed, so its bias is added for free."""

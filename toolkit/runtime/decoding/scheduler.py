@@ -105,7 +105,9 @@ class Scheduler:
             for job in call:
                 job.future.cancel()
         self._pool.shutdown()
-        self._engine = None  # a stream or a traceback may hold on to the rest
+        engine, self._engine = self._engine, None  # a stream or a traceback may hold on to the rest
+        if engine:
+            engine.close()
 
     def _work(self) -> None:
         while True:
@@ -162,9 +164,10 @@ class Scheduler:
                 raise CancelledError
             state.share(alone=self._running == 1 and not self._calls)
             if listened:
-                for sentence, token in zip(sentences, tokens.tolist(), strict=True):
+                for sentence, newest in zip(sentences, tokens.tolist(), strict=True):
                     if on_token := batch[sentence].on_token:
-                        on_token(token)
+                        for token in newest:
+                            on_token(token)
 
         state = self.engine.encode([job.source for job in batch], alone)
         if batch[0].language:

@@ -59,7 +59,7 @@ class Scoring(Search):
             sentences = sentences[keep]
             end = min(start + self._at_once(len(sentences)), lengths[sentences].max())
             yield sentences, slice(start, end), tokens[sentences, start - 1 : end]
-            watch(sentences, tokens[sentences, end - 1])
+            watch(sentences, tokens[sentences, start:end])
             start = end
 
     def _at_once(self, rows: int) -> int:

@@ -10,10 +10,12 @@ from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle.manifest import Generation
 from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, Step, by_position
 
-# Called after each step with the unfinished sentences and their newest tokens. It may raise.
+# Called after each step with the unfinished sentences and their [sentences, n] newest tokens.
+# It may raise.
 Watcher = Callable[[Ids, Ids], None]
 Prompts = Sequence[Sequence[int]] | Ids
 MAX_BEAMS = 64
+_STEPS_AT_ONCE = 32  # between looks at whether to stop
 POSITIONS_AT_ONCE = 256  # of all rows, where each may get a score for every token
 
 
@@ -95,11 +97,17 @@ class Search:
         totals = np.zeros(len(history), np.float32)
         while True:
             at_limit = limits <= history.shape[1] + 1
-            tokens, scores = self._candidates(state, history, 1, at_limit)
+            if steps := self._plain_steps(history, limits):
+                tokens, scores = state.write(
+                    history[:, -1:], steps, self._banned(history), self.eos
+                )
+            else:
+                tokens, scores = self._candidates(state, history, 1, at_limit)
             history = np.concatenate([history, tokens], axis=1)
-            totals += scores[:, 0]
-            watch(sentences, tokens[:, 0])
-            done = (tokens[:, 0] == self.eos) | at_limit
+            # Summed in order, so that the last bit does not depend on how steps were grouped.
+            totals = np.column_stack([totals, scores]).cumsum(axis=1)[:, -1]
+            watch(sentences, tokens)
+            done = (tokens[:, -1] == self.eos) | at_limit
             if not done.any():
                 continue
             for row in done.nonzero()[0]:
@@ -111,6 +119,15 @@ class Search:
             state.select(keep[:, None])
             sentences, history = sentences[keep], history[keep]
             totals, limits = totals[keep], limits[keep]
+
+    def _plain_steps(self, history: Ids, limits: Ids) -> int:
+        """How many of the next steps only take the best token, under bans that stay the same."""
+        settings, length = self.settings, history.shape[1]
+        if settings.no_repeat_ngram or settings.renormalize or length < settings.min_length:
+            return 0
+        if self.prefix and length == self.prefix.end:
+            return 0
+        return min(max(int(limits.min()) - length - 1, 0), _STEPS_AT_ONCE)
 
     def _beam(
         self, state: DecodingState, history: Ids, limits: Ids, watch: Watcher
@@ -139,7 +156,7 @@ class Search:
             going = np.argsort(ends, axis=1, kind="stable")[:, :beams]
             totals = np.where(ends, np.float32(-np.inf), scores)[lines, going]
             tokens, parents = tokens[lines, going], parents[lines, going]
-            watch(sentences, tokens[:, 0])
+            watch(sentences, tokens[:, :1])
             done = [
                 self._settled(results[sentence], best, length, limit)
                 for sentence, best, limit in zip(sentences, totals.max(1), limits, strict=True)

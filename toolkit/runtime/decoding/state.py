@@ -78,6 +78,15 @@ class DecodingState(ABC):
         """Advance, and rank what may follow. `banned` and `asked` broadcast to [rows, new, n]."""
         return Step.ranking(self.advance(tokens), count, banned, asked)
 
+    def write(self, tokens: Ids, most: int, banned: Ids | None, eos: int) -> tuple[Ids, Floats]:
+        """Advance by [rows, 1] tokens, and give the [rows, n] best that follow, with their scores.
+
+        An engine may go on by itself for up to `most` steps, until a row writes `eos`. The last
+        column is not yet fed.
+        """
+        step = self.step(tokens, 1, banned)
+        return step.tokens[:, 0], step.scores[:, 0]
+
 
 class Engine(ABC):
     batch_scale = 1  # times the usual batch, where each call has a high fixed cost
@@ -85,6 +94,9 @@ class Engine(ABC):
     @abstractmethod
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
         """Start decoding a batch. One that runs `alone` may use all the engine's threads."""
+
+    def close(self) -> None:  # noqa: B027
+        """End any threads of its own."""
 
 
 def attention_logits(query: Array, keys: Array) -> Floats:

@@ -38,7 +38,7 @@ class GrowingCache:
         self.slots = np.concatenate([self.slots, taken.reshape(-1, new)], axis=1)
 
     def feeds(self) -> dict[str, Array]:
-        return {"own": self.records, "own_slots": self.slots}  # the decoder writes into the first
+        return {"own": self.records, "own_slots": self.slots}
 
     def select(self, rows: Ids) -> None:
         self.slots = self.slots[rows]

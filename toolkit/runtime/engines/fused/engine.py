@@ -1,7 +1,7 @@
 """The engine for a quantized bundle's `fused` target."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -22,7 +22,8 @@ from toolkit.runtime.engines.candidates import ShortlistState, read_shortlists
 from toolkit.runtime.engines.cells import Cells
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.engines.fused.cache import PADDING, GrowingCache, source_slots, stored_keys
-from toolkit.runtime.engines.onnxruntime.sessions import Sessions, reporting_failures
+from toolkit.runtime.engines.fused.crew import Crew
+from toolkit.runtime.engines.onnxruntime.sessions import Sessions
 
 ENCODER_TOKENS = 128  # at a time, so that activations stay in the core's own cache
 _RANKED = ["best", "scores", "asked_scores"]
@@ -41,7 +42,8 @@ class FusedEngine(Engine):
         self._sessions = Sessions(bundle, target, prepare, in_place=True)
         self.shape = bundle.manifest.architecture
         self.shortlists = read_shortlists(bundle, target)
-        self._threads = threads
+        self.has_greedy = "greedy" in target.graphs
+        self.crew = Crew(threads)
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
         lengths = np.array([len(source) for source in sources], np.int32)
@@ -51,10 +53,8 @@ class FusedEngine(Engine):
         cross = None
         for sentences, span in _parts(lengths):
             feeds = {"tokens": tokens[span], "positions": positions[span]}
-            with reporting_failures():
-                layers = self.session("encoder", alone).run(
-                    None, feeds | {"lengths": lengths[sentences]}
-                )
+            feeds["lengths"] = lengths[sentences]
+            layers = self.crew.run(self.session("encoder"), None, feeds, alone)
             if cross is None:
                 heads, _, record = layers[0].shape
                 cross = np.empty((len(layers), heads, len(tokens), record), np.int8)
@@ -62,8 +62,11 @@ class FusedEngine(Engine):
         assert cross is not None
         return _State(self, alone, sources, tokens, cross, slots)
 
-    def session(self, part: str, alone: bool) -> ort.InferenceSession:
-        return self._sessions.get(self._threads if alone else 1, part)
+    def session(self, part: str) -> ort.InferenceSession:
+        return self._sessions.get(1, part)  # the crew has the other threads
+
+    def close(self) -> None:
+        self.crew.close()
 
 
 def _parts(lengths: Array) -> Iterator[tuple[slice, slice]]:
@@ -98,9 +101,8 @@ class _State(ShortlistState):
             self._past = GrowingCache(np.empty_like(cross), len(sources))
 
     def advance(self, tokens: Ids) -> Floats:
-        hidden = self._output("hidden", tokens)
-        with reporting_failures():
-            [scores] = self._engine.session("head", self._alone).run(None, {"hidden": hidden})
+        engine, feeds = self._engine, {"hidden": self._output("hidden", tokens)}
+        [scores] = engine.crew.run(engine.session("head"), None, feeds, self._alone)
         return scores.reshape(*tokens.shape, -1)
 
     def align(self, tokens: Ids) -> Floats:
@@ -114,8 +116,20 @@ class _State(ShortlistState):
     ) -> Step:
         shape = tokens.shape
         banned, asked = by_position(banned, shape), by_position(asked, shape)
-        best, scores, extra = self._run(_RANKED, tokens, count, banned, self._with_unlisted(asked))
+        feeds = self._feeds(tokens, count, banned, self._with_unlisted(asked))
+        best, scores, extra = self._run(self._part, _RANKED, feeds)
         return Step.shaped(shape, best, scores, extra[:, : asked.shape[1]])
+
+    def write(self, tokens: Ids, most: int, banned: Ids | None, eos: int) -> tuple[Ids, Floats]:
+        if not (self._engine.has_greedy and self._part == "decoder"):
+            return super().write(tokens, most, banned, eos)
+        feeds = self._feeds(
+            tokens, 1, *(by_position(each, tokens.shape) for each in (banned, None))
+        )
+        feeds |= {"steps": np.array(most), "eos": np.array(eos)}
+        best, scores = self._run("greedy", ["best", "scores"], feeds)
+        self._length += len(best) - 1
+        return best[:, :, 0].T, scores[:, :, 0].T
 
     def select(self, rows: Ids) -> None:
         self._keep_sentences(rows[:, 0] // (len(self._cross_slots) // len(self._unlisted)))
@@ -125,36 +139,32 @@ class _State(ShortlistState):
     def share(self, alone: bool) -> None:
         self._alone = alone
 
-    @cached_property
-    def _has_lexicon(self) -> bool:
-        inputs = self._engine.session(self._part, self._alone).get_inputs()
-        return any(port.name == "sources" for port in inputs)
-
     def _output(self, name: str, tokens: Ids) -> Array:
         nothing = by_position(None, tokens.shape)
-        return self._run([name], tokens, 1, nothing, nothing)[0]
+        return self._run(self._part, [name], self._feeds(tokens, 1, nothing, nothing))[0]
 
-    def _run(
-        self, outputs: list[str], tokens: Ids, count: int, banned: Ids, asked: Ids
-    ) -> list[Array]:
-        past, (rows, new) = self._past, tokens.shape
-        session = self._engine.session(self._part, self._alone)
-        feeds = {
+    def _feeds(self, tokens: Ids, count: int, banned: Ids, asked: Ids) -> dict[str, Array]:
+        """Make room for these tokens, and give the decoder's inputs."""
+        rows, new = tokens.shape
+        if isinstance(self._past, GrowingCache):
+            self._past.append(new)
+        self._length += new
+        return self._past.feeds() | {
             "tokens": tokens.ravel(),
-            "positions": np.arange(rows * new) % new + self._length,
+            "positions": np.arange(rows * new) % new + (self._length - new),
             "cross": self._cross,
             "cross_slots": self._cross_slots,
             "count": np.array([count]),
             "banned": banned,
             "asked": asked,
         }
-        if self._has_lexicon:
+
+    def _run(self, part: str, outputs: list[str], feeds: dict[str, Array]) -> list[Array]:
+        crew, session, past = self._engine.crew, self._engine.session(part), self._past
+        if isinstance(past, GrowingCache):
+            return crew.run(session, outputs, feeds, self._alone, past.records)
+        if any(port.name == "sources" for port in session.get_inputs()):  # it has a lexicon
             feeds["sources"] = self._source_tokens[self._cross_slots]
-        self._length += new
-        with reporting_failures():
-            if isinstance(past, GrowingCache):
-                past.append(new)
-                return session.run(outputs, feeds | past.feeds())
-            results = session.run(outputs + past.outputs, feeds | past.feeds())
+        results = crew.run(session, outputs + past.outputs, feeds, self._alone)
         past.keep(results[len(outputs) :])
         return results[: len(outputs)]

@@ -48,15 +48,26 @@ def is_wanted() -> bool:
 @cache
 def instruction_sets(path: Path) -> tuple[str, ...]:
     """Those that this processor has, the fastest first."""
+    library = load(path)
+    names = takewhile(bool, map(library.edgemt_isa_name, count()))
+    return tuple(name.decode() for n, name in enumerate(names) if library.edgemt_isa_is_present(n))
+
+
+@cache
+def load(path: Path) -> ctypes.CDLL:
+    """It is never unloaded, since sessions hold its memory."""
     if not path.exists():
         raise NoKernelsError(
             f"{path} is missing. pip builds it when it installs edgemt on Linux with glibc, "
             "Windows, or macOS on ARM64."
         )
     try:
-        library = ctypes.CDLL(str(path))  # never unloaded, since sessions hold its memory
+        library = ctypes.CDLL(str(path))
         library.edgemt_isa_name.restype = ctypes.c_char_p
+        library.edgemt_crew_bytes.restype = ctypes.c_size_t
+        library.edgemt_lend.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64
+        library.edgemt_help.argtypes = ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint64
+        library.edgemt_help.restype = ctypes.c_bool
     except (OSError, AttributeError) as error:
         raise NoKernelsError(f"{path} cannot be loaded ({error}). Install edgemt again.") from error
-    names = takewhile(bool, map(library.edgemt_isa_name, count()))
-    return tuple(name.decode() for n, name in enumerate(names) if library.edgemt_isa_is_present(n))
+    return library
