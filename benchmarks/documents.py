@@ -8,6 +8,7 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from multiprocessing import get_context
 from pathlib import Path
 from typing import cast
@@ -213,12 +214,21 @@ def memory(pages: int) -> None:
     print(markdown(["format", "pages", "file, MB", "peak memory, MB", "above one page's"], rows))
 
 
+def _unpacking_to(size: int) -> bytes:
+    with (
+        zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file,
+        file.open("film", "w") as part,
+    ):
+        part.writelines(repeat(bytes(1 << 20), (size >> 20) + 1))
+    return data.getvalue()
+
+
 def refusals(model: Path) -> None:
     sentence, deep = "The old house stands near the river, behind the trees of the park.", 1000
     full = [sentence] * 60_000
     cases = {
         "size": ("html", b" " * (limits.MAX_TEXT_BYTES + 1)),
-        "unpacked size": ("docx", word_file(" " * limits.MAX_UNPACKED_BYTES)),
+        "unpacked size": ("docx", _unpacking_to(limits.MAX_UNPACKED_BYTES + 1)),
         "XML size": ("docx", word_file(" " * limits.MAX_XML_BYTES)),
         "nested HTML": ("html", b"<div>" * 900_000),
         "HTML at the end of 4 MB": ("html", document("html", full) + b"<div>" * deep),

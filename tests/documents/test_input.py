@@ -35,6 +35,13 @@ def repacked(name, content):
     return data.getvalue()
 
 
+def stating(size):
+    """With a last part that claims to unpack to `size` bytes."""
+    data = repacked("a", b"")
+    at = data.rindex(b"PK\x01\x02") + 24
+    return data[:at] + size.to_bytes(4, "little") + data[at + 4 :]
+
+
 def with_body(xml):
     return repacked("word/document.xml", xml)
 
@@ -94,9 +101,10 @@ REFUSED = [
     ("document.xml is not XML", "docx", lambda: with_body("<a>")),
     ("DOCTYPE", "docx", lambda: with_body('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')),
     ("'rtf' is not a format", "rtf", bytes),
-    ("the file is over the limit of 5 MB", "html", lambda: b" " * (limits.MAX_TEXT_BYTES + 1)),
-    ("unpacked, is over", "docx", lambda: repacked("a", bytes(limits.MAX_UNPACKED_BYTES))),
+    ("the file is over the limit of 30 MB", "html", lambda: b" " * (limits.MAX_TEXT_BYTES + 1)),
+    ("unpacked, is over", "docx", lambda: stating(limits.MAX_UNPACKED_BYTES)),
     ("XML is over", "docx", lambda: with_body(" " * (limits.MAX_XML_BYTES + 1))),
+    ("5,000,000 XML tags", "docx", lambda: with_body("<a/>" * 5_000_001)),
     ("a paragraph is over", "html", lambda: b"word " * 200_001),
     ("200 levels", "html", lambda: b"<div>" * 201),
     ("200 levels", "markdown", lambda: b"*a " * 201 + b"a* " * 201),

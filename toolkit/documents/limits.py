@@ -1,12 +1,16 @@
-"""How large and how deep a document may be."""
+"""How large and how deep a document may be. Within these, memory grows with the file."""
 
 from toolkit.runtime.errors import InputError
 
-MAX_TEXT_BYTES = 5_000_000
-MAX_ARCHIVE_BYTES = 50_000_000
-MAX_UNPACKED_BYTES = 200_000_000
-MAX_XML_BYTES = 30_000_000
-MAX_MEMBERS = 10_000
+MAX_TEXT_BYTES = 30_000_000
+MAX_DELIMITED_BYTES = 200_000_000  # CSV and TSV, of which only the different texts are held
+MAX_ARCHIVE_BYTES = 500_000_000
+MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_XML_BYTES = 100_000_000
+MAX_TABLE_XML_BYTES = 600_000_000
+BYTES_A_TAG = 20  # a tree takes memory by its tags, so XML at its limit may have no more than these
+MAX_TABLE_TEXTS = 5_000_000  # different ones
+MAX_MEMBERS = 50_000
 MAX_PAGES = 20_000
 MAX_PDF_CHARACTERS = 50_000_000
 MAX_UNREAD_PAGES = 3  # each costs a new start of the reader

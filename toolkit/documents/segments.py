@@ -1,6 +1,7 @@
 """What a format hands over to be translated: text, with marks where its markup stands."""
 
 import re
+from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ class Mark:
 Part = str | Mark
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Segment:
     parts: list[Part]
     place: str  # for messages, as in "line 3"
@@ -116,7 +117,7 @@ class Place(str):
 
 
 def line_namer(text: str) -> Callable[[int], Place]:
-    starts = [match.end() for match in re.finditer("\n", text)]
+    starts = array("q", (match.end() for match in re.finditer("\n", text)))
 
     def place_at(offset: int) -> Place:
         place = Place(f"line {bisect_right(starts, offset) + 1}")

@@ -44,22 +44,23 @@ class SegmentTranslator(dict[Segment, list[Part]]):
         from toolkit.documents.tagged import Tagged  # it would slow the start of every command
 
         self.update((segment, segment.parts) for segment in segments)
-        tagged = {
-            segment: Tagged(segment.parts)
-            for segment in segments
-            if not segment.plain and any(map(str.isalpha, text_of(segment.parts)))
-        }
-        lines = {
-            s: tagged[s].text if s in tagged else text_of(s.parts)
-            for s in segments
-            if s.plain or s in tagged
-        }
-        texts = self._texts([(line, segment.place) for segment, line in lines.items()], report)
-        for (segment, line), text in zip(lines.items(), texts, strict=True):
-            if segment.plain:
-                self[segment] = [text]
+        # A table repeats its texts. A `Tagged` is large, so it is made again and not kept.
+        alike: dict[tuple[object, ...], list[Segment]] = {}
+        for segment in segments:
+            if segment.plain or any(map(str.isalpha, text_of(segment.parts))):
+                alike.setdefault((segment.plain, *segment.parts), []).append(segment)
+        lines = []
+        for first, *_ in alike.values():
+            self._stop.check()
+            line = text_of(first.parts) if first.plain else Tagged(first.parts).text
+            lines.append((line, first.place))
+        texts = self._texts(lines, report)
+        for group, (line, _), text in zip(alike.values(), lines, texts, strict=True):
+            if group[0].plain:
+                self.update((segment, [text]) for segment in group)
             elif text != line and text.strip():
-                self[segment] = tagged[segment].restore(text) or self._in_pieces(segment)
+                parts = Tagged(group[0].parts).restore(text) or self._in_pieces(group[0])
+                self.update((segment, [*parts]) for segment in group)
 
     def __missing__(self, segment: Segment) -> list[Part]:
         self.add([segment])

@@ -182,6 +182,7 @@ def in_xml(change):
 )
 def test_a_bad_file_is_refused_with_its_cause(format, cause, spoil, monkeypatch):
     monkeypatch.setattr(limits, "MAX_XML_BYTES", 1_000_000)
+    monkeypatch.setattr(limits, "MAX_TABLE_XML_BYTES", 1_000_000)
     with pytest.raises(InputError, match=cause):
         translated(SHOUT, spoil(sample(format)), format)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from types import MappingProxyType
 
-from toolkit.documents.limits import MAX_ARCHIVE_BYTES, MAX_TEXT_BYTES
+from toolkit.documents.limits import MAX_ARCHIVE_BYTES, MAX_DELIMITED_BYTES, MAX_TEXT_BYTES
 from toolkit.runtime.errors import InputError, check_type
 
 
@@ -25,7 +25,9 @@ class Format:
 
     @property
     def max_bytes(self) -> int:
-        return MAX_ARCHIVE_BYTES if self.binary else MAX_TEXT_BYTES
+        if self.binary:
+            return MAX_ARCHIVE_BYTES
+        return MAX_DELIMITED_BYTES if "columns" in self.takes else MAX_TEXT_BYTES
 
     def outputs(self) -> list["Format"]:
         return [*map(format_named, self.writes)] or [self]

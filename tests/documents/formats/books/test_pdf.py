@@ -199,7 +199,7 @@ REFUSED = [
     ("not a PDF", lambda: b"Hello"),
     ("its end is missing", lambda: drawn(PAGE)[:-200]),
     ("damaged", lambda: b"%PDF-1.4\nHello\n%%EOF"),
-    ("limit of 50 MB", lambda: bytes(limits.MAX_ARCHIVE_BYTES + 1)),
+    ("limit of 500 MB", lambda: bytes(limits.MAX_ARCHIVE_BYTES + 1)),
 ]
 
 

@@ -44,7 +44,9 @@ def extract(data: bytes, context: Context) -> Extraction[bytes]:
         for name, root in roots.items()
         for text, write in _labels(root)
     ]
-    chapters = {name: _html(archive.parts[name], name, context) for name in chapter_names}
+    chapters = {
+        name: _html(archive.hold(archive.read(name)), name, context) for name in chapter_names
+    }
     pieces = [*(label for label, _ in labels), *chapters.values()]
     segments = [segment for piece in pieces for segment in piece.segments]
 
@@ -56,7 +58,7 @@ def extract(data: bytes, context: Context) -> Extraction[bytes]:
         if (turn := turn_of(segments, context)) and (turn.to_rtl or turn.from_rtl):
             for package in packages.values():
                 _set_direction(package, "rtl" if turn.to_rtl else "ltr")
-        pages = {name: chapter.apply(translations).encode() for name, chapter in chapters.items()}
+        pages = {name: [chapter.apply(translations).encode()] for name, chapter in chapters.items()}
         return archive.packed({**roots, **pages})
 
     return Extraction(segments, apply)

@@ -59,14 +59,17 @@ class Package(Archive):
 
     def open(self, names: Iterable[str]) -> dict[str, Element]:
         names = list(dict.fromkeys(names))
-        self.check_xml_size(list({*self.roots, *names}))
+        self.check_xml_size({*self.roots, *names})
         self.roots |= {name: self.parse(name) for name in names if name not in self.roots}
         return {name: self.roots[name] for name in names}
 
-    def saved(self, changed: Iterable[Element]) -> bytes:
-        """A part with none of these elements keeps its bytes."""
+    def saved(
+        self, changed: Iterable[Element], written: Iterable[tuple[str, Iterable[bytes]]] = ()
+    ) -> bytes:
+        """A part with none of these elements keeps its bytes, unless `written` names it."""
         roots = {element.getroottree().getroot() for element in changed}
-        return self.packed({name: root for name, root in self.roots.items() if root in roots})
+        trees = {name: root for name, root in self.roots.items() if root in roots}
+        return self.packed({**trees, **dict(written)})
 
     def _named(self, path: str) -> str:
         name = path and posixpath.normpath(path).lstrip("/")

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from functools import cache, lru_cache
+from itertools import chain
 from string import ascii_uppercase
 from typing import Generic, TypeVar
 
@@ -16,6 +17,7 @@ Source = TypeVar("Source")
 
 _TITLE_ROWS = 20  # how far down the header is looked for
 _LISTED = 30
+_REMEMBERED = 1 << 16  # texts, since a column repeats its own
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
@@ -34,7 +36,7 @@ _VALUE = regex.compile(
 )
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(slots=True)
 class Cell(Generic[Source]):
     """Rows and columns count from 0. `source` is the format's own."""
 
@@ -58,28 +60,48 @@ def letters(column: int) -> str:
     return (letters(column // 26 - 1) if column >= 26 else "") + ascii_uppercase[column % 26]
 
 
+@cache
 def column_at(name: str) -> int:
     return sum((ord(letter) - 64) * 26**n for n, letter in enumerate(reversed(name.upper()))) - 1
 
 
 def chosen(sheets: Sequence[list[Cell[Source]]], names: Sequence[str]) -> list[Cell[Source]]:
+    return [*filter(chooser(sheets, names), chain(*sheets))]
+
+
+def firsts(cells: Iterable[Cell[Source]]) -> dict[Source, Cell[Source]]:
+    """The first cell of each source, where equal cells share one."""
+    found: dict[Source, Cell[Source]] = {}
+    for cell in cells:
+        found.setdefault(cell.source, cell)
+    return found
+
+
+def chooser(
+    sheets: Iterable[Iterable[Cell[Source]]], names: Sequence[str]
+) -> Callable[[Cell[Source]], bool]:
     """A column that is named by its header starts below that. A letter takes all of one."""
-    cells = [cell for sheet in sheets for cell in sheet]
-    if names:
-        headers = [cell for sheet in sheets for cell in _header(sheet)]
-        columns = {(cell.sheet, cell.column) for cell in cells}
-        starts: dict[tuple[str, int], int] = {}
-        for name in names:
-            for column, row in _starts(name, headers, columns).items():
-                starts[column] = min(row, starts.get(column, row))
-        cells = [c for c in cells if c.row >= starts.get((c.sheet, c.column), c.row + 1)]
-    texts = set(filter(is_text, {cell.text for cell in cells}))
-    return [cell for cell in cells if cell.text in texts]
+    holds_text = lru_cache(_REMEMBERED)(is_text)
+    if not names:
+        return lambda cell: holds_text(cell.text)
+    headers: list[Cell[Source]] = []
+    columns: set[tuple[str, int]] = set()
+    for sheet in sheets:
+        top: list[Cell[Source]] = []
+        for cell in sheet:
+            columns.add((cell.sheet, cell.column))
+            if not top or cell.row < top[0].row + _TITLE_ROWS:
+                top.append(cell)
+        headers += _header(top)
+    starts: dict[tuple[str, int], int] = {}
+    for name in names:
+        for column, row in _starts(name, headers, columns).items():
+            starts[column] = min(row, starts.get(column, row))
+    return lambda c: c.row >= starts.get((c.sheet, c.column), c.row + 1) and holds_text(c.text)
 
 
-def _header(sheet: list[Cell[Source]]) -> list[Cell[Source]]:
+def _header(top: list[Cell[Source]]) -> list[Cell[Source]]:
     """The first row with over half as many texts as the fullest near it, which a title is not."""
-    top = [*takewhile(lambda cell: cell.row < sheet[0].row + _TITLE_ROWS, sheet)]
     texts = Counter(cell.row for cell in top if is_text(cell.text))
     row = next((row for row, count in texts.items() if 2 * count > max(texts.values())), None)
     return [cell for cell in top if cell.row == row and cell.text.strip()]

@@ -4,18 +4,25 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
+from toolkit.documents import limits
 from toolkit.documents.extraction import Context, Extraction, Translations
-from toolkit.documents.formats.tables.cells import Cell, chosen
-from toolkit.documents.segments import Kind, Mark, Segment, lift, line_namer, spliced, written
+from toolkit.documents.formats.tables.cells import Cell, chooser
+from toolkit.documents.segments import Kind, Mark, Segment, lift, line_namer, written
 from toolkit.runtime.errors import InputError
+from toolkit.runtime.stop import Stop
 
 _STATED = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\n', re.IGNORECASE)  # Excel's
 _SAMPLE = 100_000  # under the standard reader's limit for a field
 _LAYOUT = re.compile(r"(?P<BREAK>\n)|(?P<WALL>\t)")
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
+
+
+class _QuotingError(InputError):
+    pass
 
 
 class _Field(NamedTuple):
@@ -29,18 +36,27 @@ def extract(text: str, context: Context) -> Extraction[str]:
     named = "\t" if context.choices.output == "tsv" else ","
     delimiter = stated[1] if stated else _delimiter(text, named)
     start = stated.end() if stated else 0
+
+    def read(quoting: bool) -> tuple[Callable[[], Iterator[Cell[_Field]]], dict[str, Segment]]:
+        """The chosen cells are found anew each time, since they take 30 times the file's bytes."""
+        every = partial(_cells, text, start, delimiter, quoting, context.stop)
+        is_chosen = chooser([every()], context.choices.columns)
+        segments: dict[str, Segment] = {}
+        for cell in filter(is_chosen, every()):
+            if cell.text not in segments:
+                parts = lift(
+                    cell.text.strip(), _LAYOUT, lambda m: Mark(Kind[str(m.lastgroup)], m[0])
+                )
+                segments[cell.text] = Segment(parts, place_at(cell.source.start))
+                limits.check_count(len(segments), limits.MAX_TABLE_TEXTS, "different texts")
+        return lambda: filter(is_chosen, every()), segments
+
     try:
-        cells = list(_cells(text, start, delimiter, quoting=True))
-    except InputError:
+        cells, segments = read(quoting=True)
+    except _QuotingError:
         if delimiter != "\t":
             raise
-        cells = list(_cells(text, start, delimiter, quoting=False))  # as many such files are
-    cells = chosen([cells], context.choices.columns)
-    segments: dict[str, Segment] = {}
-    for cell in cells:
-        if cell.text not in segments:
-            parts = lift(cell.text.strip(), _LAYOUT, lambda m: Mark(Kind[str(m.lastgroup)], m[0]))
-            segments[cell.text] = Segment(parts, place_at(cell.source.start))
+        cells, segments = read(quoting=False)  # as many such files are
 
     def field(cell: Cell[_Field], translation: str) -> str:
         before, _, after = cell.text.partition(cell.text.strip())
@@ -57,8 +73,13 @@ def extract(text: str, context: Context) -> Extraction[str]:
             for source, segment in segments.items()
             if translations[segment] is not segment.parts
         }
-        changed = (cell for cell in cells if cell.text in done)
-        return spliced(text, ((*c.source[:2], field(c, done[c.text])) for c in changed))
+        result, end = io.StringIO(), 0
+        for cell in cells():
+            if cell.text in done:
+                result.write(text[end : cell.source.start] + field(cell, done[cell.text]))
+                end = cell.source.end
+        result.write(text[end:])
+        return result.getvalue()
 
     return Extraction([*segments.values()], apply)
 
@@ -80,14 +101,16 @@ def _delimiter(text: str, named: str) -> str:
     return named if named == "\t" and named in text else max("\t;|,", key=regular_rows)
 
 
-def _cells(text: str, start: int, delimiter: str, quoting: bool) -> Iterator[Cell[_Field]]:
+def _cells(
+    text: str, start: int, delimiter: str, quoting: bool, stop: Stop
+) -> Iterator[Cell[_Field]]:
     sign = re.escape(delimiter)
     quoted = r' *+"(?P<quoted>(?:[^"]++|"")*+)" *+|(?! *")' if quoting else ""
     field = re.compile(rf"(?:{quoted}(?P<bare>[^\n{sign}]*+))(?:{sign}|\n|\Z)")
     row = column = 0
     while start < len(text):
         if not (found := field.match(text, start)):
-            raise InputError(
+            raise _QuotingError(
                 f"{line_namer(text)(start)}: a cell's quotation marks do not match. "
                 'Close the cell with ", and write any inside it twice.'
             )
@@ -97,6 +120,8 @@ def _cells(text: str, start: int, delimiter: str, quoting: bool) -> Iterator[Cel
             yield Cell("", row, column, value, _Field(*found.span(group), group == "quoted"))
         start = found.end()
         row, column = (row + 1, 0) if text[start - 1] == "\n" else (row, column + 1)
+        if not column and not row % 1000:
+            stop.check()
 
 
 def _bare(text: str, source: str, delimiter: str) -> str:

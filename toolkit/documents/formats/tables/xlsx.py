@@ -1,9 +1,9 @@
 """Excel's workbooks. A translation is stored as a string, which is never read as a formula."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 from copy import deepcopy
-from typing import NamedTuple
+from functools import partial
 
 from lxml import etree
 from lxml.etree import _Element as Element
@@ -12,25 +12,20 @@ from toolkit.documents.direction import turn_of
 from toolkit.documents.extraction import Context, Extraction, Translations
 from toolkit.documents.formats.office.openxml import EscapingRuns, Package, insert_in_order
 from toolkit.documents.formats.office.runs import name_of, prefix_of
-from toolkit.documents.formats.tables.cells import Cell, chosen, column_at
+from toolkit.documents.formats.tables.cells import Cell, chosen, column_at, firsts
 from toolkit.documents.formats.tables.formulas import Dependencies
+from toolkit.documents.formats.tables.rows import Batch, Rows
+from toolkit.documents.formats.tables.strings import ADDRESS, Strings, Walk
 from toolkit.documents.segments import Part
 
 _MAIN = r"\.(?:spreadsheetml|ms-excel)\.[\w.]{1,40}\.main\+xml"
-_ADDRESS = re.compile(r"([A-Z]{1,3})([0-9]{1,7})")
 _FORMULAS = [f"{{*}}{name}" for name in ("f", "formula", "definedName", "calculatedColumnFormula")]
 _WORKBOOK_ORDER = (
     "fileVersion fileSharing workbookPr AlternateContent revisionPtr workbookProtection bookViews "
     "sheets functionGroups externalReferences definedNames calcPr"
 )
 
-
-class _Stored(NamedTuple):
-    element: Element
-    string: Element  # inside it, or shared with other cells
-
-
-_Cell = Cell[_Stored]
+_Cell = Cell[Element]  # its source is its string, which equal cells share
 
 
 class _CellRuns(EscapingRuns):
@@ -48,42 +43,72 @@ def extract(data: bytes, context: Context) -> Extraction[bytes]:
     package, runs = Package(data, "an Excel workbook", ".xlsx", _MAIN), _CellRuns()
     workbook = package.open([package.main])[package.main]
     parts = _sheet_parts(package, workbook)
-    roots = package.open(parts.values())
-    sheets = {sheet: roots[part] for sheet, part in parts.items()}
-    tables = package.open(package.related(package.main, "sharedStrings").values()).values()
-    shared = [string for table in tables for string in table.iterfind("{*}si")]
-    strings = {str(n): (string, _text(string)) for n, string in enumerate(shared)}
-    cells = [[*_cells(name, root, strings, package)] for name, root in sheets.items()]
-    free = chosen(cells, context.choices.columns)
-    free = _outside_table_names(free, package, parts, context)
-    free = _dependencies(package, {"the workbook": workbook, **sheets}, context).free(free)
+    if len({*parts.values()}) < len(parts):
+        raise package.damaged("two of its sheets are one part")
+    package.check_xml_size(parts.values())
+    sheets = {name: Rows(package, part, "{*}row", context.stop) for name, part in parts.items()}
+    strings, dependencies, has_formulas = Strings(package), Dependencies(context), False
+    cells: dict[str, list[_Cell]] = {name: [] for name in sheets}
+    for name, sheet in sheets.items():
+        walk = Walk(name, strings)
+        for rows, *_ in sheet.batches():
+            cells[name] += (cell for cell, _ in walk.cells(rows))
+            for formula in rows.iter("{*}f"):
+                dependencies.formula(formula.text or "", name)
+                has_formulas = True
+    roots = {"the workbook": workbook} | {name: sheet.root for name, sheet in sheets.items()}
+    _add_dependencies(dependencies, package, roots)
+    free = chosen([*cells.values()], context.choices.columns)
+    free = dependencies.free(_outside_table_names(free, package, parts, context))
 
-    others = {cell for sheet in cells for cell in sheet}.difference(free)
-    copies = _copy_strings(free, {cell.source.string for cell in others}, shared)
-    firsts: dict[Element, _Cell] = {}
-    for cell in free:
-        firsts.setdefault(cell.source.string, cell)
-    for string, cell in firsts.items():
-        runs.read(copies.get(string, string), cell.place)
+    # Where other cells need a shared string as it is, the free ones get a copy of it.
+    others = Counter(cell.source for each in cells.values() for cell in each)
+    others.subtract(cell.source for cell in free)
+    copies: dict[Element, int] = {}
+    for string, cell in firsts(free).items():
+        if others[string] and name_of(string) == "si":
+            copies[string] = strings.copy(string)
+        runs.read(strings.shared[copies[string]] if string in copies else string, cell.place)
 
     def apply(translations: Translations) -> bytes:
         if not (changes := runs.changes(translations)):
             return bytes(data)
         for string, translation in changes.items():
             runs.write(string, translation)
-        for table in tables:
+        for table in strings.tables:
             if table.get("uniqueCount"):
-                table.set("uniqueCount", str(len(shared)))
-        if any(root.find(".//{*}c/{*}f") is not None for root in sheets.values()):
+                table.set("uniqueCount", str(len(strings.shared)))
+        if has_formulas:
             _child(workbook, "calcPr", _WORKBOOK_ORDER).set("fullCalcOnLoad", "1")
+        edits: dict[str, list[_Cell]] = {}
         turn = None if context.choices.columns else turn_of(runs.paragraphs, context)
-        turned = [*sheets.values()] if turn and turn.reverses else []
-        for root in turned:
-            _set_direction(root, bool(turn and turn.to_rtl))
-        moved = [cell.source.element for cell in free if cell.source.string in copies]
-        return package.saved([workbook, *changes, *copies.values(), *moved, *turned])
+        for name in sheets if turn and turn.reverses else ():
+            _set_direction(sheets[name].root, bool(turn and turn.to_rtl))
+            edits[name] = []
+        inline = {string for string in changes if name_of(string) == "is"}
+        for cell in reversed(free):
+            if cell.source in copies or cell.source in inline:
+                edits.setdefault(cell.sheet, []).append(cell)
+        written = {
+            parts[name]: sheets[name].written(partial(_edit, Walk(name, strings), its, copies))
+            for name, its in edits.items()
+        }
+        changed = [workbook, *changes, *(strings.shared[index] for index in copies.values())]
+        return package.saved(changed, written.items())
 
     return Extraction([*runs.paragraphs], apply)
+
+
+def _edit(walk: Walk, left: list[_Cell], copies: dict[Element, int], batch: Batch) -> None:
+    """Give cells their new strings. `left` has those that are still to come, the next one last."""
+    for cell, element in walk.cells(batch.rows) if left else ():
+        if left and cell == left[-1]:
+            string = left.pop().source
+            for old in element.findall("{*}v" if string in copies else "{*}is"):
+                if string in copies:
+                    old.text = str(copies[string])
+                else:
+                    element.replace(old, deepcopy(string))
 
 
 def _sheet_parts(package: Package, workbook: Element) -> dict[str, str]:
@@ -96,47 +121,6 @@ def _sheet_parts(package: Package, workbook: Element) -> dict[str, str]:
     }
 
 
-def _text(string: Element) -> str:
-    texts = (*string.iterfind("{*}t"), *string.iterfind("{*}r/{*}t"))
-    return "".join(each.text or "" for each in texts)
-
-
-def _cells(
-    sheet: str, root: Element, strings: dict[str, tuple[Element, str]], package: Package
-) -> Iterator[_Cell]:
-    """Those that hold a string. One that states no address follows the last."""
-    row = -1
-    for line in root.iterfind("{*}sheetData/{*}row"):
-        stated = _ADDRESS.fullmatch(f"A{line.get('r')}")
-        row, column = int(stated[2]) - 1 if stated else row + 1, -1
-        for cell in line.iterchildren("{*}c"):
-            stated = _ADDRESS.fullmatch(cell.get("r", ""))
-            column = column_at(stated[1]) if stated else column + 1
-            if cell.get("t") not in ("s", "inlineStr") or cell.find("{*}f") is not None:
-                continue
-            if (string := cell.find("{*}is")) is not None:
-                yield Cell(sheet, row, column, _text(string), _Stored(cell, string))
-            elif cell.get("t") == "s" and (index := cell.findtext("{*}v", "").strip()):
-                if index not in strings:
-                    raise package.damaged(f"a cell of {sheet} has a string that is missing")
-                yield Cell(sheet, row, column, strings[index][1], _Stored(cell, strings[index][0]))
-
-
-def _copy_strings(
-    cells: list[_Cell], needed: set[Element], shared: list[Element]
-) -> dict[Element, Element]:
-    """Where other cells need a shared string as it is, these get a copy of it."""
-    indices: dict[Element, int] = {}
-    for element, string in (cell.source for cell in cells if cell.source.string in needed):
-        if string not in indices:
-            indices[string] = len(shared)
-            shared.append(deepcopy(string))
-            shared[-2].addnext(shared[-1])
-        for value in element.iterfind("{*}v"):
-            value.text = str(indices[string])
-    return {string: shared[index] for string, index in indices.items()}
-
-
 def _outside_table_names(
     cells: list[_Cell],
     package: Package,
@@ -147,7 +131,7 @@ def _outside_table_names(
     names: dict[tuple[str, int, int], str | None] = {}
     for sheet, part in parts.items():
         for table in package.open(package.related(part, "table").values()).values():
-            corners = _ADDRESS.findall(table.get("ref", ""))
+            corners = ADDRESS.findall(table.get("ref", ""))
             counts = table.get("headerRowCount", "1"), table.get("totalsRowCount", "0")
             for (_, row), count in zip(corners, counts, strict=False):
                 columns = range(column_at(corners[0][0]), column_at(corners[-1][0]) + 1)
@@ -162,8 +146,7 @@ def _outside_table_names(
     return [cell for cell in cells if (cell.sheet, cell.row, cell.column) not in names]
 
 
-def _dependencies(package: Package, roots: dict[str, Element], context: Context) -> Dependencies:
-    found = Dependencies(context)
+def _add_dependencies(found: Dependencies, package: Package, roots: dict[str, Element]) -> None:
     others = package.open(package.of_type(r"spreadsheetml\.(?:table|pivotCacheDefinition)"))
     places: Iterable[tuple[str, Element]] = (("the workbook", root) for root in others.values())
     for sheet, root in (*roots.items(), *places):
@@ -174,7 +157,6 @@ def _dependencies(package: Package, roots: dict[str, Element], context: Context)
             add("".join(map(str, rule.itertext())), sheet)
         for each in root.iter("{*}filter", "{*}customFilter", "{*}cacheField"):
             found.name([each.get("name" if name_of(each) == "cacheField" else "val", "")])
-    return found
 
 
 def _child(parent: Element, name: str, order: str) -> Element:

@@ -1,5 +1,7 @@
 """An OpenDocument file, whose paragraphs a format chooses to read."""
 
+from collections.abc import Iterable
+
 from lxml.etree import _Element as Element
 
 from toolkit.documents.direction import turn_of
@@ -10,24 +12,31 @@ from toolkit.documents.formats.office.opendocument import styles
 from toolkit.documents.formats.office.opendocument.runs import Spans
 from toolkit.runtime.errors import InputError
 
+CONTENT, _STYLES = "content.xml", "styles.xml"
 _KINDS = {"odt": "text", "odp": "presentation", "ods": "spreadsheet"}
 
 
+def open_archive(data: bytes, format: str) -> Archive:
+    kind = f"an OpenDocument {_KINDS[format]}"
+    archive = Archive(data, kind, f".{format}")
+    if f"opendocument.{_KINDS[format]}".encode() not in archive.read("mimetype"):
+        raise InputError(
+            f"the file is not {kind}. Check whether it is text, slides or a spreadsheet."
+        )
+    archive.check_xml_size([CONTENT, _STYLES])
+    return archive
+
+
 class Package:
-    def __init__(self, data: bytes, format: str, context: Context) -> None:
-        kind = f"an OpenDocument {_KINDS[format]}"
-        self._data, self._context = data, context
-        self._archive = archive = Archive(data, kind, f".{format}")
-        if f"opendocument.{_KINDS[format]}".encode() not in archive.read("mimetype"):
-            raise InputError(
-                f"the file is not {kind}. Check whether it is text, slides or a spreadsheet."
-            )
-        names = ["content.xml", *archive.parts.keys() & {"styles.xml"}]
-        archive.check_xml_size(names)
-        self.roots: dict[str, Element] = {name: archive.parse(name) for name in names}
+    def __init__(self, data: bytes, archive: Archive, context: Context, content: Element) -> None:
+        self._data, self._archive, self._context = data, archive, context
+        self.roots = {CONTENT: content}
+        if _STYLES in archive.parts:
+            self.roots[_STYLES] = archive.parse(_STYLES)
         self.spans = {name: Spans(root) for name, root in self.roots.items()}
 
-    def extraction(self) -> Extraction[bytes]:
+    def extraction(self, content: Iterable[bytes] | None = None) -> Extraction[bytes]:
+        """`content` makes that part's bytes, where its tree is not all of it. It is read last."""
         segments = [segment for spans in self.spans.values() for segment in spans.paragraphs]
 
         def apply(translations: Translations) -> bytes:
@@ -37,8 +46,9 @@ class Package:
                 for paragraph, parts in spans.changes(translations).items():
                     spans.write(paragraph, parts)
             roots = dict(self.roots)
+            written = {} if content is None else {CONTENT: content}
             if self._context.choices.columns:  # the rest is still in the source's language
-                return self._archive.packed(roots)
+                return self._archive.packed({**roots, **written})
             if (turn := turn_of(segments, self._context)) and turn.reverses:
                 styles.set_direction(roots.values(), turn.to_rtl)
             if locale := locale_of(self._context):
@@ -47,6 +57,6 @@ class Package:
                     roots["meta.xml"] = self._archive.parse("meta.xml")
                     for language in roots["meta.xml"].iter("{*}language"):
                         language.text = locale.tag
-            return self._archive.packed(roots)
+            return self._archive.packed({**roots, **written})
 
         return Extraction(segments, apply)

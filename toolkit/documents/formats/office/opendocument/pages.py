@@ -4,14 +4,15 @@ from lxml.etree import _Element as Element
 
 from toolkit.documents.extraction import Context, Extraction
 from toolkit.documents.formats.office.opendocument.names import OFFICE, PRESENTATION, TABLE, TEXT
-from toolkit.documents.formats.office.opendocument.package import Package
+from toolkit.documents.formats.office.opendocument.package import CONTENT, Package, open_archive
 from toolkit.documents.formats.office.opendocument.runs import PARAGRAPHS
 
 _FOOTERS = f"{PRESENTATION}header-decl", f"{PRESENTATION}footer-decl"
 
 
 def extract(data: bytes, context: Context) -> Extraction[bytes]:
-    package = Package(data, context.choices.output, context)
+    archive = open_archive(data, context.choices.output)
+    package = Package(data, archive, context, archive.parse(CONTENT))
     for name, root in package.roots.items():
         for number, paragraph in enumerate(root.iter(*PARAGRAPHS, *_FOOTERS), 1):
             if not any(_is_kept(each, name) for each in paragraph.iterancestors()):
