@@ -102,3 +102,8 @@ def test_an_option_may_accept_more_but_not_less(less, more, fact):
 def test_an_option_keeps_its_default():
     assert breaks(command(str, default=None), command(str, default="de"))
     assert breaks(command(str, default="de"), command(str, default=None))
+
+
+def test_a_default_limit_may_rise_but_not_fall():
+    low, high = ({"edgemt serve --max-megabytes": {"default": n}} for n in ("20", "100"))
+    assert breaks(high, low) and not breaks(low, high)

@@ -1,12 +1,15 @@
 import io
 import tempfile
 import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import docx
 import pytest
 
+from tests.support.documents import word_document
 from tests.support.sentences import GERMAN
-from tests.support.server import answer, assert_refused, pdf_of
+from tests.support.server import PATIENCE, answer, assert_refused, pdf_of
 from toolkit.documents import format_of, translate_document
 
 SRT = "1\n00:00:01,000 --> 00:00:03,000\nThe <i>café</i> is small.\n"
@@ -121,6 +124,28 @@ def test_an_upload_is_limited_and_never_reaches_the_disk(serve, t5, monkeypatch)
     assert translated(client, "a.html", data).content == data
     assert_refused(client.upload("a.html", data + b" "), 400, "limit of 2 MB")
     assert_refused(client.upload("a.html", data * 2), 400, "larger than the limit")
+
+
+def test_an_upload_may_be_as_large_as_a_deck_with_pictures(client):
+    data = io.BytesIO(word_document())
+    with zipfile.ZipFile(data, "a") as file:
+        file.writestr("word/media/photo.jpg", bytes(25_000_000))
+    assert translated(client, "a.docx", data.getvalue()).content == data.getvalue()
+
+
+def test_large_files_take_turns_and_small_ones_pass_them(serve, held, monkeypatch):
+    monkeypatch.setattr("toolkit.server.service._LARGE_AT_ONCE", 1)
+    monkeypatch.setattr("toolkit.server.service._LARGE_BYTES", 10)
+    client = serve(held)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(translated, client, "a.txt", b"Please hold a line.")
+        held.held.get(timeout=PATIENCE)
+        second = pool.submit(translated, client, "a.txt", b"1234567890")
+        small = translated(client, "a.txt", b"7")
+        waited = not wait([second], 0.3).done
+        held.release.set()
+    assert waited and small.content == b"7"
+    assert first.result().ok and second.result().content == b"1234567890"
 
 
 def test_files_that_nobody_fetches_are_bounded_and_expire(serve, t5, monkeypatch):

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from toolkit.server.queue import overloaded
 
 _KEPT_SECONDS = 600
-_MOST_BYTES = 200_000_000
+_MOST_BYTES = 500_000_000
 
 
 class Downloads:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from threading import Event
+from threading import Event, Semaphore
 from typing import Any
 
 from toolkit.documents import TranslatedDocument, format_of, translate_document
@@ -27,6 +27,8 @@ _NO_TEXT = Notice("no-text", "the file has no text to translate")
 _FRAGMENTS_AT_ONCE = 8
 # Such a page may have a menu of languages, which must not get all of it refused.
 _FEW_LETTERS = 20
+# A file is held in memory many times over, so large ones take turns.
+_LARGE_AT_ONCE, _LARGE_BYTES = 4, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class _Answer:
 class Service:
     translator: Translator
     beam: int | None = None
+    _room: Semaphore = field(default_factory=lambda: Semaphore(_LARGE_AT_ONCE), init=False)
 
     def __post_init__(self) -> None:
         self.translator.catalog.follow_files()
@@ -81,6 +84,19 @@ class Service:
         )
 
     def translate_file(
+        self, asked: FileParameters, progress: Progress | None, cancel: Event
+    ) -> TranslatedDocument:
+        if len(asked.file.data) < _LARGE_BYTES:
+            return self._translated_file(asked, progress, cancel)
+        stop = Stop(cancel=cancel)
+        while not self._room.acquire(timeout=stop.patience()):
+            pass
+        try:
+            return self._translated_file(asked, progress, cancel)
+        finally:
+            self._room.release()
+
+    def _translated_file(
         self, asked: FileParameters, progress: Progress | None, cancel: Event
     ) -> TranslatedDocument:
         data, format, encoding = asked.file.data, format_of(asked.file.name), asked.encoding

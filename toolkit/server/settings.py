@@ -18,7 +18,7 @@ class Settings:
     hosts: Sequence[str] = ()  # allowed besides the server's own
     origins: Sequence[str] = ()
     characters: int = 100_000  # in one request
-    megabytes: int = 20  # in one upload
+    megabytes: int = 100  # in one upload
     queue: int = 64
     beam: int | None = None
     as_json: bool = False  # how the address is announced
