@@ -83,6 +83,7 @@ def quantize(
             write_layers(file, weights, smoothing, statistics.products, bits, steps)
             sketch = Sketch(file.weights, statistics.hidden)
             sketch.write(file, unseen, expected, shortlists, hints.lexicon)
+            del sketch  # it maps the scratch file, which Windows would then not delete
             rounded = write_tiled(file.weights, folder)
         graph_files = {name for each in manifest.targets.values() for name in each.files}
         for name in manifest.files.keys() - graph_files:
