@@ -94,6 +94,17 @@ def test_removing_deletes_nobody_s_files(install, tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize("is_damaged", [False, True])
+@pytest.mark.parametrize("name", ["pytorch_model.bin", "model.onnx", "notes.txt"])
+def test_removing_tells_a_person_s_weights_from_the_model_s(install, name, is_damaged):
+    model = install("tiny")
+    for each in [name, "manifest.json"] if is_damaged else [name]:
+        (model / each).write_text("Mine")
+    with pytest.raises(OutputError, match=rf"no part of a model: {name}\. "):
+        store.remove("tiny")
+    assert (model / name).read_text() == "Mine"
+
+
 @pytest.mark.parametrize("name", ["manifest.json", "fused_1.weights.bin"])
 def test_a_damaged_model_and_what_compiling_left_are_removed(install, name):
     (install("tiny") / name).write_text("{")

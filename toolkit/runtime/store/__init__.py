@@ -13,7 +13,12 @@ from toolkit.runtime.languages.directions import describe
 
 # A name is a word or a hub id. "--" stands for the slash on disk; hub ids cannot hold it.
 _NAME = re.compile(r"(?!.*-[-/])\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")
-_LEFTOVERS = "*.onnx", "*.bin", ".*.partial"
+# A killed `compile` leaves its scratch, and graphs or weights that the manifest does not name.
+_LEFTOVER = re.compile(
+    r"\..*\.partial|\.DS_Store|(.*\.)?(weights|tiles|matrices)\.bin"
+    r"|(.*\.)?(encoder|decoder|head)(\..*)?\.onnx"
+)
+_BESIDE_GRAPHS = re.compile(r".*\.(model|spm|ids|json)|shortlist\..*|hints\.npz|LICENSE|NOTICE")
 
 _log = logging.getLogger(__name__)
 
@@ -135,10 +140,12 @@ def remove(name: str) -> None:
 
 def _other_files(folder: Path) -> list[str]:
     """Those that a person may have put there. Any folder can be named as the store."""
-    # A killed `compile` leaves its scratch, and graphs or weights that the manifest does not name.
-    leftovers = {p.name for ending in _LEFTOVERS for p in folder.glob(ending)}
-    names = {path.name for path in folder.iterdir()} - {MANIFEST, ".DS_Store"}
+    names = sorted({path.name for path in folder.iterdir()} - {MANIFEST})
+    others = [name for name in names if not _LEFTOVER.fullmatch(name)]
     try:
-        return sorted(names - leftovers - Bundle(folder).manifest.files.keys())
+        known = Bundle(folder).manifest.files
     except BundleError:  # a damaged model is still known by its graphs
-        return [] if any(folder.glob("*encoder.onnx")) else sorted(names)
+        if not any(folder.glob("*encoder.onnx")):
+            return names
+        return [name for name in others if not _BESIDE_GRAPHS.fullmatch(name)]
+    return [name for name in others if name not in known]
