@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -24,6 +25,7 @@ from toolkit.runtime.languages import naming
 from toolkit.runtime.lines import LINE_END
 from toolkit.runtime.results import Translation
 from toolkit.runtime.store.routes import Route
+from toolkit.runtime.tokenizer import Tokenizer
 from toolkit.runtime.translator import Translator
 
 Value = TypeVar("Value")
@@ -197,6 +199,13 @@ class _Job:
     def target(self) -> str | None:
         return self.route[-1].direction.target
 
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.route[0].bundle)
+
+    def _tokens(self, word: str) -> int:
+        return len(self._tokenizer.pieces(word))
+
     def stream(
         self,
         raw: bool,
@@ -231,7 +240,7 @@ class _Job:
         if self.out and self.path and self.path.is_file():
             made_as = {"language": output.language, "format": PLAIN.name, **shape}
             output.made_from = source_digest(self.path, **made_as)
-        files = FileTranslator(details, as_json, unwrap, self.encoding, output)
+        files = FileTranslator(details, as_json, unwrap, self.encoding, output, self._tokens)
         if self.text is None:
             files.file(self.path, self.out, decisive, resume)
         else:

@@ -1,5 +1,6 @@
 """Streams and resuming, with `str.upper` for a model."""
 
+import hashlib
 import json
 import sys
 import threading
@@ -76,6 +77,24 @@ def test_json_and_warnings_count_the_lines_before_unwrapping(run, caplog):
     assert blank == {"line": 3, "source": "", "translation": "", "sentences": []}
     assert last["sentences"][0]["warnings"] == [{"kind": "odd", "message": "it is odd"}]
     assert caplog.messages == ["line 4: it is odd"]
+
+
+def test_unwrapping_mends_a_word_that_was_broken_to_fit(run):
+    def tokens(word):
+        return 1 if word in ("well", "known", "company") else 2
+
+    text = b"A well-\r\nknown com-\r\n  pany, or com-pany-\r\n\r\nwell-\n"
+    expected = b"A WELL-KNOWN COMPANY, OR COM-PANY-\r\n\r\nWELL-\n"
+    assert run(text, unwrap=True, tokens=tokens) == expected
+
+
+def test_a_stopped_job_s_digest_has_the_hyphens_that_earlier_releases_kept(run, tmp_path):
+    paragraphs = WINDOW_LINES // 2
+    with pytest.raises(EdgemtError, match="--resume"):
+        run(b"com-\npany\n\n" * paragraphs + b"\xff", unwrap=True, tokens=lambda word: 1)
+    record = json.loads((tmp_path / ".out.resume").read_text())
+    read = "".join(f"{3 * n + 1} com-pany\n{3 * n + 3} \n" for n in range(paragraphs))
+    assert record["read"] == hashlib.sha256(read.encode()).hexdigest()
 
 
 def test_an_interrupt_between_any_two_lines_of_code_loses_nothing(run, tmp_path):

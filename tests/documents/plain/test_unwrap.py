@@ -14,7 +14,7 @@ from toolkit.documents.plain.unwrap import unwrap
         ("> a\n> b\nc\n", [(1, "> a b\n"), (3, "c\n")]),
         ("你好，\n世界\n", [(1, "你好，世界\n")]),
         ("안녕\n세상\n", [(1, "안녕 세상\n")]),
-        ("well-\nknown -\nyes\n", [(1, "well-known - yes\n")]),
+        ("well-\nknown -\nyes\n", [(1, "well-\nknown - yes\n")]),
     ],
 )
 def test_joining(text, expected):

@@ -16,6 +16,7 @@ from typing import BinaryIO
 import msgspec
 
 from toolkit.documents.files.outputs import Output
+from toolkit.documents.plain.hyphens import mended
 from toolkit.documents.plain.read_ahead import Line, map_windows
 from toolkit.runtime.bundle.staging import Put, staged_file, writing_to
 from toolkit.runtime.errors import InputError, LineError, OutputError
@@ -44,6 +45,7 @@ class FileTranslator:
     unwrap: bool = False
     encoding: str = "utf-8"
     output: Output = field(default_factory=Output)
+    tokens: Callable[[str], int] = len  # how many the model needs for a word
 
     def text(self, text: str, out: Path | None) -> None:
         ended = text if text.endswith(("\n", "\r")) else f"{text}\n"
@@ -115,7 +117,7 @@ class FileTranslator:
             pass
 
     def _window(self, window: list[Line]) -> _Done:
-        sources = [text.rstrip("\r\n") for _, text in window]
+        sources = [self._source(text) for _, text in window]
         try:
             result = self.translate("\n".join(sources))
         except LineError as error:
@@ -130,8 +132,12 @@ class FileTranslator:
             if self.as_json:
                 output.append(_json_line(number, source, translation, its))
             else:
-                output.append((translation + whole[len(source) :]).encode())
+                output.append((translation + whole[len(whole.rstrip("\r\n")) :]).encode())
         return _Done(window, b"".join(output), warnings)
+
+    def _source(self, line: str) -> str:
+        text = line.rstrip("\r\n")
+        return mended(text, self.tokens) if self.unwrap else text
 
     def _prompt(self) -> None:
         with _writing(None, self.output.put) as write:

@@ -18,6 +18,7 @@ from typing import BinaryIO, Self
 import msgspec
 
 from toolkit.documents.plain.fingerprint import fingerprint
+from toolkit.documents.plain.hyphens import hyphenated
 from toolkit.documents.plain.read_ahead import Line
 from toolkit.runtime.bundle.staging import Put, move, scratch_folder, try_lock
 from toolkit.runtime.errors import InputError, OutputError
@@ -154,4 +155,4 @@ class PartialOutput:
 
     def _hash(self, lines: Iterable[Line]) -> None:
         for number, text in lines:
-            self._read.update(f"{number} {text}".encode())
+            self._read.update(f"{number} {hyphenated(text)}".encode())

@@ -19,7 +19,7 @@ def unwrap(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Each paragraph as one line, with its first line's number and its last line's ending.
 
     Blank lines, headings, table rows and fenced code stay as they are. A list item, or a change
-    in the depth of quoting, starts a new paragraph.
+    in the depth of quoting, starts a new paragraph. A break after a hyphen stays, for hyphens.py.
     """
     first, paragraph, depth, fenced = 0, "", 0, False
     for number, line in enumerate(lines, 1):
@@ -49,6 +49,5 @@ def _stands_alone(line: str) -> bool:
 def _join(left: str, right: str) -> str:
     if _UNSPACED.match(left[-1]) and _UNSPACED.match(right):
         return left + right
-    # The hyphen stays: "well-known" cannot be told from a word that was broken to fit.
     hyphenated = left.endswith("-") and left[-2:-1].isalpha() and right[0].isalpha()
-    return left + right if hyphenated else f"{left} {right}"
+    return f"{left}\n{right}" if hyphenated else f"{left} {right}"
