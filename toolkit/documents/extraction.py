@@ -33,6 +33,7 @@ class Entry:
     lead: int = 0  # characters before `start`: its own comments, which come and go with it
     states: frozenset[str] = frozenset()  # in a group's opening: a language, an anchor, a prefix
     filled: Sequence[bool] = ()  # for each of a message's texts; an empty one is not
+    translates: str = ""  # the source, where the entry itself vouches for which one that is
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.command import assert_fails, contents, edgemt, succeeds
 from toolkit.documents.files.updating import GONE, OUTDATED, STALE, UNDATED
+from toolkit.runtime.errors import InputError
 from toolkit.runtime.folders import cache_folder
 
 
@@ -45,6 +46,38 @@ def test_unknown_age_stays_flagged_until_it_is_settled(
     assert {"edit": "Sechs", "delete": "SIX", "accept": "ONE"}[how] in after
     assert "no record" not in caplog.text and check(name) == []
     assert check(name, messages(a="ten")) == [part + (STALE if how == "delete" else OUTDATED)]
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.txt"])
+def test_in_a_repository_the_first_translation_s_record_travels(run, check, tmp_path, name):
+    (tmp_path / ".git").mkdir()
+    run(name, messages(a="one"), update=False)
+    change_machine()
+    assert check(name, messages(a="two"))[0].endswith(STALE)
+    assert "TWO" in run(name)[1] and check(name) == []
+
+
+def test_a_record_with_a_merge_conflict_is_refused_and_either_side_serves(run, check, tmp_path):
+    record, out = tmp_path / "out/.edgemt/a.json.record", tmp_path / "out/a.json"
+    run("a.json", messages(a="one", b="two"))
+    ours = record.read_text()
+    run("a.json", messages(a="one", b="six"))
+    record.write_text(f"<<<<<<<\n{ours}=======\n{record.read_text()}>>>>>>>\n")
+    with pytest.raises(InputError, match="keep either side"):
+        run("a.json")
+    record.write_text(ours)
+    assert check("a.json") == [f"b: {OUTDATED}"]
+    run("a.json", retranslate=True)
+    assert check("a.json") == [] and out.read_text() == messages(a="ONE", b="SIX")
+
+
+def test_a_catalogue_states_the_age_of_what_is_not_fuzzy(run, check, tmp_path):
+    entries = '{}msgid "one"\nmsgstr "{}"\n\n{}msgid "two"\nmsgstr "{}"\n\n'
+    plural = 'msgid "six"\nmsgid_plural "{}"\nmsgstr[0] "{}"\nmsgstr[1] "{}"\n'
+    mine = entries.format("", "Eins", "#, fuzzy\n", "Drei") + plural.format("tens", "A", "B")
+    (tmp_path / "out/a.po").write_text(mine)
+    source = entries.format("", "", "", "") + plural.format("sixes", "", "")
+    assert check("a.po", source) == [f"two: {UNDATED}", f"six: {UNDATED}"]
 
 
 def test_an_edit_vouches_only_for_the_source_that_was_reported(run, check, tmp_path):

@@ -69,6 +69,16 @@ def test_an_empty_entry_is_filled(
     assert not [*tmp_path.glob("out/*.bak")]
 
 
+def test_a_translator_s_comment_stays_above_the_entry_that_is_filled(run, tmp_path):
+    entries = 'msgid "one"\nmsgstr "{}"\n\n{}#: a.c:1\n{}msgid "two"\nmsgstr "{}"\n'
+    mine = "# Ask Ann\n#\n# first\n"
+    (tmp_path / "out/a.po").write_text(entries.format("Eins", mine, "", ""))
+    after = run("a.po", entries.format("", "", "", ""))[1]
+    assert after.endswith(entries.format("Eins", mine, "#, fuzzy\n", "TWO"))
+    assert run("a.po", rule=str.title, retranslate=True)[1] == after.replace("TWO", "Two")
+    assert not [*tmp_path.glob("out/*.bak")]
+
+
 def test_a_filled_entry_is_edgemt_s_own(run, tmp_path):
     (tmp_path / "out/a.json").write_text('{"a": "Moin.", "b": ""}')
     assert run("a.json", '{"a": "one", "b": "two"}')[1] == '{"a": "Moin.", "b": "TWO"}'

@@ -88,6 +88,13 @@ def test_edgemt_s_text_stays_its_own(run, check, after_each_kill, tmp_path, name
         assert check(name) == [] and not [*tmp_path.glob(f"out/{name}.bak*")]
 
 
+def test_a_first_translation_in_a_repository(run, check, after_each_kill, tmp_path):
+    (tmp_path / ".git").mkdir()
+    for _ in after_each_kill(lambda: run("a.json", messages(a="two"), update=False)):
+        shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+        assert run("a.json", messages(a="six"))[1] == messages(a="SIX")
+
+
 def test_two_kills_in_a_row(run, after_each_kill, monkeypatch):
     def move_and_stop(new, out):
         new.replace(out)

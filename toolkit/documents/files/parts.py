@@ -25,6 +25,7 @@ class Part:
     texts: int = 1  # that hold something
     blanks: int = 0  # texts that are empty
     comments: str = ""  # their digest
+    translates: str = ""  # as in `Entry`
 
 
 class Messages:
@@ -45,6 +46,7 @@ class Messages:
                 entry.filled.count(True),
                 entry.filled.count(False),
                 digest(*comments) if (comments := self.comments(name)) else "",
+                entry.translates,
             )
             for name, entry in self._entries.items()
         }
@@ -54,7 +56,8 @@ class Messages:
         parts = {}
         for name, entry in self._entries.items():
             blanks = 0 if self.entries.hold_sources else entry.filled.count(False)
-            parts[name] = Part(digest(language, entry.value), len(entry.filled) - blanks, blanks)
+            source, texts = digest(language, entry.value), len(entry.filled) - blanks
+            parts[name] = Part(source, texts, blanks, translates=entry.translates)
         return parts
 
     def comments(self, name: str | None = None) -> Sequence[str]:

@@ -1,7 +1,7 @@
 """What an output was made from, and what was written, so that a person's edits can be told.
 
-A record holds digests and no text. It lies in the user's cache until the output is first updated,
-and from then on beside it, so that it travels with the files.
+A record holds digests and no text. It lies beside an output that is in a repository or has been
+updated, so that it travels with the files. Any other output's record lies in the user's cache.
 
 Two files cannot be replaced at once. So a record first announces the output that is about to be
 written, and a reader tells by the output's own digests whether that came true.
@@ -24,6 +24,7 @@ from toolkit.runtime.folders import cache_folder
 
 WHOLE = ""  # the name of the one part of a file that has no messages
 _VERSION = 2
+_REPOSITORIES = ".git", ".hg", ".jj", ".svn"
 _BETWEEN_ENTRIES = re.compile(rb'(?<=[0-9a-f"]"\],)(?=")')
 
 
@@ -93,7 +94,8 @@ def load(out: Path) -> Record | None:
     try:
         return _read(beside)
     except msgspec.DecodeError as error:
-        raise InputError(f"{beside} is damaged: {error}. Restore it, or delete it.") from error
+        remedy = "Restore it, or delete it. Of a conflict in a merge, keep either side."
+        raise InputError(f"{beside} is damaged: {error}. {remedy}") from error
     except (FileNotFoundError, NotADirectoryError):
         with suppress(OSError, msgspec.DecodeError):
             return _read(cached)
@@ -142,7 +144,8 @@ def save(out: Path, record: Record, updating: bool) -> None:
             return
     # A line for each entry, so that version control can merge it.
     content = _BETWEEN_ENTRIES.sub(b"\n", msgspec.json.encode(record)) + b"\n"
-    place = beside if updating or beside.exists() else cached
+    travels = updating or beside.exists() or (record.origin and _is_in_repository(out))
+    place = beside if travels else cached
     try:
         with staged_file(place) as staged:
             staged.write_bytes(content)
@@ -168,6 +171,11 @@ def _read(place: Path) -> Record:
 
     entries = {name: doubted(made) for name, made in record.entries.items()}
     return replace(record, whole=doubted(record.whole), entries=entries)
+
+
+def _is_in_repository(out: Path) -> bool:
+    folders = out.resolve().parents
+    return any(os.path.lexists(folder / name) for folder in folders for name in _REPOSITORIES)
 
 
 def _places(out: Path) -> tuple[Path, Path]:

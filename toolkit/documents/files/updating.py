@@ -56,6 +56,8 @@ class Plan:
             return self._translate(name, MISSING)
         if made.reported not in ("", now.digest):  # a person has seen to it
             made = replace(made, source=made.reported_for or source.digest)
+        if not made.source and now.translates and now.translates == source.translates:
+            made = replace(made, source=source.digest)
         if made.source == source.digest or self.accept or not (source.texts or now.texts):
             self._kept[name] = Made(source.digest, made.written, comments=made.comments)
         else:

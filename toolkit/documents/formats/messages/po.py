@@ -20,6 +20,7 @@ from toolkit.runtime.languages import naming
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _REMARK = re.compile(r"[ \t]*#.*")
+_TRANSLATOR_COMMENTS = re.compile(r"(?:#(?![.:,|]).*+\s*+)*+")  # a program's follow them
 # These ask for the translators' names or for a setting. Left empty, each has its default.
 _REQUEST = re.compile(
     r'msgctxt\s*"(?:NAME|EMAIL|ROLES|CREDIT_FOR)[ _](?:OF[ _])?TRANSLATORS"'
@@ -62,13 +63,19 @@ def entries(text: str) -> Entries:
 
 
 def _keyed(entry: Entry) -> extraction.Entry:
-    """With its comments, since they hold its flags. A template's header changes with every date."""
-    start, end = entry.match.start() - len(entry.comments.lstrip()), entry.match.end()
+    """With a program's comments, which hold its flags. A template's header changes every day."""
+    comments = entry.comments.lstrip()
+    lead = len(comments) - len(_TRANSLATOR_COMMENTS.sub("", comments, count=1))
+    start, end = entry.match.start() - len(comments) + lead, entry.match.end()
     key = entry.id if entry.context is None else f"{entry.id} (context: {entry.context})"
     value = "" if entry.is_header else repr((entry.plural, entry.forms, entry.is_fuzzy))
     remark = _REMARK.match(entry.match.string, end)
     end = remark.end() if remark else end
-    return extraction.Entry(key, start, end, value, filled=_filled(entry))
+    # gettext's tools mark a translation as fuzzy when they carry it over to another text.
+    translates = "" if entry.is_fuzzy else repr((key, entry.plural))
+    return extraction.Entry(
+        key, start, end, value, lead=lead, filled=_filled(entry), translates=translates
+    )
 
 
 def _filled(entry: Entry) -> list[bool]:
