@@ -21,6 +21,7 @@ from toolkit.runtime import store
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.errors import BundleError, CheckpointError, InputError
 from toolkit.runtime.languages.directions import describe, direction_of
+from toolkit.runtime.model import Model
 from toolkit.runtime.tokenizer import Tokenizer
 
 LINES = [*ENGLISH, *GERMAN, *MIXED, "ქართული 🙂🙂 two  spaces ﬁne…", *WITH_ADDED]
@@ -85,6 +86,20 @@ def test_a_sentencepiece_file_that_was_copied_in_changes_nothing(folder, t5_chec
     found = read_source(Checkpoint(folder))
     assert found.tokenizer == expected.tokenizer
     assert found.files == ({"spiece.model": pieces} if same else expected.files)
+
+
+def test_an_added_tag_reaches_the_model_in_real_text(tuned, monkeypatch):
+    path, sources, job = tuned("t5")[1], [], Model.job
+
+    def noted(model, source, *more, **keywords):
+        sources.append(source)
+        return job(model, source, *more, **keywords)
+
+    monkeypatch.setattr(Model, "job", noted)
+    with Translator(path) as translator:
+        translator.translate("<formal> The dog is small.", target="de", beam=1)
+    added = {token.text: token.id for token in Bundle(path).manifest.tokenizer.source.added}
+    assert added["<formal>"] in sources[0]
 
 
 def test_only_added_tokens_need_the_second_format(tuned, float_bundle, monkeypatch):

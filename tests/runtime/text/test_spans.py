@@ -38,6 +38,13 @@ def test_prose_holds_no_placeholder(prose):
     assert protected(prose).text == prose
 
 
+def test_only_a_lone_tag_that_the_model_was_tuned_with_is_left_to_it():
+    line, added = "<formal> <b>Hi</b> {name}<br> <x>", {"<formal>", "<b>", "</b>", "{name}", "<br>"}
+    template = protect(line, lambda text: [], added=added)
+    assert template.text.startswith("<formal> ")
+    assert [span.source for span in template.spans] == ["<b>", "</b>", "{name}", "<br>", "<x>"]
+
+
 def test_a_name_between_colons_is_an_emoji():
     assert protected(":smile: Hello").text == f"{POINT} Hello"
 

@@ -57,6 +57,7 @@ class Pipeline:
         self._glossary, self._alternatives, self._stop = glossary, alternatives, stop
         self._attempts = Attempts(model, direction)
         self._source = direction.source or direction.stated_source
+        self._added = {token.text for token in model.manifest.tokenizer.source.added}
         self._settings = direction, alternatives  # a glossary's effect is in each template
 
     def translate(self, texts: Sequence[str], prefixes: Sequence[str] = ()) -> list[Translation]:
@@ -131,7 +132,8 @@ class Pipeline:
             self._stop.check()
             check_length(number, line)
             try:
-                template = protect(line, self._model.tokenizer.unknown_spans, self._glossary)
+                unknown = self._model.tokenizer.unknown_spans
+                template = protect(line, unknown, self._glossary, self._added)
             except InputError as error:
                 raise LineError(number, str(error)) from error
             joins, kept = False, [layout]

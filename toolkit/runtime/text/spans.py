@@ -3,7 +3,7 @@
 No pattern can rescan a line: each starts only at the start of a run, or has a bounded length.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 
 import regex
@@ -96,9 +96,14 @@ _DEEPEST_MISNESTING = 8
 Unknown = Callable[[str], Iterable[tuple[int, int]]]
 
 
-def protect(line: str, unknown: Unknown, glossary: Glossary | None = None) -> Template:
-    """`unknown` gives the ranges of a text that the model's vocabulary lacks."""
-    template = _with_spans(line) if _ANY_SPAN.search(line) else Template(line)
+def protect(
+    line: str, unknown: Unknown, glossary: Glossary | None = None, added: Collection[str] = ()
+) -> Template:
+    """`unknown` gives the ranges of a text that the model's vocabulary lacks.
+
+    `added` are the tokens that fine-tuning gave it.
+    """
+    template = _with_spans(line, added) if _ANY_SPAN.search(line) else Template(line)
     if glossary is not None:
         text = template.text
         template = template.lift(
@@ -108,16 +113,16 @@ def protect(line: str, unknown: Unknown, glossary: Glossary | None = None) -> Te
     return template.lift(_unknown_words(MARKER.sub(" ", template.text), unknown))
 
 
-def _with_spans(line: str) -> Template:
+def _with_spans(line: str, added: Collection[str]) -> Template:
     """Spans are found without a word's invisible characters too, but keep theirs."""
     if not _ANY_INVISIBLE.search(line):
-        return Template(line).lift(_find(line))
+        return Template(line).lift(_find(line, added))
     gone = {n for run in _compiled(_INVISIBLE).finditer(line) for n in range(*run.span())}
     places = [n for n in range(len(line)) if n not in gone]
     visible = "".join(line[n] for n in places)
     return Template(visible).lift(
         (start, end, marker, Span(written := line[places[start] : places[end - 1] + 1], written))
-        for start, end, marker, _ in _find(visible)
+        for start, end, marker, _ in _find(visible, added)
     )
 
 
@@ -126,7 +131,7 @@ def kept_words(line: str) -> list[tuple[int, int]]:
     return [(start, end) for start, end, marker, _ in _find(line) if marker == WORD]
 
 
-def _find(line: str) -> list[Lifted]:
+def _find(line: str, added: Collection[str] = ()) -> list[Lifted]:
     found: list[Lifted] = []
     opened: list[tuple[str, int]] = []  # a tag's name, and its place in `found`
     for match in _compiled(_SPAN).finditer(line):
@@ -149,7 +154,14 @@ def _find(line: str) -> list[Lifted]:
             elif line[start - 1 : start].isspace() and not line[end : end + 1].isalnum():
                 marker = WORD  # with no partner, it is spoken of: "Type </s> to end"
         found.append((start, end, marker, Span(line[start:end], line[start:end])))
-    return found
+    return [each for each in found if not _is_for_the_model(each, added)] if added else found
+
+
+def _is_for_the_model(found: Lifted, added: Collection[str]) -> bool:
+    """A tag with no partner that the model was tuned with, such as <formal>, is no markup."""
+    marker, text = found[2], found[3].source
+    is_lone_tag = marker in (POINT, WORD) and text.startswith("<") and not _VOID.fullmatch(text)
+    return is_lone_tag and text in added
 
 
 def _unknown_words(text: str, unknown: Unknown) -> Iterator[Lifted]:
