@@ -13,7 +13,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import cast
 
-from benchmarks.data import TEST, TUNING, read_corpus, spread
+from benchmarks.data import FLORES, TEST, TUNING, read_corpus, spread
 from benchmarks.report import bleu, command_parser, cpu_name, markdown, positive
 from toolkit import InputError, Translation, Translator
 from toolkit.documents import limits, translate_document
@@ -21,7 +21,7 @@ from toolkit.documents import limits, translate_document
 _NAME_OR_NUMBER = re.compile(
     r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*(?![\w'’-])|(?<![\w.,:-])\d+(?:[.,:]\d+)*(?![\w-])"
 )
-# Words that a translation does not copy, and what it may have for them.
+# Words that a translation does not copy, and what it may have for them. Model-labelled.
 _NOUNS = {
     **{"government": "Regierung", "police": "Polizei", "children": "Kinder", "city": "Stadt"},
     **{"company": "Unternehmen|Firma|Gesellschaft", "people": "Menschen|Leute|Personen|Volk"},
@@ -32,16 +32,31 @@ _NOUNS = {
     **{"United States": "Vereinigten Staaten|USA", "European Union": "Europäischen? Union"},
     **{"last year": "(?:letzte|vergangene)[ns] Jahr", "for example": "zum Beispiel|beispielsweise"},
 }
-_NOUN = re.compile(rf"(?<![\w-])(?:{'|'.join(_NOUNS)})(?![\w'’-])")
+_PORTUGUESE = {
+    **{"government": "governo", "police": "polícia", "children": "crianças|filhos"},
+    **{"city": "cidade", "people": "pessoas|povo", "world": "mundo", "country": "país"},
+    **{"years": "anos", "women": "mulheres", "water": "água", "Germany": "Alemanha"},
+    **{"United States": "Estados Unidos|EUA", "last year": "(?:no )?ano passado"},
+    **{"for example": "por exemplo", "Monday": "segunda-feira", "Friday": "sexta-feira"},
+    **{"political": "polític[oa]", "important": "importante", "different": "diferente"},
+    **{"public": "públic[oa]", "new": "nov[oa]", "small": "pequen[oa]", "large": "grande"},
+    **{"always": "sempre", "never": "nunca", "also": "também", "said": "disse(?:ram)?"},
+    **{"often": "muitas vezes|frequentemente|com frequência", "however": "no entanto|porém"},
+    **{"at least": "pelo menos", "because": "porque", "without": "sem", "now": "agora"},
+    **{"use": "us(?:o|a|ar|am|e)", "help": "ajud(?:a|ar|am)", "found": "encontr(?:ad[oa]|ou|aram)"},
+}
+_WORDS = {"de": _NOUNS, "pt": _PORTUGUESE}
 _W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 _SENTENCES_A_PAGE, _SENTENCES_A_PARAGRAPH, _PARAGRAPHS_A_CHAPTER = 15, 5, 45
 
 Case = tuple[str, re.Match[str], str]  # a reference, the words in its source, and their pattern
 
 
-def copied_cases(corpus: str) -> Iterator[Case]:
+def copied_cases(corpus: str, target: str) -> Iterator[Case]:
     """A sentence's first name or number that its human translation also holds."""
-    for source, reference in zip(read_corpus(corpus, "en"), read_corpus(corpus, "de"), strict=True):
+    for source, reference in zip(
+        *(read_corpus(corpus, side) for side in ("en", target)), strict=True
+    ):
         for words in _NAME_OR_NUMBER.finditer(source):
             pattern = "[., ]?".join(map(re.escape, re.split("[.,]", words[0])))
             if re.search(rf"\b{pattern}\b", reference):
@@ -49,10 +64,14 @@ def copied_cases(corpus: str) -> Iterator[Case]:
                 break
 
 
-def translated_cases(corpus: str) -> Iterator[Case]:
-    for source, reference in zip(read_corpus(corpus, "en"), read_corpus(corpus, "de"), strict=True):
-        if (words := _NOUN.search(source)) and re.search(_NOUNS[words[0]], reference):
-            yield reference, words, _NOUNS[words[0]]
+def translated_cases(corpus: str, target: str) -> Iterator[Case]:
+    wanted = _WORDS[target]
+    english = re.compile(rf"(?<![\w-])(?:{'|'.join(wanted)})(?![\w'’-])")
+    for source, reference in zip(
+        *(read_corpus(corpus, side) for side in ("en", target)), strict=True
+    ):
+        if (words := english.search(source)) and re.search(wanted[words[0]], reference):
+            yield reference, words, wanted[words[0]]
 
 
 def in_bold(words: re.Match[str]) -> str:
@@ -61,26 +80,26 @@ def in_bold(words: re.Match[str]) -> str:
 
 
 def is_on(translation: str, pattern: str) -> bool:
-    """The one bold stretch is those words, give or take a German ending."""
+    """The one bold stretch is those words, give or take an ending."""
     found = re.findall("<b>(.*?)</b>", translation)
     return len(found) == 1 and bool(re.fullmatch(f"(?i)(?:{pattern})(?:e?[ns]|e)?", found[0]))
 
 
-def through_html(translator: Translator, lines: Sequence[str]) -> list[str]:
+def through_html(translator: Translator, lines: Sequence[str], target: str) -> list[str]:
     page = "\n".join(f"<p>{line}</p>" for line in lines).encode()
-    result = translate_document(translator, page, "html", target="de", beam=1)
+    result = translate_document(translator, page, "html", target=target, beam=1)
     return re.findall("<p>(.*)</p>", result.data.decode())
 
 
 def markup(model: Path, corpus: str, count: int) -> None:
-    rows = []
+    rows, target = [], "pt" if corpus == FLORES else "de"
     for name, cases_of in ("names, numbers", copied_cases), ("translated words", translated_cases):
-        every = list(cases_of(corpus))
+        every = list(cases_of(corpus, target))
         cases = [every[int(n)] for n in spread([*map(str, range(len(every)))], count)]
         references, matches, patterns = zip(*cases, strict=True)
         with Translator(model) as translator:
-            plain = translator.translate([m.string for m in matches], target="de", beam=1)
-            marked = through_html(translator, list(map(in_bold, matches)))
+            plain = translator.translate([m.string for m in matches], target=target, beam=1)
+            marked = through_html(translator, list(map(in_bold, matches)), target)
         right = sum(map(is_on, marked, patterns))
         possible = sum(bool(re.search(f"(?i){p}", t)) for p, t in zip(patterns, plain, strict=True))
         bare = [html.unescape(re.sub("</?b>", "", line)) for line in marked]
@@ -261,7 +280,12 @@ def main() -> None:
     parser = command_parser("documents", __doc__)
     parser.add_argument("measure", choices=["markup", "growth", "books", "memory", "refusals"])
     parser.add_argument("model", type=Path, help="a bundle that translates English to German")
-    parser.add_argument("--corpus", choices=[TEST, TUNING], default=TEST, help="for markup")
+    parser.add_argument(
+        "--corpus",
+        choices=[TEST, TUNING, FLORES],
+        default=TEST,
+        help="for markup; FLORES is into Portuguese",
+    )
     parser.add_argument("--sentences", type=positive, help="default: 300, or 30 for growth")
     parser.add_argument("--pages", type=positive, default=300, help="for books and memory")
     options = parser.parse_args()

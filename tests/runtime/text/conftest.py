@@ -49,3 +49,10 @@ def scripted(t5_small_int8):
 def t5(t5_small_int8):
     with Translator(t5_small_int8) as translator:
         yield translator
+
+
+@pytest.fixture(scope="session")
+def firefox(trained_firefox):
+    """A translator for "en-pt", and one for "pt-en"."""
+    with Translator(trained_firefox("en-pt")) as out, Translator(trained_firefox("pt-en")) as back:
+        yield {"en-pt": out, "pt-en": back}

@@ -36,6 +36,9 @@ CASES = [
     ("de", "1.5 billion", ["1,5 Milliarden", "1,5 Mrd.", "1.500 Millionen"], ["1,5 Billionen"]),
     ("de", "$5", ["5 $", "5 Dollar"], ["5 €", "5 Euro"]),
     ("de", "46 square metres", ["46 m2"], ["64 m2"]),
+    ("pt", "the 19th century", ["o século XIX"], ["o século XX"]),
+    ("pt", "16 houses", ["dezesseis casas", "dezasseis casas"], ["dezoito casas"]),
+    ("pt", "the 80s", ["a década de 1980", "os anos 80"], ["a década de 1990"]),
     ("fr", "80 or 17", ["quatre-vingts ou dix-sept"], ["quatre-vingts ou dix"]),
     ("ru", "with 3 friends", ["с тремя друзьями"], ["с тридцатью друзьями"]),
     ("zh", "3 million", ["300万", "三百万", "3,000,000"], ["3万", "300"]),
@@ -68,7 +71,12 @@ def test_separators_agree_with_babel():
 
 @pytest.mark.parametrize(
     ("figure", "target", "expected"),
-    [("$1,250", "de", "$1.250"), ("1,250", "zh", "1,250"), ("1.2.3", "de", "1.2.3")],
+    [
+        ("$1,250", "de", "$1.250"),
+        ("1,250.50", "pt", "1.250,50"),
+        ("1,250", "zh", "1,250"),
+        ("1.2.3", "de", "1.2.3"),
+    ],
 )
 def test_a_figure_that_is_put_back_keeps_its_value(figure, target, expected):
     assert localized(figure, ("en", target)) == expected

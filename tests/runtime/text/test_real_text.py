@@ -64,16 +64,18 @@ def test_spans_are_kept_and_the_words_translated(t5, text, kept, word):
     assert word in output
 
 
-def test_the_shared_hard_inputs(t5, data):
+@pytest.mark.parametrize("pair", ["en-de", "en-pt", "pt-en"])
+def test_the_shared_hard_inputs(t5, firefox, data, pair):
+    """Those in Portuguese are the other model's translations."""
     path = data.parent / "cases" / "hard-inputs.jsonl"
     if not path.exists():
         pytest.skip(f"{path} is missing")
     for case in map(json.loads, path.read_text("utf-8").splitlines()):
-        text = case["text"]
-        [result] = t5.details(text, target="de")
+        text = firefox["en-pt"].translate(case["text"]) if pair == "pt-en" else case["text"]
+        [result] = firefox.get(pair, t5).details(text, target=pair[-2:])
         output = result.translation
         assert (output == text) == case.get("unchanged", False) or case["kind"] == "loop", case
-        for span in case["keep"]:
+        for span in (each for each in case["keep"] if each in text or pair == "en-de"):
             assert output.count(span) == (text.count(span) or 1), (case, output)
         assert len(result.sentences) == case.get("sentences", len(result.sentences)), case
         assert len(output) <= case.get("max_chars", len(output)), case

@@ -1,8 +1,6 @@
 """Find the words of a translation that stand for some words of its source.
 
-Words that were copied are found as they are. For others, the model scores the translation twice:
-given those words alone, and given the rest of the source. What is likelier the first time came from
-them. That needs no attention weights, so it works on every engine.
+Words that were copied are found as they are. For others the model gives evidence (evidence.py).
 """
 
 from bisect import bisect_right
@@ -24,20 +22,20 @@ _COST_OF_A_WORD, _COST_OF_ANOTHER_LENGTH = 0.3, 0.4
 
 
 class Aligner:
-    """`score` gives, for a source, the log-probability of each of the translation's tokens, whose
-    text ends at `token_ends()`. No range in `whole` is ever parted.
+    """`evidence` gives, for a range of the source, the log-odds that it gave each of the
+    translation's tokens, whose text ends at `token_ends()`. No range in `whole` is ever parted.
     """
 
     def __init__(
         self,
         source: str,
         target: str,
-        score: Callable[[str], Floats],
+        evidence: Callable[[int, int], Floats],
         token_ends: Callable[[], Sequence[int]],
         whole: Sequence[Range] = (),
     ) -> None:
         self.source, self.target = source, target
-        self._score, self._token_ends = score, token_ends
+        self._evidence, self._token_ends = evidence, token_ends
         rest = target
         for start, end in whole:
             rest = rest[:start] + " " * (end - start) + rest[end:]
@@ -51,9 +49,7 @@ class Aligner:
         start, end = touched[0].start(), touched[-1].end()
         if copy := self._copy(start, end, free):
             return copy
-        rest = f"{self.source[:start]}X{self.source[end:]}"  # a stand-in keeps the grammar whole
-        odds = self._score(self.source[start:end]) - self._score(rest)
-        gains = np.bincount(self._unit_of_token, odds, len(self.units))
+        gains = np.bincount(self._unit_of_token, self._evidence(start, end), len(self.units))
         texts = [self.target[a:b] for a, b in self.units]
         words = {unit[0].casefold() for unit in touched if unit[0][0].isalnum()}
         gains += _COPY_BONUS * (np.array([t.casefold() in words for t in texts]) & (gains > -1))

@@ -10,11 +10,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
 import regex
 from msgspec import structs
 
-from toolkit.runtime.arrays import Floats
 from toolkit.runtime.decoding.forcing import Forcing
 from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.decoding.scoring import Scoring
@@ -22,13 +20,15 @@ from toolkit.runtime.decoding.search import MAX_BEAMS, Hypothesis
 from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.model import Model
 from toolkit.runtime.results import Notice
-from toolkit.runtime.text import guard
+from toolkit.runtime.text import guard, rewording
 from toolkit.runtime.text.alignment import Aligner
 from toolkit.runtime.text.draft import Draft
+from toolkit.runtime.text.evidence import Evidence
 from toolkit.runtime.text.guard.figures import changed_figures, localized
 from toolkit.runtime.text.prefix import Start, stem_of, text_of
 from toolkit.runtime.text.raw import CUT_SHORT
 from toolkit.runtime.text.sentences import split_in_two
+from toolkit.runtime.text.spelling import SourceSpelling
 from toolkit.runtime.text.template import MARKER, WORD, Span, Template
 
 Result = TypeVar("Result")
@@ -60,6 +60,8 @@ class Attempts:
         self._model, self._tokenizer = model, model.tokenizer
         self._unknown, self._eos = model.manifest.tokenizer.unknown, model.manifest.tokenizer.eos
         self._languages = direction.source or direction.stated_source, direction.target
+        self.spelling = SourceSpelling(model.tokenizer, self._languages[0])
+        self._draft = partial(Draft, spelling=self.spelling)
         self._model_bans = direction.generation.banned
         # Banned at once, since retries with other settings run in small, slow batches.
         # A vocabulary that has no unknown token gives EOS for it.
@@ -85,18 +87,21 @@ class Attempts:
             other = yield from retry(sentence, best)
             if other and guard.badness(other.faults) < guard.badness(best.faults):
                 best = other
+        draft = best.draft
+        if draft and not sentence.prefix and rewording.is_padded(sentence.source, best.text):
+            best = (yield from self._unpadded(sentence, best)) or best
         if guard.EMPTY in best.faults:
             return Outcome(_as_it_was(sentence), faults=(guard.EMPTY,))
-        if alternatives and best.draft:
+        if alternatives and draft:
             beams = min(max(alternatives + 1, self._direction.generation.beams), MAX_BEAMS)
-            found = yield from self._ranked(best.draft, alternatives + 1, beams=beams)
+            found = yield from self._ranked(draft, alternatives + 1, beams=beams)
             texts = dict.fromkeys(other.text for other in found if other.text != best.text)
             best = replace(best, alternatives=tuple(texts)[:alternatives])
         return best
 
     def ending_odds(self, sentence: Template) -> Job | None:
         """A job whose last score tells whether the sentence's prefix is all of its translation."""
-        draft, tokenizer = Draft(sentence), self._tokenizer
+        draft, tokenizer = self._draft(sentence), self._tokenizer
         pieces, written = tokenizer.pieces(draft.text), tokenizer.target_pieces(draft.given)
         if not 0 < len(pieces) <= self._room or len(written) > 3 * len(pieces) + 16:
             return None
@@ -110,7 +115,7 @@ class Attempts:
             return None
         words, gaps, end = chant[1], chant.captures(2), chant[4]
         twice = Template(f"{words[0].upper()}{words[1:]}, {chant[3]}.")
-        found = yield from self._decode(Draft(twice))
+        found = yield from self._decode(self._draft(twice))
         if not found or found.faults or not (pair := _TWICE.fullmatch(found.text)):
             return None
         first = pair[1] if words[0].isupper() else pair[2]
@@ -126,7 +131,7 @@ class Attempts:
             return found
         tried = set()
         for style in _STYLES:
-            draft = Draft(sentence, "hidden", style)
+            draft = self._draft(sentence, "hidden", style)
             if draft.text not in tried and (found := (yield from self._decode(draft))):
                 return found
             tried.add(draft.text)
@@ -135,7 +140,7 @@ class Attempts:
 
     def _with_terms(self, sentence: Template) -> Work[Outcome | None]:
         """The model's own translation if it has the terms, or else the best of several that do."""
-        plain, told = Draft(sentence, "source"), Draft(sentence, "output")
+        plain, told = self._draft(sentence, "source"), self._draft(sentence, "output")
         own, greedy = (yield from self._job(plain)), (yield from self._job(told, beams=1))
         if own is None or greedy is None:
             return None
@@ -185,7 +190,7 @@ class Attempts:
             if span or not edges or not Template(text).has_words:
                 outcomes.append(Outcome(span.output if span else text))
                 continue
-            found = yield from self._decode(Draft(Template(edges[1])))
+            found = yield from self._decode(self._draft(Template(edges[1])))
             piece = found or Outcome("", faults=(guard.EMPTY,))
             invented = any(piece.text.count(each) > text.count(each) for each in kept)
             if invented or guard.EMPTY in piece.faults:
@@ -198,7 +203,7 @@ class Attempts:
         """A prefix cannot be divided among the pieces between spans. So the model is made to write
         the spans that it left out, or else they come last.
         """
-        draft = Draft(sentence, "hidden")
+        draft = self._draft(sentence, "hidden")
         missing = draft.missing_stand_ins
         if missing and (job := (yield from self._job(draft))):
             job = self._forced(job, missing.values(), max(job.search.settings.beams, _TERM_BEAMS))
@@ -207,13 +212,32 @@ class Attempts:
                 if found := (yield from self._checked(draft, job, each)):
                     return found
         found = yield from self._decode(
-            Draft(replace(sentence.without(missing), prefix=draft.start))
+            self._draft(replace(sentence.without(missing), prefix=draft.start))
         )
         last = [draft.unwritten[index].output for index in (missing if found else draft.unwritten)]
         found = found or Outcome(draft.start)
         text = found.text + " " * (not found.text[-1].isspace()) + " ".join(last)
         faults = (*found.faults, guard.APPENDED)
         return replace(found, text=text, faults=faults, draft=None)
+
+    def _unpadded(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
+        """Given a word or two, a model may add some of its own: "Thank you for your edit"."""
+        source = sentence.untranslated
+        if best.text.startswith(f"{source} (") and best.text.endswith(")"):  # "(in English)"
+            return replace(best, text=source)
+        for other in *rewording.as_sentences(sentence), *rewording.in_quotes(sentence):
+            found = yield from self._reworded(other)
+            if not found or found.faults or rewording.is_padded(sentence.source, found.text):
+                continue
+            if not other.quoted or rewording.is_within(found.text, best.text):
+                return found
+        return None
+
+    def _reworded(self, other: rewording.Rewording) -> Work[Outcome | None]:
+        found = yield from self._keeping_spans(other.sentence)
+        text = other.undone(found.text)
+        kept = all(text.count(s.output) == found.text.count(s.output) for s in other.sentence.spans)
+        return replace(found, text=text, draft=None) if kept else None
 
     def _other_search(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         kinds, settings = {fault.kind for fault in best.faults}, self._direction.generation
@@ -239,7 +263,7 @@ class Attempts:
                 figures.append((found.start(), found.end(), WORD, span))
         if not figures:
             return None
-        return (yield from self._decode(Draft(sentence.lift(figures), "hidden")))
+        return (yield from self._decode(self._draft(sentence.lift(figures), "hidden")))
 
     def _in_halves(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         # A number that is still lost behind a stand-in has probably gone with its clause.
@@ -282,7 +306,7 @@ class Attempts:
 
     def _checked(self, draft: Draft, job: Job, answer: Hypothesis) -> Work[Outcome | None]:
         output = self._output(job, answer)
-        text = yield from self._restored(draft, output, self._prompt, answer.tokens)
+        text = yield from self._restored(draft, output, answer.tokens)
         if text is None:
             return None
         pieces = job.source[len(self._direction.tag.prefix) :][: len(job.source) - self._framing]
@@ -296,30 +320,13 @@ class Attempts:
     def _output(self, job: Job, answer: Hypothesis) -> str:
         return _UNPRINTABLE.sub(" ", text_of(self._tokenizer, job, answer.tokens))
 
-    def _restored(
-        self, draft: Draft, output: str, prompt: tuple[int, ...], tokens: tuple[int, ...]
-    ) -> Work[str | None]:
-        """Placing markup takes scores from the model. So that they share batches, placing first
-        runs with zeros in their place, to collect the jobs, and then again with the results.
-        """
-        tokenizer, jobs = self._tokenizer, dict[str, Job]()
-
-        def score(text: str) -> Floats:
-            if text not in jobs:
-                source = tokenizer.frame(tokenizer.pieces(text)[: self._room], self._direction.tag)
-                if not source:  # only where a model's sources have no BOS or EOS
-                    return np.zeros(len(tokens), np.float32)
-                jobs[text] = _scoring(source, prompt + tokens)
-            if not jobs[text].future.done():
-                return np.zeros(len(tokens), np.float32)
-            return np.array(jobs[text].future.result()[0].token_scores[len(prompt) - 1 :])
-
-        def token_ends() -> list[int]:
-            return [len(tokenizer.decode(tokens[: index + 1])) for index in range(len(tokens))]
-
+    def _restored(self, draft: Draft, output: str, tokens: tuple[int, ...]) -> Work[str | None]:
+        """Placing markup runs to collect the jobs that it needs, and again with their results."""
+        evidence = Evidence(self._model, self._direction.tag, draft.text, tokens)
+        aligner = partial(Aligner, draft.text, output, evidence.odds, evidence.token_ends)
         while True:
-            text = draft.restore(output, partial(Aligner, draft.text, output, score, token_ends))
-            if not (waiting := [job for job in jobs.values() if not job.future.done()]):
+            text = draft.restore(output, aligner)
+            if not (waiting := evidence.waiting):
                 return text
             yield waiting
 

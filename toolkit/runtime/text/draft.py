@@ -10,12 +10,19 @@ import regex
 from toolkit.runtime.text.alignment import Aligner, Range
 from toolkit.runtime.text.markup import SourceMarkup, place_marks
 from toolkit.runtime.text.scripts import UNSPACED
-from toolkit.runtime.text.template import POINT, WORD, Span, Template
+from toolkit.runtime.text.spelling import SourceSpelling
+from toolkit.runtime.text.template import MARKER, POINT, WORD, Span, Template
 
 # What the model sees for a glossary's term: the term, its translation, or a stand-in.
 TermView = Literal["source", "output", "hidden"]
 
 _PREFIXES = ("X", "ZX", "XQ", "QZ", "ZQX", "XZQ")  # models copy "X1" as they would a name
+# For placeholders that count. Smaller ones get spelled out, and these take an ordinary plural.
+_NUMBERS = ("37", "46", "58", "67", "76", "85")
+_COUNT = regex.compile(
+    r"%(?:[0-9]+\$|\(\w+\))?[-+0-9.']*[hljz]*[diuf]"
+    r"|[%$]?[({]+ ?(?:n|num|(?:\w+_)?count|num_\w+|total|\w*:[0-9,.]*[df]) ?[)}]+s?"
+)
 _FIRST_SLOT = 0xF0000  # private use: a character for each span, which upper() leaves alone
 _SHOUTED = regex.compile(r"\b\p{Lu}[\p{Lu}'’]++(?:,? [\p{Lu}'’]++\b)*+(?<!\p{Ll})\b")
 _SHORTEST_SHOUT = 7  # characters, inside other text; less is taken for an acronym
@@ -31,8 +38,16 @@ _SPACING = regex.compile(r"&nbsp;|\\[nrt]|<br ?/?>|\s+", regex.IGNORECASE)
 class Draft:
     """`style` picks among the stand-ins that the sentence does not already hold."""
 
-    def __init__(self, template: Template, terms: TermView = "source", style: int = 0) -> None:
+    def __init__(
+        self,
+        template: Template,
+        terms: TermView = "source",
+        style: int = 0,
+        *,
+        spelling: SourceSpelling,
+    ) -> None:
         self._template, self._terms, self._style = template, terms, style
+        self._spelling = spelling
         self._marks: list[SourceMarkup] = []
         self._expected: dict[str, list[int]] = defaultdict(list)  # text -> the spans that it is
         self._stand_ins: dict[int, str] = {}  # by span
@@ -46,7 +61,7 @@ class Draft:
             if span is None:
                 self._add_plain(text)
             elif text == WORD:
-                self._add_word(span, index // 2, terms, style)
+                self._add_word(span, index // 2, parts[index + 1][0])
             else:
                 self._marks.append((len(self.text), text, chr(_FIRST_SLOT + index // 2)))
                 if text == POINT and self.text[-1:].isalnum() and _starts_word(parts[index:]):
@@ -70,7 +85,7 @@ class Draft:
         """The text with each term's translation, whose numbers the answer must have instead."""
         if self._terms != "source" or not any(span.term for span in self._template.spans):
             return self.text
-        return Draft(self._template, "output", self._style).text
+        return Draft(self._template, "output", self._style, spelling=self._spelling).text
 
     def restore(self, output: str, aligner: Callable[[Sequence[Range]], Aligner]) -> str | None:
         """The finished translation, or None unless every span is there exactly once."""
@@ -89,7 +104,7 @@ class Draft:
             ]
             edits = sorted(marks + edits, key=lambda edit: edit[:2])
             upper += filter(None, (aligned.locate(*run, aligned.units) for run in self._shouted))
-        letters = list(output)
+        letters = self._spelling.restored(self._template.text, output)
         for start, end in upper:
             letters[start:end] = map(str.upper, letters[start:end])
         for start, end, slot in reversed(edits):
@@ -143,7 +158,7 @@ class Draft:
         return text[:-length] + chr(_FIRST_SLOT + index)
 
     def _add_plain(self, text: str) -> None:
-        start = len(self.text)
+        start, text = len(self.text), self._spelling.with_plain_signs(text)
         if self._capitals:
             text = text.lower() if any(map(str.isalpha, self.text)) else _sentence_case(text)
         for run in _SHOUTED.finditer(text):
@@ -151,11 +166,18 @@ class Draft:
             if len(quiet) == len(run[0]) >= _SHORTEST_SHOUT + 3 * (" " in quiet):
                 text = text[: run.start()] + quiet + text[run.end() :]
                 self._shouted.append((start + run.start(), start + run.end()))
+        for word in self._spelling.words_to_lower(text):
+            text = text[: word.start()] + word[0].lower() + text[word.end() :]
+            if word[0][1:].isupper():
+                self._shouted.append((start + word.start(), start + word.end()))
         self.text += text
 
-    def _add_word(self, span: Span, index: int, terms: TermView, style: int) -> None:
+    def _add_word(self, span: Span, index: int, following: str) -> None:
+        terms, style = self._terms, self._style
         if span.term and terms != "hidden":
-            shown = span.source if terms == "source" else span.output
+            shown = self._spelling.with_plain_signs(
+                span.source if terms == "source" else span.output
+            )
             self.text += shown.lower() if self._capitals and terms == "source" else shown
             self._expected[span.output.lower()].append(index)
             return
@@ -164,9 +186,22 @@ class Draft:
             unused = [p for p in _PREFIXES if not regex.search(rf"{p} ?[0-9]", source)]
             self._prefix = (unused or _PREFIXES)[style % len(unused or _PREFIXES)]
         stand_in = f"{self._prefix}{len(self._expected) + 1}"
+        if not style and self._counts(span, following):
+            stand_in = _NUMBERS[len(self._expected)]
         self._expected[stand_in].append(index)
         self._stand_ins[index] = stand_in
         self.text += stand_in
+
+    def _counts(self, span: Span, following: str) -> bool:
+        """Given "Deleted X1 files", a model writes of the files called X1."""
+        return bool(
+            _COUNT.fullmatch(span.source)
+            and not self.text[-1:].strip(" (")
+            and following[:1] == " "
+            and following[1:2].isalpha()
+            and len(self._expected) < len(_NUMBERS)
+            and not any(n in self._template.source + self._template.prefix for n in _NUMBERS)
+        )
 
     def _find_words(self, output: str) -> list[tuple[int, int, str]] | None:
         if not self._expected:
@@ -174,7 +209,11 @@ class Draft:
         waiting = {text: deque(spans) for text, spans in self._expected.items()}
         firsts = {text: self._template.spans[spans[0]] for text, spans in waiting.items()}
         terms = [text for text, span in firsts.items() if span.term]
-        patterns = [rf"(?P<stand_in>{self._prefix} ?[0-9]+)"] if self._prefix else []
+        numbers = (
+            rf"(?<![0-9]){text}(?![0-9])" for text in self._stand_ins.values() if text.isdigit()
+        )
+        stand_ins = "|".join([rf"{self._prefix} ?[0-9]+", *numbers])
+        patterns = [f"(?P<stand_in>{stand_ins})"] if self._prefix else []
         patterns += (_term_pattern(firsts[t]) for t in sorted(terms, key=len, reverse=True))
         edits = []
         pattern = regex.compile("|".join(patterns), regex.V1, cache_pattern=False)
@@ -192,7 +231,26 @@ class Draft:
         kept = {span.output.strip() for span in spans if not span.term} - {""}
         if any(text.count(span) > self._template.text.count(span) for span in kept):
             return None  # the model wrote one more of its own
-        return text.translate({_FIRST_SLOT + i: span.output for i, span in enumerate(spans)})
+        outputs = {_FIRST_SLOT + index: span.output for index, span in enumerate(spans)}
+        if any(span.small for span in spans) and not self._capitals:
+            outputs |= self._recased_terms(text)
+        return text.translate(outputs)
+
+    def _recased_terms(self, text: str) -> dict[int, str]:
+        """A sentence's capital stays at its start, when a term moves from there or to there."""
+        spans, source = self._template.spans, self._template.text
+        start = next(place for place, c in enumerate(source) if c == WORD or c.isalnum())
+        theirs = len(MARKER.findall(source, 0, start)) if source[start] == WORD else None
+        if not (source[start] if theirs is None else spans[theirs].source[0]).isupper():
+            return {}
+        slots = {chr(_FIRST_SLOT + index) for words in self._expected.values() for index in words}
+        first = next((c for c in self.start + text if c in slots or c.isalnum()), "")
+        cases = {theirs: str.lower} | ({_span_of(first): str.title} if first in slots else {})
+        return {
+            _FIRST_SLOT + index: cases[index](span.output[0]) + span.output[1:]
+            for index, span in enumerate(spans)
+            if index in cases and span.small and span.output[1:2].islower()
+        }
 
 
 def _span_of(slot: str) -> int:

@@ -132,7 +132,7 @@ class Pipeline:
             self._stop.check()
             check_length(number, line)
             try:
-                unknown = self._model.tokenizer.unknown_spans
+                unknown = self._attempts.spelling.unknown
                 template = protect(line, unknown, self._glossary, self._added)
             except InputError as error:
                 raise LineError(number, str(error)) from error

@@ -20,11 +20,20 @@ _FOR_SPLITTER = str.maketrans({WORD: "Ж", OPEN: " ", CLOSE: " ", POINT: " "})
 _SPACE = regex.compile(r"[^\S ]")  # the splitter crashes on a no-break space after a capital
 _QUOTES = str.maketrans(dict.fromkeys('"“”„«»「」『』()', " "))
 _OPENING_QUOTES = regex.compile(r"""(?r)(?<=\s)["“„«「『(]++""")
+_FULL_STOP = regex.compile(r"(?r)(?:(?<!\S)(?P<alone>)|)(?P<word>\w{1,16}+)\.(?P<space> *+)")
+# Those that the splitter lacks, that are no word, and that seldom end a sentence.
+_ABBREVIATIONS = {
+    "pt": "al aprox arq art arts av cap cel cf cia dep des dr dra drs ed eng ex exa exma exmo fig"
+    " fl fls gen gov ilma ilmo n nr núm p pág págs pe pp pres prof profa ref rod séc sen sr sra"
+    " sras srs srta sta sto tel trav vol vs",
+}
 _SHORTEST_QUOTED = 16  # characters; less is a title or an exclamation inside a sentence
 _SHORTEST_CUT_AT_A_SPACE = 200  # characters, for a sentence that fits but went wrong
 _CORE = regex.compile(
     rf"{OPEN}*[^\s{OPEN}{CLOSE}{POINT}](?:.*[^\s{OPEN}{CLOSE}{POINT}])?{CLOSE}*", regex.DOTALL
 )
+# Given "Open…", a model makes up how that might go on.
+_ELLIPSIS = regex.compile(rf"(?r)(?<=[\p{{L}}{WORD}]{CLOSE}*) ?(?:\.{{3}}|…){CLOSE}*")
 _BLANKS = regex.compile(rf"[\s{OPEN}{CLOSE}{POINT}]*+")
 # Where to cut a sentence that is too long, best first.
 _PAUSES = tuple(
@@ -106,7 +115,24 @@ def _ends(text: str, language: str) -> list[int]:
         while text.startswith(" ", end):
             end += 1
         ends.append(end)
-    return [*ends[1:-1], len(text)]
+    kept = [0]
+    for end in ends[1:-1]:
+        if not _is_abbreviated(text, kept[-1], end, language):
+            kept.append(end)
+    return [*kept[1:], len(text)]
+
+
+def _is_abbreviated(text: str, start: int, end: int, language: str) -> bool:
+    """Whether the full stop at the end is an abbreviation's. The splitter knows English's well."""
+    if language == "en" or not (stop := _FULL_STOP.match(text, start, end)):
+        return False
+    word, following = stop["word"], text[end : end + 1]
+    listed = word.lower() in _ABBREVIATIONS.get(language, "").split()
+    if not stop["space"]:  # "a.C.", "5.º"
+        return listed or len(word) == 1 or following.islower()
+    # One who starts a sentence with a capital would start the next so too.
+    runs_on = following.islower() and text[start].isupper()
+    return listed or runs_on or (len(word) == 1 and word.isupper() and stop["alone"] is not None)
 
 
 def _fitting(text: str, start: int, end: int, fits: Fits) -> Iterator[tuple[int, int]]:
@@ -120,12 +146,14 @@ def _fitting(text: str, start: int, end: int, fits: Fits) -> Iterator[tuple[int,
 
 
 def _core(text: str, start: int, end: int) -> tuple[int, int] | None:
-    """Without the blanks and marks around it, but for tags that hug its words."""
+    """Without the blanks, marks and ellipsis around it, but for tags that hug its words."""
     blanks = _BLANKS.match(text, start, end)
     first = blanks.end() if blanks else start
     while start < first < end and text[first - 1] == OPEN:
         first -= 1
     found = _CORE.match(text, first, end)
+    if found and (dots := _ELLIPSIS.match(text, first, found.end())):
+        return first, dots.start()
     return found.span() if found else None
 
 

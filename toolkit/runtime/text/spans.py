@@ -91,6 +91,7 @@ _ANY_SPAN = regex.compile(
 _VOID = regex.compile(r"<(?:br|hr|img|wbr|input)\b.*|.*/>", regex.IGNORECASE)
 _LETTERS_BEFORE = regex.compile(rf"(?r)(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
 _LETTERS_AFTER = regex.compile(rf"(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
+_CURRENCY = regex.compile(r"\p{Sc}")
 _DEEPEST_MISNESTING = 8
 
 Unknown = Callable[[str], Iterable[tuple[int, int]]]
@@ -107,10 +108,16 @@ def protect(
     if glossary is not None:
         text = template.text
         template = template.lift(
-            (start, end, WORD, Span(text[start:end], output, term=True))
+            (start, end, WORD, _term(text[start:end], output, glossary))
             for start, end, output in glossary.find(text)
         )
     return template.lift(_unknown_words(MARKER.sub(" ", template.text), unknown))
+
+
+def _term(source: str, output: str, glossary: Glossary) -> Span:
+    listed = glossary.find(source.lower())
+    small = output != source and listed == [(0, len(source), output[0].lower() + output[1:])]
+    return Span(source, output, term=True, small=small)
 
 
 def _with_spans(line: str, added: Collection[str]) -> Template:
@@ -191,4 +198,6 @@ def _unknown_words(text: str, unknown: Unknown) -> Iterator[Lifted]:
 def _is_beside_a_word(text: str, start: int, end: int) -> bool:
     if regex.search(r"[\p{L}\p{M}\p{N}]", text, pos=start, endpos=end):
         return False
-    return text[start - 1 : start].isalpha() != text[end : end + 1].isalpha()
+    # Of "£2.5", the model should see the number, to write it in the target's way.
+    is_word = str.isalnum if _CURRENCY.fullmatch(text, start, end) else str.isalpha
+    return is_word(text[start - 1 : start]) != is_word(text[end : end + 1])

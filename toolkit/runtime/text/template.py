@@ -17,6 +17,7 @@ class Span:
     output: str
     term: bool = False  # ordinary words, which a model may well get right by itself
     unknown: bool = False  # to the model's vocabulary
+    small: bool = False  # a term that is listed in lower case, so its place decides on a capital
 
 
 Lifted = tuple[int, int, str, Span]  # start, end, marker

@@ -22,6 +22,7 @@ class Tokenizer:
             self._target = load_pieces(bundle, spec.target, shape.target_vocabulary)
         self._special = frozenset(spec.special)
         self._target_size = shape.target_vocabulary
+        self._lacked: dict[str, bool] = {}
 
     def encode(self, text: str, tag: Tag) -> list[int]:
         return self.frame(self.pieces(text), tag)
@@ -71,6 +72,12 @@ class Tokenizer:
             if start < end:
                 spans.append((start, end))
         return spans
+
+    def lacks(self, letter: str) -> bool:
+        """Whether the source vocabulary cannot represent this character."""
+        if letter not in self._lacked:
+            self._lacked[letter] = bool(self.unknown_spans(letter))
+        return self._lacked[letter]
 
     def common_tokens(self) -> list[int]:
         """The ordinary source tokens, most frequent first."""

@@ -19,7 +19,7 @@ _DECIMAL_SIGNS = {
     " ky lb lo lt lv mk nb nl nn no pl pt ro ru sk sl sq sr su sv tg tk tr uk uz vi",
 }
 _CURRENCIES = {
-    "$": "d[oó]l+a|usd|дол+ар|美元|ドル",
+    "$": r"d[oó]l+a|usd|\brea(?:l|is)\b|\bpesos?\b|дол+ар|美元|ドル",
     "€": "eur(?!op)|евро(?!п)|欧元|ユーロ",
     "£": "pound|pfund|livre|libra|lir[aăe]|sterlin|gbp|фунт|英镑|ポンド",
 }
@@ -27,7 +27,7 @@ _FIGURE = re.compile(
     r"(?P<clock>(?<![\d.,:])\d\d?(?::|(?P<hour> ?h ?))\d\d(?!\d))"
     r"|(?P<whole>(?!0)\d{1,3}(?:(?:,\d\d){1,4}(?=,\d{3}(?!\d)))?"  # India's 1,00,000
     r"(?P<group>[.,'’٬،\s])\d{3}(?!\d)(?:(?P=group)\d{3}(?!\d))*+|\d++)"
-    r"(?:(?<![.,]\d)(?<![.,]\d\d)[.,٫](?P<fraction>\d++)(?![.,]\d))?"  # not in 1.2.3
+    r"(?:(?<![.,]\d)(?<![.,]\d\d)(?!(?P=group))[.,٫](?P<fraction>\d++)(?![.,]\d))?"  # not in 1.2.3
 )
 _SIGN = regex.compile(r"\p{Sc}")
 _ANY_FIGURE = regex.compile(r"[\d\p{Sc}]")
@@ -38,6 +38,7 @@ _MORNING = re.compile(r" ?a\.? ?m\b", re.I)
 _DECADE = re.compile(r"['’]?s\b|-?er")
 _YEARS = re.compile(r"(\d\d)\d\d[-–/]")
 _LARGE_WORD = re.compile(r"(?:[mb]|tr)il+[ijhó]|[мр]и?лл?и[оа]|[万萬亿億]", re.I)
+_ROMAN = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 _SWAP = str.maketrans(".,", ",.")
 
 
@@ -82,12 +83,21 @@ def changed_figures(
     )
     return (
         [f for f in lost if not (_is_named(f, output) or ours.spells(output, _numbers(f)))],
-        [f for f in new if _is_number(f, output) and not theirs.spells(source, _numbers(f))],
+        [
+            f
+            for f in new
+            if _is_number(f, output)
+            and not (_is_named(f, source) or theirs.spells(source, _numbers(f)))
+        ],
     )
 
 
 def localized(text: str, languages: Languages) -> str:
-    """A figure with the target's separators, where the source's would give it another value."""
+    """A figure with the target's separators, where the source's would mislead."""
+    signs = [*map(_decimal_sign, languages)]
+    both = "." in text and "," in text
+    if signs in ([".", ","], [",", "."]) and (both or (signs[0] == "," and "," in text)):
+        return text.translate(_SWAP)
     given, made = _read(text, languages[0], True), _read(text, languages[1], False)
     return text.translate(_SWAP) if _unmatched([*given], [*made])[0] else text
 
@@ -121,6 +131,8 @@ def _values(found: re.Match[str], language: str | None, lenient: bool) -> set[De
         values.add(value + 12)
     elif 1900 <= value < 2100 and _DECADE.match(text, end):
         values.add(value % 100)
+    elif value in range(20, 100, 10) and _DECADE.match(text, end):
+        values.add(1900 + value)
     elif value < 100 and (years := _YEARS.fullmatch(text, max(start - 5, 0), start)):
         values.add(int(years[1]) * 100 + value)
     if _MINUS.fullmatch(text, max(start - 1, 0), start):
@@ -155,5 +167,9 @@ def _is_number(figure: Figure, text: str) -> bool:
 
 
 def _is_named(figure: Figure, text: str) -> bool:
+    """A currency by its name, or a century or king's number in Roman numerals."""
+    if figure.text.isdecimal() and len(figure.text) < 3 and 1 < int(figure.text) < 40:
+        tens, ones = divmod(int(figure.text), 10)
+        return bool(re.search(rf"\b{'X' * tens}{_ROMAN[ones]}e?\b", text))
     names = _CURRENCIES.get(figure.text)
     return bool(names and re.search(names, text, re.I))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache, cached_property, lru_cache
+from itertools import product
 
 import regex
 from unicode_rbnf import FormatPurpose, RbnfEngine
@@ -34,7 +35,8 @@ class NumberWords:
 
 class _RuledWords(NumberWords):
     def __init__(self, language: str) -> None:
-        self._engine = RbnfEngine.for_language(language)
+        codes = RbnfEngine.get_supported_languages()  # with regional ones, such as pt_PT
+        self._engines = [RbnfEngine.for_language(c) for c in codes if c.split("_")[0] == language]
         self._spellings = lru_cache(1024)(self._spell)
 
     def spells(self, text: str, values: Iterable[Decimal]) -> bool:
@@ -63,9 +65,10 @@ class _RuledWords(NumberWords):
 
     def _spell(self, number: int) -> set[str]:
         forms: set[str] = set()
-        for purpose in FormatPurpose.CARDINAL, FormatPurpose.ORDINAL, FormatPurpose.YEAR:
+        purposes = FormatPurpose.CARDINAL, FormatPurpose.ORDINAL, FormatPurpose.YEAR
+        for engine, purpose in product(self._engines, purposes):
             with suppress(RbnfError, ValueError):  # not every language has each of them
-                forms.update(self._engine.format_number(number, purpose).text_by_ruleset.values())
+                forms.update(engine.format_number(number, purpose).text_by_ruleset.values())
         forms = {form.lower() for form in forms if not any(map(str.isdecimal, form))}
         if number >= 100 and str(number).startswith("1"):  # "a hundred" for "one hundred"
             forms |= self._after(1, forms)
