@@ -1,4 +1,4 @@
-// For products.py: an instruction set's `dot` on registers alone, which no product can beat.
+// For products.py: an instruction set's `dot` on registers alone, which only tall.h can beat.
 // It is compiled as kernels/operators/all.c is.
 
 // Returns the number of multiplications.

@@ -16,14 +16,15 @@ from tempfile import TemporaryDirectory
 SOURCES = Path(__file__).parents[1] / "kernels"
 HOME = Path("toolkit/runtime/engines/fused")  # of the library, within the package
 
-# By architecture, each tuned instruction set in isa/ and the processor that it is compiled for.
+# By architecture, each tuned instruction set in isa/, the fastest first, and the processor that it
+# is compiled for.
 _TUNED = {
     "x86_64": {
         "avx512vnni": "x86_64_v4+avx512vnni-prefer_256_bit",
         "avxvnni": "x86_64+avx2+avxvnni",
         "avx2": "x86_64+avx2",
     },
-    "aarch64": {"neon": "generic+dotprod"},
+    "aarch64": {"i8mm": "generic+dotprod+i8mm", "neon": "generic+dotprod", "armv8": "generic"},
 }
 _FLAGS = (
     *("-std=gnu11", "-O2", "-g0", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing"),
@@ -79,15 +80,22 @@ def compile_(system: System, isa: str, *arguments: str | Path) -> None:
         )
 
 
-def build(system: System, folder: Path, extra_flags: Sequence[str] = ()) -> Path:
-    """Write the library into `folder`. It replaces the old one whole, or not at all."""
-    units = [(isa, "operators/all.c") for isa in (*system.tuned, "plain")]
+def build(
+    system: System, folder: Path, extra_flags: Sequence[str] = (), sets: Sequence[str] = ()
+) -> Path:
+    """Write the library into `folder`. It replaces the old one whole, or not at all.
+
+    It has all of the system's instruction sets, unless `sets` names some.
+    """
+    sets = sets or (*system.tuned, "plain")
+    listed = "-DEACH_SET(X)=" + "".join(f"X({isa})" for isa in sets)
+    units = [(isa, "operators/all.c") for isa in sets]
     units += [("plain", "isa/choose.c"), ("plain", "library.c"), ("plain", "crew.c")]
     with TemporaryDirectory(dir=folder, prefix=".build-") as scratch:
 
         def compiled(isa: str, source: str) -> Path:
             result = Path(scratch, f"{isa}-{Path(source).stem}.o")
-            compile_(system, isa, *extra_flags, "-c", SOURCES / source, "-o", result)
+            compile_(system, isa, listed, *extra_flags, "-c", SOURCES / source, "-o", result)
             return result
 
         with ThreadPoolExecutor() as pool:

@@ -36,48 +36,64 @@ static bool has_avx512vnni(void) {
     return system_saves(0xe6) && (found.b & parts) == parts && found.c & bit_AVX512VNNI;
 }
 
-#define TUNED(X) X(avx512vnni) X(avxvnni) X(avx2)
-
 #elif defined(__aarch64__)
 #if defined(_WIN32)
 __declspec(dllimport) int IsProcessorFeaturePresent(unsigned long); // windows.h takes our names
-enum { PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE = 43 };
-#elif defined(__linux__)
-#include <sys/auxv.h>
-#endif
+enum { PF_ARM_V82_DP = 43, PF_ARM_SVE_I8MM = 57, PF_ARM_V82_I8MM = 66 };
 
 static bool has_neon(void) {
-#if defined(_WIN32)
-    return IsProcessorFeaturePresent(PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE);
-#elif defined(__linux__)
-    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
-#elif defined(__APPLE__)
-    return true;
-#else
-    return false;
-#endif
+    return IsProcessorFeaturePresent(PF_ARM_V82_DP);
 }
 
-#define TUNED(X) X(neon)
+// Some releases of Windows know only SVE's form, which no processor has without the other.
+static bool has_i8mm(void) {
+    return IsProcessorFeaturePresent(PF_ARM_V82_I8MM) || IsProcessorFeaturePresent(PF_ARM_SVE_I8MM);
+}
+
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
+
+static bool has_neon(void) {
+    return true;
+}
+
+static bool has_i8mm(void) {
+    int present = 0;
+    size_t size = sizeof present;
+    return !sysctlbyname("hw.optional.arm.FEAT_I8MM", &present, &size, NULL, 0) && present;
+}
 
 #else
-#define TUNED(X)
+#include <sys/auxv.h>
+
+static bool has_neon(void) {
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+}
+
+static bool has_i8mm(void) {
+    return getauxval(AT_HWCAP2) & HWCAP2_I8MM;
+}
+#endif
+
+static bool has_armv8(void) {
+    return true;
+}
 #endif
 
 static bool has_plain(void) {
     return true;
 }
 
+// scripts/build_kernels.py defines EACH_SET, which applies a macro to the name of each.
 #define DECLARE(name) extern const Operator *const name##_operators[OPERATOR_COUNT];
 #define LIST(name) {#name, has_##name, name##_operators},
-TUNED(DECLARE)
-DECLARE(plain)
+EACH_SET(DECLARE)
 
 static const struct {
     const char *name;
     bool (*is_present)(void);
     const Operator *const *operators;
-} SETS[] = {TUNED(LIST) LIST(plain){0}};
+} SETS[] = {EACH_SET(LIST){0}};
 _Static_assert(sizeof SETS / sizeof *SETS <= MOST_INSTRUCTION_SETS + 1, "raise that limit");
 
 const char *edgemt_isa_name(int set) {

@@ -1,22 +1,34 @@
-// ARM64's dot product: Apple Silicon, Snapdragon, Graviton 2 and the Raspberry Pi 5.
+// ARM64's dot product: Apple's M1, Graviton 2 and the Raspberry Pi 5.
 #pragma once
 
-#include "../vectors.h"
-
-#include <arm_neon.h>
+#include "quarters.h"
 
 // Both factors must be unsigned, so weights are raised by 128.
-enum { TILE_ROWS = 5, TILE_VECTORS = 5, WEIGHT_OFFSET = 128, SPARSE_COST = 12 };
+enum { TILE_ROWS = 4, TILE_VECTORS = 3, WEIGHT_OFFSET = 128, SPARSE_COST = 10 };
+
+INLINE Quarter dot_quarter(Quarter sums, Quarter inputs, Quarter weights) {
+    return vdotq_u32(sums, (uint8x16_t)weights, (uint8x16_t)inputs);
+}
 
 INLINE Words dot(Words sums, uint32_t inputs, Words weights) {
-    union {
-        Words whole;
-        uint32x4_t quarters[4];
-    } result = {sums}, raised = {weights ^ 0x80808080};
-    uint8x16_t repeated = (uint8x16_t)vdupq_n_u32(inputs);
-    UNROLLED for (int n = 0; n < 4; n++) {
-        result.quarters[n] =
-            vdotq_u32(result.quarters[n], repeated, (uint8x16_t)raised.quarters[n]);
+    return dot_by_quarters(dot_quarter, sums, vdupq_n_u32(in_first_lane(inputs)[0]), weights);
+}
+
+INLINE void arrange(Words steps[4]) {
+    (void)steps;
+}
+
+INLINE void add_steps(Words *sums, const uint8_t *bytes, int64_t row_bytes, const Words *weights) {
+    Quarter inputs[TALL_ROWS];
+    load_inputs(bytes, row_bytes, inputs);
+    UNROLLED for (int step = 0; step < 4; step++) {
+        UNROLLED for (int r = 0; r < TALL_ROWS; r++) {
+            Quarter four = vdupq_n_u32(inputs[r][step]);
+            sums[r] = dot_by_quarters(dot_quarter, sums[r], four, weights[step]);
+        }
     }
-    return result.whole;
+}
+
+INLINE Words sums_of_row(const Words *sums, int row) {
+    return sums[row];
 }

@@ -5,8 +5,8 @@
 
 enum {
     TILE_ROWS = 2,     // the most rows that are multiplied at once, up to 6
-    TILE_VECTORS = 2,  // the most vectors of sums that fit in registers
-    WEIGHT_OFFSET = 0, // what `dot` adds to each weight
+    TILE_VECTORS = 2,  // the most vectors of sums in a tile of several panels
+    WEIGHT_OFFSET = 0, // 128 if `dot` takes unsigned weights, which are then raised by that
     SPARSE_COST = 5,   // of a row's step that sparse.h lists, in quarters of a row's step in a tile
 };
 

@@ -16,6 +16,7 @@
 #include "norm.h"
 #include "runs.h"
 #include "sparse.h"
+#include "tall.h"
 
 enum { ROWS_A_TASK = 8, WIDEST = 1 << 16 }; // sums over more inputs could overflow
 
@@ -64,7 +65,7 @@ static void prepare_rows(void *work, size_t task) {
     int64_t width = linear->width, start = task * ROWS_A_TASK, group = 4 * product->group_steps;
     bool nibbles = linear->layout == NIBBLE_PANELS;
     bool rectify = linear->lists;
-    uint32_t offset = WEIGHT_OFFSET + (nibbles ? 8 : 0);
+    uint32_t offset = nibbles ? 8 : WEIGHT_OFFSET;
     float *changed = scratch(linear->call, width * sizeof(float));
     for (int64_t row = start; changed && row < MIN(start + ROWS_A_TASK, product->rows); row++) {
         const float *values = linear->inputs + row * width * (settings->gated ? 2 : 1);
@@ -90,10 +91,11 @@ static void prepare_rows(void *work, size_t task) {
     free(changed);
 }
 
+// Bytes are raised as they are multiplied, and raising them twice leaves them as they were.
 static void unpack_nibbles(const uint8_t *packed, int64_t bytes, Words *steps) {
     for (int64_t at = 0; at < bytes; at += STEP_BYTES) {
         Words both = load_words(packed + at);
-        *steps++ = low_nibbles(both), *steps++ = high_nibbles(both);
+        *steps++ = raised(low_nibbles(both)), *steps++ = raised(high_nibbles(both));
     }
 }
 
@@ -134,6 +136,9 @@ static void multiply_columns(void *work, size_t index) {
     if (linear->lists && linear->layout != TABLE &&
         linear->listed * SPARSE_COST < 4 * product->rows * steps)
         return multiply_sparse(product, block, linear->lists, linear->layout == NIBBLE_PANELS);
+    if (linear->layout != TABLE &&
+        multiply_tall(linear->call, product, block, linear->layout == NIBBLE_PANELS))
+        return;
     if (linear->layout == BYTE_PANELS) return multiply_bytes(product, block);
     if (linear->layout == NIBBLE_PANELS && multiply_in_runs(product, block)) return;
     // A few rows unpack 4-bit weights in their registers. Many share one unpacked copy.
@@ -149,7 +154,7 @@ static void multiply_columns(void *work, size_t index) {
     else
         unpack_nibbles(weights, stored, panels);
     block.weights = (const uint8_t *)panels;
-    multiply_bytes(product, block);
+    if (!multiply_tall(linear->call, product, block, false)) multiply_bytes(product, block);
     free(memory);
 }
 

@@ -34,12 +34,21 @@ typedef struct {
     const uint8_t *ahead; // weights to fetch meanwhile, from here on
 } Block;
 
+// Signed weights as `dot` takes them. 4-bit weights need no raising, since they are unsigned.
+INLINE Words raised(Words bytes) {
+    return bytes ^ WEIGHT_OFFSET * 0x01010101u;
+}
+
 INLINE Words low_nibbles(Words bytes) {
     return bytes & 0x0f0f0f0f;
 }
 
 INLINE Words high_nibbles(Words bytes) {
+#ifdef __aarch64__ // which can shift each byte, and so needs no mask
+    return (Words)((uint8_t __attribute__((vector_size(sizeof bytes))))bytes >> 4);
+#else
     return bytes >> 4 & 0x0f0f0f0f;
+#endif
 }
 
 // Scale a row's `panels` vectors of totals, add the bias and the residual, and store them.
@@ -91,7 +100,9 @@ INLINE void multiply_tile(const Product *product, Block *block, int64_t row, int
                 Words loaded[PANELS];
                 UNROLLED for (int p = 0; p < panels; p++) {
                     Words bytes = load_words(weights + p * panel_bytes);
-                    loaded[p] = !nibbles ? bytes : half ? high_nibbles(bytes) : low_nibbles(bytes);
+                    loaded[p] = !nibbles ? raised(bytes)
+                                : half   ? high_nibbles(bytes)
+                                         : low_nibbles(bytes);
                 }
                 UNROLLED for (int r = 0; r < rows; r++) {
                     uint32_t four;

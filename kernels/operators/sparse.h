@@ -40,7 +40,7 @@ INLINE void multiply_listed(const Product product, Block block, const uint16_t *
                 int64_t at = p * block.panel_bytes + (nibbles ? *step / 2 : *step) * STEP_BYTES;
                 if (fetch) prefetch(block.ahead, at);
                 Words weights = load_words(block.weights + at);
-                if (nibbles) weights = low_nibbles(weights >> 4 * (*step % 2));
+                weights = nibbles ? low_nibbles(weights >> 4 * (*step % 2)) : raised(weights);
                 sums[p] = dot(sums[p], four, weights);
             }
         }

@@ -67,13 +67,13 @@ def identity(width):
 
 
 @pytest.mark.parametrize("rows", [1, 2, 3, 4, 5, 6, 7, 11, 13, 33])
-@pytest.mark.parametrize(("width", "columns"), [(2, 1), (37, 67), (131, 515)])
+@pytest.mark.parametrize(("width", "columns"), [(2, 1), (37, 67), (46, 83), (131, 515)])
 @pytest.mark.parametrize("table", [False, True])
 def test_int8_products(rows, width, columns, table):
     assert_exact(on_a_grid(rows, width), *int8(width, columns, table))
 
 
-@pytest.mark.parametrize("rows", [1, 2, 3, 4, 5, 6, 7, 19])
+@pytest.mark.parametrize("rows", [1, 2, 3, 4, 5, 6, 7, 8, 19])
 @pytest.mark.parametrize(("width", "columns", "groups"), [(8, 3, 1), (72, 70, 3), (384, 191, 3)])
 def test_4_bit_products(rows, width, columns, groups):
     assert_exact(on_a_grid(rows, width), *int4(width, columns, groups))
@@ -100,13 +100,14 @@ def test_rows_that_relu_leaves_nearly_empty(rows, bits):
 def test_the_largest_pairs_of_weights_do_not_saturate():
     levels = np.tile(np.array([[127, -127, 64, -64], [1, -1, 64, -64]], np.int8), (2048, 1))
     scales = np.ones(4, np.float32)
-    inputs = np.full((7, 4096), 255, np.float32)
+    inputs = np.full((11, 4096), 255, np.float32)
     assert_exact(inputs, to_tiles(levels), tile_scales(levels, scales), levels.astype(float))
 
 
 @pytest.mark.parametrize("columns", [5, 64, 83])
-def test_the_bias_and_residual_are_added(columns):
-    inputs, (*weights, matrix) = on_a_grid(9, 21) / 64, int8(21, columns)
+@pytest.mark.parametrize("width", [21, 32])
+def test_the_bias_and_residual_are_added(width, columns):
+    inputs, (*weights, matrix) = on_a_grid(9, width) / 64, int8(width, columns)
     bias, residual = normal(columns), normal(9, columns)
     found = run("Linear", inputs, *weights, bias, residual, columns=columns)
     np.testing.assert_allclose(found, inputs @ matrix + bias + residual, atol=1e-4)

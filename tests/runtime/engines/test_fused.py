@@ -73,7 +73,7 @@ def test_devices_and_bench_name_the_instruction_set(int8_bundle):
     assert "fused kernels: plain\n" in succeeds("bench", int8_bundle, "--sentences", 1, **forced)
 
 
-@pytest.mark.parametrize("isa", ["avx2" if "neon" in PRESENT else "neon", "sse9"])
+@pytest.mark.parametrize("isa", ["avx2" if "armv8" in PRESENT else "neon", "sse9"])
 def test_an_instruction_set_that_is_not_here_is_refused(int8_bundle, isa):
     result = edgemt("translate", "-m", int8_bundle, "--to", "de", "Yes.", env={"EDGEMT_ISA": isa})
     assert_fails(result, "EDGEMT_ISA", isa, ", ".join(PRESENT))
