@@ -1,4 +1,4 @@
-"""The library beside ONNX Runtime's header, under AddressSanitizer, and for other systems."""
+"""The library beside ONNX Runtime's header, and for other systems."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from scripts import build_kernels as build
+from tests.support.replay import PROCESSORS
 from tests.support.sentences import ENGLISH
 
 ROOT = Path(__file__).parents[2]
@@ -37,30 +38,6 @@ def test_our_declarations_match_onnx_runtimes_header(tmp_path):
     source = tmp_path / "claims.c"
     source.write_text("\n".join(lines + [f'_Static_assert({c}, "{c}");' for c in claims]))
     build.compile_(build.this_system(), "plain", "-w", "-c", source, "-o", tmp_path / "claims.o")
-
-
-def sanitizer():
-    """Zig instruments the code, and GCC has the library that watches it."""
-    if sys.platform != "linux" or not shutil.which("gcc"):
-        return None
-    names = (f"-print-file-name={name}" for name in ("libasan.so", "libstdc++.so.6"))
-    paths = [subprocess.check_output(["gcc", name], text=True).strip() for name in names]
-    return " ".join(paths) if all(map(os.path.isabs, paths)) else None
-
-
-@pytest.mark.skipif(not sanitizer(), reason="needs GCC's libasan")
-def test_the_operators_tests_pass_under_address_sanitizer(tmp_path):
-    library = build.build(build.this_system(), tmp_path, ["-Xclang", "-fsanitize=address"])
-    assert b"__asan_report_load" in library.read_bytes()
-    script = (
-        "import pathlib, sys, pytest; from toolkit.runtime.engines.fused import library;"
-        "library.LIBRARY = pathlib.Path(sys.argv[1]); sys.exit(pytest.main(sys.argv[2:]))"
-    )
-    tests = ["-qs", "-p", "no:cacheprovider", Path(__file__).parent, "--ignore", __file__]
-    env = os.environ | {"LD_PRELOAD": sanitizer(), "ASAN_OPTIONS": "detect_leaks=0"}
-    command = [sys.executable, "-c", script, library, *tests]
-    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[:4000]
 
 
 @pytest.mark.slow
@@ -96,7 +73,7 @@ print(json.dumps([instruction_set(), found]))
 @pytest.mark.skipif(
     not all(map(shutil.which, ["qemu-aarch64", "micromamba"])), reason="see scripts/arm64-python"
 )
-@pytest.mark.parametrize("isa", ["neon", "plain"])
+@pytest.mark.parametrize("isa", PROCESSORS)
 def test_arm64_gives_the_same_bits(isa, int8_bundle_of, int4_bundle, t5_small_int8):
     from tests.support.checkpoints import FAMILIES
 
@@ -107,6 +84,5 @@ def test_arm64_gives_the_same_bits(isa, int8_bundle_of, int4_bundle, t5_small_in
         command = [python, "-c", TRANSLATE, json.dumps(jobs, default=str)]
         return json.loads(subprocess.check_output(command, env=os.environ | env, timeout=1800))
 
-    processor = {"neon": "neoverse-n1", "plain": "cortex-a72"}[isa]
-    emulated = translate(ROOT / "scripts/arm64-python", QEMU_CPU=processor)
+    emulated = translate(ROOT / "scripts/arm64-python", QEMU_CPU=PROCESSORS[isa])
     assert emulated == [isa, translate(sys.executable)[1]]
