@@ -133,6 +133,18 @@ def test_an_upload_may_be_as_large_as_a_deck_with_pictures(client):
     assert translated(client, "a.docx", data.getvalue()).content == data.getvalue()
 
 
+def test_a_download_that_is_cut_off_can_be_repeated(client):
+    data = io.BytesIO(word_document())
+    with zipfile.ZipFile(data, "a") as file:
+        file.writestr("word/media/photo.jpg", bytes(19_000_000))  # more than sockets hold
+    path = path_of(client, client.upload("a.docx", data.getvalue()))
+    with client.get(path, stream=True) as cut:
+        assert cut.raw.read(2) == b"PK"
+    assert client.get("/health").ok
+    assert client.get(path).content == data.getvalue()
+    assert_refused(client.get(path), 404)
+
+
 def test_large_files_take_turns_and_small_ones_pass_them(serve, held, monkeypatch):
     monkeypatch.setattr("toolkit.server.service._LARGE_AT_ONCE", 1)
     monkeypatch.setattr("toolkit.server.service._LARGE_BYTES", 10)

@@ -2,16 +2,18 @@
 
 import asyncio
 import secrets
+from collections.abc import AsyncIterator
 from pathlib import PurePath
 from urllib.parse import quote
 
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from toolkit.server.queue import overloaded
 
 _KEPT_SECONDS = 600
 _MOST_BYTES = 500_000_000
+_BLOCK_BYTES = 1 << 16
 
 
 class Downloads:
@@ -37,8 +39,17 @@ class Downloads:
                 f"there is no such file. One is kept until it is downloaded, "
                 f"for at most {_KEPT_SECONDS // 60} minutes.",
             )
-        name, data = self._files[key] if keep else self._files.pop(key)
+        name, data = self._files[key]
+
+        async def blocks() -> AsyncIterator[bytes]:
+            """A client that is cut off ends this, and so can ask again."""
+            for start in range(0, len(data), _BLOCK_BYTES):
+                await asyncio.sleep(0)  # where that is noticed
+                yield data[start : start + _BLOCK_BYTES]
+            self._files.pop(key, None)
+
         quoted = quote(name, safe="", errors="replace")
         disposition = f"attachment; filename=\"{quoted}\"; filename*=utf-8''{quoted}"
-        headers = {"Content-Disposition": disposition}
-        return Response(data, headers=headers, media_type="application/octet-stream")
+        headers = {"Content-Disposition": disposition, "Content-Length": str(len(data))}
+        body = () if keep else blocks()
+        return StreamingResponse(body, headers=headers, media_type="application/octet-stream")
