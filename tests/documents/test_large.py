@@ -21,6 +21,7 @@ from tests.support.office import (
 )
 from toolkit import InputError, StoppedError
 from toolkit.documents import limits, translate_document
+from toolkit.documents.formats.markup import elements
 
 
 def stock(rows, columns):
@@ -167,3 +168,17 @@ def test_the_different_texts_of_a_csv_are_limited(monkeypatch):
     assert translated(SHOUT, b"x\ty\nx\ty\n", "tsv").data == b"X\tY\nX\tY\n"
     with pytest.raises(InputError, match="limit of 2 different texts"):
         translated(SHOUT, b"x\ty\nx\tz\n", "tsv")
+
+
+def test_a_long_page_is_the_same_wherever_it_is_cut(monkeypatch):
+    monkeypatch.setattr(elements, "_SMALLEST_PIECE", 0)
+    block = '<p title="a < b">x &amp; y < z</p><!-- <p>no --><script>a <b; "</p>"</script>\n'
+    shouted = block.replace("a < b", "A &lt; B").replace("x &amp; y < z", "X &amp; Y < Z")
+    for padding in range(2 * len(block)):
+        page = block * 3 + " " * padding
+        assert translated(SHOUT, page.encode(), "html").data.decode() == shouted * 3 + " " * padding
+
+
+def test_a_deep_page_is_refused_before_the_rest_is_parsed():
+    with pytest.raises(InputError, match="200 levels"):
+        translated(SHOUT, b"<div>" * 100_000 + b"<![damaged ", "html")

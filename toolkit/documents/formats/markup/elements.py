@@ -22,6 +22,7 @@ _SPECIAL = regex.compile(
     r"|(?P<wrap>(?<![ \t])[ \t]*+\n[ \t\n]*)"
 )
 _SPACES = re.compile(r"[ \t\f]+")
+_SMALLEST_PIECE = 50_000
 
 
 class StartTag(NamedTuple):
@@ -98,16 +99,26 @@ def _events(source: str, offset: int) -> Iterator[_Event]:
     """The last one only marks the end."""
     parser = _Recorder(source, offset)
     end = offset + len(source)
-    try:
-        # Without the space, it would wait for the rest of a last "&amp".
-        parser.feed(templates.without_code(source) + " ")
-    except AssertionError as error:
-        at = parser.place() - offset
-        raise InputError(f"the HTML is damaged at {source[at : at + 30]!r}") from error
-    yield from (event for event in parser.events if event[0] < end)
+    # Without the space, it would wait for the rest of a last "&amp".
+    for piece in _pieces(templates.without_code(source) + " "):
+        try:
+            parser.feed(piece)
+        except AssertionError as error:
+            at = parser.place() - offset
+            raise InputError(f"the HTML is damaged at {source[at : at + 30]!r}") from error
+        yield from (event for event in parser.events if event[0] < end)
+        parser.events.clear()
     if parser.rawdata.strip():  # a tag, comment or script that never ends
         yield parser.place(), "unfinished", "", {}
     yield end, "", "", {}
+
+
+def _pieces(text: str) -> list[str]:
+    """So that a fault is found without parsing all that follows it. They double in size, since the
+    parser reads an unfinished tag again with each. A cut at a tag's start splits no reference.
+    """
+    cut = text.rfind("<", 0, len(text) // 2)
+    return [*_pieces(text[:cut]), text[cut:]] if cut > _SMALLEST_PIECE else [text]
 
 
 class _Recorder(HTMLParser):

@@ -12,6 +12,11 @@ _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # libyaml, which Ruby u
 _RESOLVER = yaml.resolver.Resolver()
 _STRING = "tag:yaml.org,2002:str"
 _PROPERTIES = re.compile(r"(?:[&!]\S*+(?:\s++(?:#.*+)?)++)*+")  # an anchor and a tag
+_SLIPS = {
+    " *\t": "it is indented with a tab. Use spaces.",
+    "[^:#]*:\xa0": "it has a no-break space after a key. Use a plain one.",
+    "```": "it has Markdown's code fence. Remove that.",
+}
 
 
 @dataclass
@@ -52,8 +57,7 @@ def parse(text: str) -> Node:
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in error.problem:
             raise too_deep() from error
-        cause = " ".join(filter(None, [error.problem, error.context]))
-        raise LineError(error.problem_mark.line + 1, f"the file is not YAML: {cause}") from error
+        raise _not_yaml(text, error) from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, text.find(chr(error.character))) + 1
         raise LineError(line, f"the file is not YAML: {error.reason}") from error
@@ -61,6 +65,17 @@ def parse(text: str) -> Node:
     if roots[1:]:
         raise InputError("the file holds several YAML documents. Split it at each ---.")
     return roots[0] if roots else Node(0, 0)
+
+
+def _not_yaml(text: str, error: yaml.MarkedYAMLError) -> LineError:
+    """The parser names none of the usual slips, and may notice one a line late."""
+    lines, at = text.split("\n"), error.problem_mark.line
+    for number in at, max(at - 1, 0):
+        for pattern, cause in _SLIPS.items():
+            if re.match(pattern, "".join(lines[number : number + 1])):
+                return LineError(number + 1, f"the file is not YAML: {cause}")
+    cause = " ".join(filter(None, [error.problem, error.context]))
+    return LineError(at + 1, f"the file is not YAML: {cause}")
 
 
 def _node(event: yaml.NodeEvent, text: str, in_flow: bool) -> Node:
