@@ -1,12 +1,13 @@
 """A document's bytes in, its translation's bytes out: extract, translate, apply."""
 
+import codecs
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType, NoneType
 from typing import Unpack
 
-from toolkit.documents.extraction import Choices, Context, Entries, Extraction
+from toolkit.documents.extraction import Choices, Context, Entries, Extraction, Translations
 from toolkit.documents.formats import TABLE, Format, format_named
 from toolkit.documents.limits import check_size
 from toolkit.documents.segments import Segment
@@ -17,6 +18,8 @@ from toolkit.runtime.lines import LINE_END, decoded
 from toolkit.runtime.progress import Progress
 from toolkit.runtime.results import Notice
 from toolkit.runtime.translator import Translator
+
+_FOR_EXCEL = "it is now UTF-8 with no BOM, which Excel shows right only if you import it as UTF-8"
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,16 @@ def extract(data: bytes, format: Format, encoding: str, context: Context) -> Ext
     extraction: Extraction[str] = _module(format).extract(file.text, context)
     file.bom = context.bom
     written = (format.keeps_encoding and file.marked) or "utf-8"
-    return Extraction(extraction.segments, lambda done: file.saved(extraction.apply(done), written))
+
+    def apply(translations: Translations) -> bytes:
+        result = file.saved(extraction.apply(translations), written)
+        # A source that is in UTF-8 too needed the same care. A BOM would trip many programs.
+        is_new = data.isascii() or codecs.lookup(encoding).name != "utf-8"
+        if format.keeps_encoding and not file.bom and is_new and not result.isascii():
+            context.warn("the file", "encoding", _FOR_EXCEL)
+        return result
+
+    return Extraction(extraction.segments, apply)
 
 
 def read_entries(format: Format, text: str) -> Entries:

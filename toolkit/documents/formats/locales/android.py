@@ -24,12 +24,12 @@ _ESCAPES = {"\n": r"\n", "\t": r"\t", **{sign: f"\\{sign}" for sign in "@?\\'\""
 
 def extract(text: str, context: Context) -> Extraction[str]:
     place, messages = line_namer(text), []
-    for element, is_formatted in _strings(_resources(text)):
+    for element, is_formatted, forms in _strings(_resources(text)):
         content = Content(element, _role)
         source = _unescaped(content.text)
         if is_prose(source) and not _REFERENCE.fullmatch(content.text.strip()):
             formats = ["java-printf"] * is_formatted
-            message = Message(source, formats, False, place(element.start), context)
+            message = Message(source, formats, False, place(element.start), context, forms)
             messages.append((element, content, message, is_formatted))
 
     def apply(translations: Translations) -> str:
@@ -69,14 +69,15 @@ def _resources(text: str) -> Element:
     return root
 
 
-def _strings(root: Element) -> Iterator[tuple[Element, bool]]:
-    """Each text to translate, and whether a program formats it."""
+def _strings(root: Element) -> Iterator[tuple[Element, bool, list[str]]]:
+    """Each text to translate, whether a program formats it, and the plural forms beside it."""
     for resource in filter(_is_wanted, root.children if _is_wanted(root) else []):
         kind = resource.get("type") if resource.name == "item" else resource.name
         items = resource.named("item") if kind in ("plurals", "string-array") else []
+        forms = [item.get("quantity") for item in items]
         for element in filter(_is_wanted, [resource] if kind == "string" else items):
             directive = _DIRECTIVE.search((resource if kind == "plurals" else element).content)
-            yield element, bool(directive)
+            yield element, bool(directive), forms if element.get("quantity") == "other" else []
 
 
 def _is_wanted(element: Element) -> bool:

@@ -58,6 +58,12 @@ def add_attribute(source: str, tag: StartTag, name: str, value: str) -> Edit:
     return place, place, f" {name}={_quoted([value])}"
 
 
+def add_written_attribute(source: str, tag: StartTag, name: str, value: str) -> Edit:
+    """`value` is as a page writes text, with references and a template's code."""
+    place, parts = _after_name(source, tag), _parts(f'"{value}"')
+    return place, place, f" {name}={_quoted(parts)}" if parts else ""
+
+
 def _after_name(source: str, tag: StartTag) -> int:
     opening = _NAME.match(source, tag.start)
     return opening.end() if opening else tag.start

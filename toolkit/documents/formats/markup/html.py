@@ -13,6 +13,7 @@ from toolkit.documents.formats.markup.attributes import (
 )
 from toolkit.documents.formats.markup.direction import stated_direction, turned_elements
 from toolkit.documents.formats.markup.elements import Elements, StartTag
+from toolkit.documents.formats.markup.options import with_option_values
 from toolkit.documents.formats.markup.passages import Passages
 from toolkit.documents.segments import Edit, Part, line_namer, spliced, written
 
@@ -39,7 +40,8 @@ def extract(text: str, context: Context) -> Extraction[str]:
         in_tags = [*attributes.apply(translations), *_declarations(text, tags, context)]
         if turn := turn_of(segments, context):
             in_tags += *turned_elements(text, tags, turn), *stated_direction(text, tags, turn)
-        page = _XML_ENCODING.sub(r"\1UTF-8", spliced(text, passages.edits(translations, in_tags)))
+        edits = with_option_values(text, tags, passages.edits(translations, in_tags))
+        page = _XML_ENCODING.sub(r"\1UTF-8", spliced(text, edits))
         return page.encode("ascii", "xmlcharrefreplace").decode() if stays_ascii else page
 
     return Extraction(segments, apply)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from toolkit.documents.formats.messages.syntax import Syntax
 from toolkit.documents.limits import MAX_NESTED_CODE, check_depth
@@ -28,12 +29,22 @@ class Branch:
 
     parts: list[Part]
 
+    @property
+    def choices(self) -> list[list[Any]]:
+        return [p.value for p in self.parts if isinstance(p, Mark) and isinstance(p.value, list)]
+
     def with_branches(self) -> Iterator["Branch"]:
         yield self
-        for part in self.parts:
-            if isinstance(part, Mark) and isinstance(part.value, list):
-                for branch in part.value[1::2]:
-                    yield from branch.with_branches()
+        for choice in self.choices:
+            for branch in choice[1::2]:
+                yield from branch.with_branches()
+
+
+def plural_forms(whole: Branch) -> Iterator[list[str]]:
+    """The selectors of each plural."""
+    for choice in (each for branch in whole.with_branches() for each in branch.choices):
+        if choice[0].split(",")[1].strip() == "plural":
+            yield re.findall(r"([\w=]+)\s*\{", "".join(choice[::2]))
 
 
 def parse(text: str, syntax: Syntax) -> Branch:

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from toolkit.documents.extraction import Context, Entries, Entry, Extraction, Translations
 from toolkit.documents.formats.messages.keys import has_underscore_keys
 from toolkit.documents.formats.messages.message import Message, is_prose
+from toolkit.documents.formats.messages.plurals import forms_beside
 from toolkit.documents.limits import check_depth, too_deep
 from toolkit.documents.segments import line_namer, spliced
 from toolkit.runtime.errors import LineError
@@ -27,10 +28,15 @@ class _Object(list[tuple[str, object]]):
 def extract(text: str, context: Context) -> Extraction[str]:
     wanted = list(_wanted(_load(text), True))
     values = (match for match in _VALUE.finditer(text) if not match["key"])
-    place, underscores = line_namer(text), has_underscore_keys(filter(None, wanted))
+    place, underscores = (
+        line_namer(text),
+        has_underscore_keys(value for value, _ in wanted if value),
+    )
     messages = {
-        match: Message(value, ["icu"] * ("{" in value), underscores, place(match.start()), context)
-        for match, value in zip(values, wanted, strict=True)
+        match: Message(
+            value, ["icu"] * ("{" in value), underscores, place(match.start()), context, forms
+        )
+        for match, (value, forms) in zip(values, wanted, strict=True)
         if value
     }
     locales = [
@@ -98,22 +104,28 @@ def _cause(text: str, error: json.JSONDecodeError) -> str:
         return "it is empty"
     if rest.startswith(("//", "/*", "#")):
         return "it has a comment. Remove that."
+    if rest.startswith("```"):
+        return "it has Markdown's code fence. Remove that."
     if re.match(r",\s*[\]}]", before[-1:] + rest) or re.match(r",\s*[\]}]", rest):
         return "it has a comma after a last item. Remove that."
     return f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
 
 
-def _wanted(node: object, wanted: bool, depth: int = 0) -> Iterator[str | None]:
-    """Each string value in order, or None for one that is meant for programs or translators."""
+def _wanted(
+    node: object, wanted: bool, depth: int = 0, forms: Sequence[str] = ()
+) -> Iterator[tuple[str | None, Sequence[str]]]:
+    """Each string value in order, or None for one that is meant for programs or translators.
+    With it come the plural forms beside it.
+    """
     check_depth(depth)
     if isinstance(node, str):
-        yield node if wanted and is_prose(node) else None
+        yield node if wanted and is_prose(node) else None, forms
     elif isinstance(node, _Object):
         keys = {key for key, value in node if isinstance(value, str)}
         described = keys & _MESSAGE_KEYS and {key for key, _ in node} <= _MESSAGE_KEYS | _NOTES
         for key, value in node:
             note = key.startswith(("@", "$")) or (described and key in _NOTES)
-            yield from _wanted(value, wanted and not note, depth + 1)
+            yield from _wanted(value, wanted and not note, depth + 1, forms_beside(key, keys))
     elif isinstance(node, list):
         for value in node:
             yield from _wanted(value, wanted, depth + 1)

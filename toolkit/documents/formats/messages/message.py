@@ -6,6 +6,7 @@ from collections.abc import Collection
 from toolkit.documents.extraction import Context, Translations
 from toolkit.documents.formats.messages import icu
 from toolkit.documents.formats.messages.keys import Keyed
+from toolkit.documents.formats.messages.plurals import warn_of_missing
 from toolkit.documents.formats.messages.syntax import Syntax
 from toolkit.documents.segments import Kind, Mark, Part, Segment, text_of
 
@@ -26,12 +27,19 @@ def likely_formats(message: str) -> list[str]:
 
 
 class Message:
-    """`formats` is as for `Syntax`, and `underscores` as for `Keyed`."""
+    """`formats` is as for `Syntax`, `underscores` as for `Keyed`, and `forms` is `forms_beside`."""
 
     def __init__(
-        self, source: str, formats: Collection[str], underscores: bool, place: str, context: Context
+        self,
+        source: str,
+        formats: Collection[str],
+        underscores: bool,
+        place: str,
+        context: Context,
+        forms: Collection[str] = (),
     ) -> None:
         self.source, self._place, self._context = source, place, context
+        self._forms = forms
         is_icu = "icu" in formats or "java" in formats or bool(icu.CHOICE.search(source))
         self._syntax = syntax = Syntax(source, [*formats, *["icu"] * is_icu])
         try:
@@ -49,6 +57,8 @@ class Message:
     def translated(self, translations: Translations) -> str:
         if all(translations[segment] is segment.parts for segment in self.segments):
             return self.source
+        for forms in filter(None, [self._forms, *icu.plural_forms(self._whole)]):
+            warn_of_missing(forms, self._place, self._context)
         untranslated = {segment: segment.parts for segment in self.segments}
         if self._in_turn(self._whole, translations) != self._in_turn(self._whole, untranslated):
             # One has moved with the tag or the braces that it is in.

@@ -10,6 +10,7 @@ from lxml.etree import _Element as Element
 
 from toolkit.documents.direction import turn_of
 from toolkit.documents.extraction import Context, Extraction, Translations
+from toolkit.documents.formats.office.fit import warn_of_growth
 from toolkit.documents.formats.office.language import locale_of
 from toolkit.documents.formats.office.openxml import EscapingRuns, Package
 from toolkit.documents.formats.office.runs import name_of, prefix_of
@@ -44,6 +45,8 @@ def extract(data: bytes, context: Context) -> Extraction[bytes]:
     def apply(translations: Translations) -> bytes:
         if not (changes := runs.changes(translations)):
             return bytes(data)
+        on_slides = (each for each in runs.paragraphs if not each.place.startswith("notes"))
+        warn_of_growth(on_slides, translations, context)
         turn, locale = turn_of(runs.paragraphs, context), locale_of(context)
         for paragraph, parts in changes.items():
             runs.write(paragraph, parts)

@@ -23,7 +23,8 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 Word = tuple[str, float, float, float, float, int]  # the first fields of a `Line`
-Page = tuple[list[Word], int, bool]  # with its count of characters, and whether it is a scan
+# With its count of characters, whether it is a scan, and whether it has comments or a form.
+Page = tuple[list[Word], int, bool, bool]
 Message = int | Page | str  # the count of pages, then each page; or why the file is refused
 
 OUT_OF_MEMORY, OUT_OF_TIME = 71, 72  # exit statuses
@@ -81,7 +82,8 @@ def messages(data: bytes, first: int) -> Iterator[Message]:
                 with closing(document[index]) as page, closing(page.get_textpage()) as text:
                     words = list(_words(text.raw, count := text.count_chars()))
                     is_scan = count < _STAMP_CHARACTERS and _is_picture(page, bool(words))
-                yield words, count, is_scan
+                    has_notes = _has_notes(page.raw)
+                yield words, count, is_scan, has_notes
     except pdfium.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             yield "the PDF is encrypted. Save it with no password."
@@ -96,6 +98,20 @@ def _is_picture(page: pdfium.PdfPage, has_text: bool) -> bool:
     images = (each.get_bounds() for each in drawn if each.type == raw.FPDF_PAGEOBJ_IMAGE)
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in images)
     return area > (math.prod(page.get_size()) / 2 if has_text else 0)
+
+
+def _has_notes(page: raw.FPDF_PAGE) -> bool:
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        note = raw.FPDFPage_GetAnnot(page, index)
+        kind, size = (
+            raw.FPDFAnnot_GetSubtype(note),
+            raw.FPDFAnnot_GetStringValue(note, b"Contents", None, 0),
+        )
+        raw.FPDFPage_CloseAnnot(note)
+        has_text = size > 2  # bytes, with those that end it
+        if kind == raw.FPDF_ANNOT_WIDGET or (has_text and kind != raw.FPDF_ANNOT_LINK):
+            return True
+    return False
 
 
 def _words(page: raw.FPDF_TEXTPAGE, count: int) -> Iterator[Word]:

@@ -1,7 +1,7 @@
 """YAML locale files. Only string values change, and the root key if it names the language."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from toolkit.documents.extraction import Context, Entries, Entry, Extraction, Translations
 from toolkit.documents.formats.locales.yaml.nodes import Node, parse
@@ -9,24 +9,27 @@ from toolkit.documents.formats.locales.yaml.scalars import replacing
 from toolkit.documents.formats.messages.entries import distinct
 from toolkit.documents.formats.messages.keys import has_underscore_keys
 from toolkit.documents.formats.messages.message import Message, is_prose, likely_formats
+from toolkit.documents.formats.messages.plurals import FORMS, forms_beside
 from toolkit.documents.segments import line_namer, spliced
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages import naming
 
 _LOCALE = re.compile(r":?(?P<tag>(?P<code>[a-z]{2,3})(?:[-_][A-Z][a-z]{3})?(?:[-_][A-Z0-9]{2,3})?)")
 _FEWEST_SPEAKERS = 100_000  # "app" and "sms" are languages' codes too
-_PLURAL_FORMS = {"zero", "one", "two", "few", "many", "other"}
 _COMMENT_BESIDE = re.compile(r"[ \t]*+(?:#.*+)?(?=\n|\Z)")
 _COMMENTS_ABOVE = re.compile(r"(?m)^[ \t]*+((?:#.*+\n[ \t]*+)++)")
 
 
 def extract(text: str, context: Context) -> Extraction[str]:
     key, body = _language_and_body(parse(text))
-    nodes = [node for node in _strings(body) if is_prose(node.value)]
+    strings = [(node, forms) for node, forms in _strings(body) if is_prose(node.value)]
+    nodes = [node for node, _ in strings]
     place, underscores = line_namer(text), has_underscore_keys(node.value for node in nodes)
     messages = [
-        Message(node.value, likely_formats(node.value), underscores, place(node.start), context)
-        for node in nodes
+        Message(
+            node.value, likely_formats(node.value), underscores, place(node.start), context, forms
+        )
+        for node, forms in strings
     ]
     renamed = []
     if key:
@@ -77,10 +80,14 @@ def _is_language(key: str) -> bool:
     )
 
 
-def _strings(node: Node) -> Iterator[Node]:
+def _strings(node: Node, forms: Sequence[str] = ()) -> Iterator[tuple[Node, Sequence[str]]]:
+    """Each with the plural forms beside it."""
     if node.is_string:
-        yield node
-    for child in node.children[1::2] if node.is_mapping else node.children:
+        yield node, forms
+    keys = {key.value.lstrip(":") for key, _ in node.pairs}
+    for key, child in node.pairs:
+        yield from _strings(child, forms_beside(key.value.lstrip(":"), keys))
+    for child in () if node.is_mapping else node.children:
         yield from _strings(child)
 
 
@@ -91,7 +98,7 @@ def _members(group: Node, text: str, done: int) -> list[Entry]:
         # A comment that starts the file is the file's.
         lead = sum(len(each[1]) for each in above if each.start() and each.end() == key.start)
         names = {name.value for name, _ in node.pairs}
-        is_plural = "other" in names and names <= _PLURAL_FORMS
+        is_plural = "other" in names and names.issubset(FORMS)
         is_group = node.in_flow == group.in_flow and not is_plural
         children = _members(node, text, key.end) if is_group else []
         beside = None if group.in_flow else _COMMENT_BESIDE.match(text, node.end)

@@ -2,7 +2,8 @@
 
 from lxml.etree import _Element as Element
 
-from toolkit.documents.extraction import Context, Extraction
+from toolkit.documents.extraction import Context, Extraction, Translations
+from toolkit.documents.formats.office.fit import warn_of_growth
 from toolkit.documents.formats.office.opendocument.names import OFFICE, PRESENTATION, TABLE, TEXT
 from toolkit.documents.formats.office.opendocument.package import CONTENT, Package, open_archive
 from toolkit.documents.formats.office.opendocument.runs import PARAGRAPHS
@@ -18,7 +19,14 @@ def extract(data: bytes, context: Context) -> Extraction[bytes]:
             if not any(_is_kept(each, name) for each in paragraph.iterancestors()):
                 place = f"{name.removesuffix('.xml')}, paragraph {number}"
                 package.spans[name].read(paragraph, place)
-    return package.extraction()
+    extraction = package.extraction()
+
+    def apply(translations: Translations) -> bytes:
+        if context.choices.output == "odp":
+            warn_of_growth(extraction.segments, translations, context)
+        return extraction.apply(translations)
+
+    return Extraction(extraction.segments, apply)
 
 
 def _is_kept(element: Element, part: str) -> bool:
