@@ -1,5 +1,6 @@
 """The `edgemt` command: arguments in, one library call, output out."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -42,5 +43,8 @@ def _common(
 
 
 def main() -> None:
+    # typer builds the parser of every command, which is a twentieth of the time to start.
+    if asked := [each for each in app.registered_commands if [each.name] == sys.argv[1:2]]:
+        app.registered_commands = asked
     # On Windows, typer would expand a text's "%NAME%", and take "Why?" for a pattern of files.
     console.run(lambda: app(prog_name="edgemt", windows_expand_args=False))

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
@@ -14,6 +15,7 @@ from toolkit.runtime.decoding.search import Search
 from toolkit.runtime.engines import Backend, open_engine
 from toolkit.runtime.errors import InputError
 from toolkit.runtime.languages.directions import Direction, choose_direction
+from toolkit.runtime.stop import start
 from toolkit.runtime.tokenizer import Tokenizer
 
 _LARGEST_GROUP = 64
@@ -43,8 +45,10 @@ class Model:
         threads = min(threads or cores, cores)  # any more would only wait for each other
         self.manifest = bundle.manifest
         self.max_tokens = bundle.manifest.architecture.max_positions
-        self.tokenizer = Tokenizer(bundle)
-        engine = open_engine(bundle, backend or Backend(), threads)
+        with ThreadPoolExecutor(1, thread_name_prefix="edgemt") as pool:  # each takes 50 ms
+            tokenizer = start(pool, lambda: Tokenizer(bundle))
+            engine = open_engine(bundle, backend or Backend(), threads)
+        self.tokenizer = tokenizer.result()
         self._shortlists = {name for t in bundle.manifest.targets.values() for name in t.shortlists}
         self.scheduler = Scheduler(engine, threads, batch_size)
         # The latest translations, so that a sentence that comes again is not decoded again.
