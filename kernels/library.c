@@ -112,6 +112,7 @@ static Status *create_kernel(const CustomOp *op, const Api *api, const Node *nod
     found(ORT(KernelInfoGetAttribute_int64, node, "layer", &settings.layer));
     found(ORT(KernelInfoGetAttribute_int64, node, "own", &settings.own));
     found(ORT(KernelInfoGetAttribute_int64, node, "candidates", &settings.candidates));
+    found(ORT(KernelInfoGetAttribute_int64, node, "norm_last", &settings.norm_last));
     Kernel *kernel = *result = malloc(sizeof(Kernel));
     if (!kernel) return error(offered(op)->name, "there is not enough memory");
     *kernel = (Kernel){offered(op), settings};

@@ -15,7 +15,8 @@ typedef enum {
     INT8 = 3,
     UINT16 = 4,
     INT32 = 6,
-    INT64 = 7
+    INT64 = 7,
+    BOOL = 9
 } ElementType;
 
 typedef struct Status Status; // NULL is success

@@ -13,7 +13,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 #endif
 
-enum { MOST_INPUTS = 15, MOST_OUTPUTS = 3, OPERATOR_COUNT = 8 };
+enum { MOST_INPUTS = 15, MOST_OUTPUTS = 3, OPERATOR_COUNT = 10 };
 
 typedef struct {
     void *data;
@@ -31,7 +31,7 @@ typedef struct {
     Norm norm;
     Activation activation;
     float epsilon, scale, margin;
-    int64_t gated, columns, heads, layer, own, candidates;
+    int64_t gated, columns, heads, layer, own, candidates, norm_last;
 } Settings;
 
 // One run of one node.

@@ -30,6 +30,7 @@
 
 #include "choose.h"
 #include "linear.h"
+#include "log_softmax.h"
 
 enum { NO_TOKEN = -1 };
 
@@ -120,17 +121,6 @@ INLINE void score_exactly(const Head *head, int64_t row, const int32_t *tokens, 
             total += dot_row(levels, head->fine + token * width, width) / 256.0f;
         logits[n] = total * step * head->scale[token] + head->bias[token];
     }
-}
-
-// The logarithm of the sum of exponentials.
-INLINE float log_total(const float *logits, int64_t count) {
-    Floats peaks = -INFINITY, sums = 0;
-    for (int64_t at = 0; at < count; at += LANES)
-        peaks = larger(first(load_some(logits + at, count - at), count - at, -INFINITY), peaks);
-    float peak = reduce(larger, peaks);
-    for (int64_t at = 0; at < count; at += LANES)
-        sums += first(exponential(load_some(logits + at, count - at) - peak), count - at, 0);
-    return count ? peak + logarithm(reduce(add, sums)) : NAN;
 }
 
 INLINE int64_t find(const int32_t *tokens, int64_t count, int64_t token) {

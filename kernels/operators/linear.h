@@ -10,6 +10,8 @@
 //   gain      [width], optional: the norm's, or with no `norm` a plain factor
 //   shift     [width], optional
 //   ->        [rows, columns]
+//
+// With `norm_last`, the result is normed and the inputs are not. Gain and shift are then [columns].
 #pragma once
 
 #include "activation.h"
@@ -222,11 +224,17 @@ static Fault run_linear(Call *call) {
     Linear linear;
     CHECK(plan_linear(&linear, call, width, call->inputs[1], call->inputs[2], call->inputs[3]));
     REQUIRE(IS_IF_GIVEN(residual, rows, settings->columns), "the residual must be [rows, columns]");
-    REQUIRE(IS_IF_GIVEN(gain, width) && IS_IF_GIVEN(shift, width) &&
+    int64_t columns = settings->columns, normed = settings->norm_last ? columns : width;
+    REQUIRE(IS_IF_GIVEN(gain, normed) && IS_IF_GIVEN(shift, normed) &&
                 (gain.given || (!shift.given && !settings->norm)),
             "the gain and shift must be [width]");
-    linear.gain = gain.data, linear.shift = shift.data, linear.product.residual = residual.data;
-    multiply(&linear, inputs.data, rows, output(call, 0, SHAPE(rows, settings->columns)));
+    if (!settings->norm_last) linear.gain = gain.data, linear.shift = shift.data;
+    linear.product.residual = residual.data;
+    float *result = output(call, 0, SHAPE(rows, columns));
+    multiply(&linear, inputs.data, rows, result);
+    for (int64_t row = 0; settings->norm_last && gain.given && !call->failure && row < rows; row++)
+        normalize(settings, result + row * columns, columns, gain.data, shift.data,
+                  result + row * columns);
     return NULL;
 }
 

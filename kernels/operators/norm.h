@@ -1,9 +1,10 @@
 // Norm: RMSNorm or LayerNorm, where its result is needed as floats. Linear has its own built in.
 //
-//   inputs   [rows, width]
-//   gain     [width]
-//   shift    [width], optional
-//   ->       [rows, width]
+//   inputs    [rows, width]
+//   gain      [width]: with no `norm`, a plain factor
+//   shift     [width], optional
+//   residual  [rows, width], optional: added first
+//   ->        [rows, width]
 #pragma once
 
 #include "../operator.h"
@@ -36,13 +37,18 @@ INLINE void normalize(const Settings *settings, const float *row, int64_t width,
 
 static Fault run_norm(Call *call) {
     Tensor inputs = call->inputs[0], gain = call->inputs[1], shift = call->inputs[2];
+    Tensor residual = call->inputs[3];
     REQUIRE(IS(inputs, ANY_SIZE, ANY_SIZE), "the inputs must be [rows, width]");
     int64_t rows = inputs.shape[0], width = inputs.shape[1];
     REQUIRE(IS(gain, width) && IS_IF_GIVEN(shift, width), "the gain and shift must be [width]");
+    REQUIRE(IS_IF_GIVEN(residual, rows, width), "the residual must be [rows, width]");
     float *result = output(call, 0, SHAPE(rows, width));
-    for (int64_t row = 0; result && row < rows; row++)
-        normalize(&call->settings, (float *)inputs.data + row * width, width, gain.data, shift.data,
-                  result + row * width);
+    const float *given = inputs.data, *added = residual.data;
+    for (int64_t at = 0; result && added && at < rows * width; at++)
+        result[at] = given[at] + added[at];
+    for (int64_t at = 0; result && at < rows * width; at += width)
+        normalize(&call->settings, (added ? result : given) + at, width, gain.data, shift.data,
+                  result + at);
     return NULL;
 }
 
@@ -50,8 +56,8 @@ static const Operator NORM = {
     .name = "Norm",
     .run = run_norm,
     .required = 2,
-    .input_count = 3,
-    .inputs = {FLOAT32, FLOAT32, FLOAT32},
+    .input_count = 4,
+    .inputs = {FLOAT32, FLOAT32, FLOAT32, FLOAT32},
     .output_count = 1,
     .outputs = {FLOAT32},
 };

@@ -30,7 +30,7 @@ def test_our_declarations_match_onnx_runtimes_header(tmp_path):
     for name in (member[1] or member[2] for member in members):
         claims.append(f"offsetof(OrtCustomOp, {name}) == offsetof(CustomOp, {name})")
     types = {"ANY": "UNDEFINED", "FLOAT32": "FLOAT"} | {
-        t: t for t in ("UINT8", "INT8", "UINT16", "INT32", "INT64")
+        t: t for t in ("UINT8", "INT8", "UINT16", "INT32", "INT64", "BOOL")
     }
     claims += [f"(int){a} == ONNX_TENSOR_ELEMENT_DATA_TYPE_{b}" for a, b in types.items()]
     claims += ["(int)INVALID_ARGUMENT == ORT_INVALID_ARGUMENT", "API_VERSION <= ORT_API_VERSION"]

@@ -113,3 +113,16 @@ def test_logits_that_are_not_numbers_give_no_score():
     logits = np.full((4, 40), np.nan, np.float32)
     best, scores, _ = run("Head", logits, np.array([2]), NOTHING, NOTHING)
     assert not best.any() and np.isnan(scores).all()
+
+
+@pytest.mark.parametrize("columns", [1, 16, 5003])
+def test_log_softmax(columns):
+    logits = normal(3, columns) * 9
+    expected = np.log(softmax(logits.astype(float)))
+    np.testing.assert_allclose(run("LogSoftmax", logits), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("eos", "goes_on"), [(3, False), (4, True)])
+def test_a_greedy_loop_follows_its_best_tokens_until_a_row_ends(eos, goes_on):
+    found = run("Follow", np.array([[7], [3], [5]]), np.array([0, 4, 9]), np.array([eos]))
+    assert [each.tolist() for each in found] == [[goes_on], [7, 3, 5], [1, 5, 10]]

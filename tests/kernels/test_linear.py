@@ -147,3 +147,16 @@ def test_a_value_that_is_not_finite_spoils_its_own_row_alone(fault):
     inputs[1, 17], inputs[2] = fault, 0
     found = run("Linear", inputs, *weights, columns=9)
     assert np.isfinite(found[0]).all() and np.isnan(found[1]).all() and not found[2].any()
+
+
+@pytest.mark.parametrize("norm", ["rms", "layer"])
+def test_a_norm_may_follow_a_residual_or_a_product(norm):
+    inputs, (*weights, matrix) = on_a_grid(9, 21) / 64, int8(21, 70)
+    residual, (gain, shift) = normal(9, 70), normal(2, 70)
+    product, settings = (inputs @ matrix).astype(np.float32), {"norm": norm, "epsilon": 0.1}
+    expected = normed(product + residual, norm, gain, shift)
+    found = run("Norm", product, gain, shift, residual, **settings)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+    operands = inputs, *weights, None, residual, gain, shift
+    found = run("Linear", *operands, columns=70, norm_last=1, **settings)
+    np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -13,6 +13,7 @@ from toolkit.runtime.engines.onnxruntime.sessions import reporting_failures, ses
 
 OUTPUTS = {
     "Store": [np.int8],
+    "Follow": [np.bool_, np.int64, np.int64],
     "Recur": [np.float32] * 2,
     "Head": [np.int64, np.float32, np.float32],
 }

@@ -122,3 +122,43 @@ def test_the_watcher_sees_each_token_under_its_sentence():
     state = ScriptedState(counting, [0, 2, 1])
     Search(Generation(), EOS).run(state, np.full((3, 1), START), [9] * 3, watch)
     assert seen == {0: [EOS], 1: [WORD, WORD, EOS], 2: [WORD, EOS]}
+
+
+class Needy(ScriptedState):
+    """It notes how many rows the search needs after each step."""
+
+    def need(self, rows):
+        self.needed = [*getattr(self, "needed", ()), rows.sum()]
+
+
+@pytest.mark.parametrize(
+    ("second", "after", "needed"),
+    [
+        (40, WORD, [2, 2, 1]),  # 0.4 nats behind: kept until both have ended alike for two tokens
+        (30, WORD, [2, 1, 1]),
+        (10, WORD, [1, 1, 1]),
+        (30, None, [2, 2, 2]),  # each repeats its own word, so they never end alike
+    ],
+)
+def test_a_beam_that_can_hardly_win_is_given_up(second, after, needed):
+    def script(sentence, history):
+        if len(history) == 1:
+            return [1e-9, 1e-9, 60, second]
+        return np.eye(VOCABULARY)[EOS if len(history) > 3 else after or history[-1]] + 1e-9
+
+    def best(prunes):
+        state = Needy(script, [0])
+        search = Search(Generation(beams=2), EOS, prunes=prunes)
+        return search.run(state, [[START]], [9])[0][0], state.needed
+
+    [(pruned, rows), (whole, all_rows)] = best(True), best(False)
+    assert pruned == whole and rows == needed and all_rows == [2, 2, 2]
+
+
+def test_a_sentence_ends_once_its_beams_are_far_behind_a_finished_one():
+    def script(sentence, history):
+        return [1e-9, 1e-9, 1, 1e-9] if len(history) > 1 else [1e-9, 90, 9, 1]
+
+    state = ScriptedState(script, [0])
+    [[found]] = Search(Generation(beams=3), EOS, prunes=True).run(state, [[START]], [50])
+    assert found.tokens == () and len(state.fed) == 1

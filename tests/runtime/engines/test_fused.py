@@ -3,6 +3,7 @@
 import json
 import platform
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,11 @@ from toolkit.diagnostics.devices import survey
 from toolkit.runtime.bundle import Bundle
 from toolkit.runtime.bundle.packing import pack
 from toolkit.runtime.engines import Backend, open_engine
-from toolkit.runtime.engines.fused import library
+from toolkit.runtime.engines.fused import engine, library
 from toolkit.runtime.engines.fused.cache import GrowingCache
 from toolkit.runtime.engines.fused.engine import FusedEngine
 from toolkit.runtime.errors import EngineError
+from toolkit.runtime.model import Model
 
 PRESENT = library.instruction_sets(library.LIBRARY)
 
@@ -55,6 +57,30 @@ def test_every_instruction_set_gives_the_same_bits(family, beam, int8_bundle_of,
 def test_so_do_4_bits_and_t5_small(int4_bundle, t5_small_int8, monkeypatch):
     assert_the_same_everywhere(monkeypatch, int4_bundle, 4)
     assert_the_same_everywhere(monkeypatch, t5_small_int8, 1)
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_skipping_the_beams_that_were_given_up_changes_no_result(
+    recurrent, int8_bundle, firefox_of, monkeypatch
+):
+    def pruned():
+        with Model(Bundle(firefox_of().int8 if recurrent else int8_bundle), threads=1) as model:
+            direction = model.direction("en", "de", 4)
+            jobs = [model.job(model.tokenizer.encode(s, direction.tag), direction) for s in ENGLISH]
+            jobs = [replace(job, search=replace(job.search, prunes=True)) for job in jobs]
+            return model.scheduler.decode(jobs)
+
+    skipping, told = pruned(), []
+    monkeypatch.setattr(engine._State, "need", lambda _, rows: told.append(rows))
+    assert pruned() == skipping and not np.concatenate(told).all()
+
+
+def test_scores_use_no_stock_operator_whose_bits_vary(int8_bundle_of):
+    exact = {"Add", "Mul", "Slice", "Reshape", "Loop"}
+    for family in FAMILIES:
+        for path in int8_bundle_of(family).glob("fused.*.onnx"):
+            nodes = onnx.load(path, load_external_data=False).graph.node
+            assert {node.op_type for node in nodes if not node.domain} <= exact, path
 
 
 @pytest.mark.skipif(

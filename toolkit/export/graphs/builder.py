@@ -15,7 +15,7 @@ from toolkit.runtime.arrays import Array
 
 Value = str  # the name of a tensor in the graph
 Operand = Value | Array | np.generic | int | float | Sequence[int] | None
-Shape = Sequence[int | str | None]
+Shape = Sequence[int | str | None] | None
 Carried = tuple[Operand, DTypeLike, Shape]  # a loop's variable: its first value, type and shape
 
 MICROSOFT = "com.microsoft"
@@ -114,7 +114,7 @@ class Graph:
         """
         outer, self._nodes = self._nodes, []
         name = f"body.{next(self._numbers)}"
-        kinds: list[tuple[DTypeLike, Shape]] = [(np.int64, []), (np.bool_, [])]
+        kinds: list[tuple[DTypeLike, Shape]] = [(np.int64, []), (np.bool_, None)]
         kinds += (variable[1:] for variable in carried)
         inputs = [_describe(f"{name}:{index}", *kind) for index, kind in enumerate(kinds)]
         results = zip(

@@ -63,7 +63,7 @@ class Fused(Forward):
         A small model's step costs less than calling it from Python does.
         """
         g, shape = self.graph, self.shape
-        steps, eos = (g.input(name, np.int64, []) for name in ("steps", "eos"))
+        steps, eos = g.input("steps", np.int64, []), g.input("eos", np.int64, [1])
         cross, cell = self._attention("cross"), ("rows", shape.width)
         cells = (
             g.input(name, np.float32, cell) for name in cell_names("past", shape.decoder_layers)
@@ -77,8 +77,8 @@ class Fused(Forward):
                 return mixed
 
             best, scores, _ = self._best_tokens(self.decode(tokens, positions, recurrence, cross))
-            going = g.Not(g.ReduceMax(g.Equal(best, eos), keepdims=0))
-            return [going, g.Reshape(best, [-1]), g.Add(positions, 1), *present, best, scores]
+            following = g.node("Follow", best, positions, eos, outputs=3, domain=EDGEMT)
+            return [*following, *present, best, scores]
 
         _, _, *present, best, scores = g.loop(
             step,
@@ -97,7 +97,8 @@ class Fused(Forward):
         """For callers that want every token's score."""
         g, shape = self.graph, self.shape
         logits = self.head(g.input("hidden", np.float32, ["tokens", shape.width]))
-        g.output("scores", g.LogSoftmax(logits), np.float32, ["tokens", shape.target_vocabulary])
+        scores = g.LogSoftmax(logits, domain=EDGEMT)
+        g.output("scores", scores, np.float32, ["tokens", shape.target_vocabulary])
         return g.model()
 
     def recurrence(self, layer: int, projected: Value) -> Value:
@@ -121,33 +122,44 @@ class Fused(Forward):
         return [self.graph.Store(projected, heads=self.shape.heads, domain=EDGEMT)]
 
     def block(self, name: str, hidden: Value, mix: Callable[[Value], Value]) -> Value:
-        shape, first, last = self.shape, f"{name}.input", f"{name}.output"
+        g, shape, first, last = self.graph, self.shape, f"{name}.input", f"{name}.output"
+        norm, settings = self._norm(f"{name}.norm")
         if shape.pre_norm:
-            inputs, settings = self._norm(f"{name}.norm")
-            projected = self._product(first, hidden, None, *inputs, **settings)
-        elif f"{first}.input_mean" in self.weights:  # as a shift, which needs a gain
-            mean = self.weights[f"{first}.input_mean"].load()
-            gain, shift = map(self.graph.value, (np.ones_like(mean), -mean))
-            projected = self._product(first, hidden, None, gain, shift)
+            projected = self._product(first, hidden, None, *norm, **settings)
+            norm, settings = [], {}
         else:
-            projected = self._product(first, hidden, None, self._optional(f"{first}.input_gain"))
+            projected = self.linear(first, hidden)
+        if name.endswith("recurrence"):  # which has no second product
+            mixed = mix(projected)
+            if shape.pre_norm:
+                return g.Add(hidden, mixed)
+            return g.Norm(mixed, *norm, hidden, **settings, domain=EDGEMT)
+        if norm:
+            settings["norm_last"] = 1
         if name.endswith("feed_forward"):  # whose activation is part of its second product
-            gated = int(shape.gated)
-            hidden = self._product(
-                last, projected, hidden, activation=shape.activation, gated=gated
-            )
-        elif name.endswith("recurrence"):
-            hidden = self.graph.Add(hidden, mix(projected))
-        else:
-            hidden = self._product(last, mix(projected), hidden)
-        return hidden if shape.pre_norm else self.norm(f"{name}.norm", hidden)
+            settings |= {"activation": shape.activation, "gated": int(shape.gated)}
+            return self._product(last, projected, hidden, *norm, **settings)
+        return self._product(last, mix(projected), hidden, *norm, **settings)
 
     def norm(self, name: str, hidden: Value) -> Value:
         inputs, settings = self._norm(name)
         return self.graph.Norm(hidden, *inputs, **settings, domain=EDGEMT)
 
     def linear(self, name: str, hidden: Value) -> Value:
-        return self._product(name, self.adjusted(name, hidden))
+        return self._product(name, hidden, None, *self._adjustment(name))
+
+    def adjusted(self, name: str, hidden: Value) -> Value:
+        gain, shift = self._adjustment(name)
+        return self.graph.Norm(hidden, gain, shift, domain=EDGEMT) if gain else hidden
+
+    def _adjustment(self, name: str) -> tuple[Value | None, Value | None]:
+        """The gain and shift that centre and smooth a matrix's input."""
+        g, gain, mean = self.graph, f"{name}.input_gain", f"{name}.input_mean"
+        if mean not in self.weights:
+            return self._optional(gain), None
+        means = self.weights[mean].load()
+        gains = self.weights[gain].load() if gain in self.weights else np.ones_like(means)
+        return g.value(gains), g.value(-means * gains)
 
     def _attention(self, kind: str, bias: Value | None = None) -> Attention:
         g, shape = self.graph, self.shape

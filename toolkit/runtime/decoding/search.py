@@ -15,7 +15,10 @@ from toolkit.runtime.decoding.state import NO_TOKEN, DecodingState, Step, by_pos
 Watcher = Callable[[Ids, Ids], None]
 Prompts = Sequence[Sequence[int]] | Ids
 MAX_BEAMS = 64
-_STEPS_AT_ONCE = 32  # between looks at whether to stop
+# A beam can hardly win once it is so many nats behind another that ends in the same 0, 1, 2 or 3
+# tokens, since what follows is then much the same for both. Tuned on newstest2013, with t5-small.
+_MARGINS = 1.5, 0.5, 0.2, 0
+_STEPS_AT_ONCE = 64  # between looks at whether to stop
 POSITIONS_AT_ONCE = 256  # of all rows, where each may get a score for every token
 
 
@@ -57,6 +60,7 @@ class Search:
     settings: Generation
     eos: int
     prefix: Prefix | None = field(default=None, kw_only=True)
+    prunes: bool = field(default=False, kw_only=True)  # gives up beams that transformers keeps
 
     def batch_key(self, prompt: Sequence[int]) -> Hashable:
         """Sentences can share a batch only if this is the same for all."""
@@ -157,6 +161,9 @@ class Search:
             totals = np.where(ends, np.float32(-np.inf), scores)[lines, going]
             tokens, parents = tokens[lines, going], parents[lines, going]
             watch(sentences, tokens[:, :1])
+            history = np.dstack([history[parents], tokens])  # [sentences, width, length]
+            if self.prunes:
+                totals[self._hopeless(history, totals, [results[n] for n in sentences])] = -np.inf
             done = [
                 self._settled(results[sentence], best, length, limit)
                 for sentence, best, limit in zip(sentences, totals.max(1), limits, strict=True)
@@ -165,8 +172,18 @@ class Search:
             if not len(keep):
                 return results
             state.select(parents[keep])
-            history = np.column_stack([history[parents[keep].ravel()], tokens[keep].ravel()])
+            history = history[keep].reshape(-1, length)
             sentences, totals, limits = sentences[keep], totals[keep], limits[keep]
+            state.need(totals.ravel() != -np.inf)
+
+    def _hopeless(self, history: Ids, totals: Floats, results: list[list[Hypothesis]]) -> Array:
+        """[sentences, width]: the beams that are too far behind a live or a finished one."""
+        tails = history[:, :, : -len(_MARGINS) : -1]
+        shared = (tails[:, :, None] == tails[:, None]).cumprod(axis=3).sum(axis=3)
+        least = (totals[:, None] - np.take(_MARGINS, shared)).max(axis=2)
+        scores = np.array([finished[0].score if finished else -np.inf for finished in results])
+        pace = scores * self._counted(history.shape[2]) ** self.settings.length_penalty
+        return totals < np.maximum(least, pace[:, None] - _MARGINS[0])
 
     def _ranked(
         self, state: DecodingState, history: Ids, totals: Floats, at_limit: Array, sentences: Ids

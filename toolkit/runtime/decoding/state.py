@@ -66,6 +66,11 @@ class DecodingState(ABC):
         """
         raise NotImplementedError
 
+    def need(self, rows: Array) -> None:  # noqa: B027
+        """After `select`, say which [rows] still matter. An engine may then skip the others in
+        `step`, and give them any tokens, with any scores that are numbers.
+        """
+
     def expect(self, language: str) -> None:  # noqa: B027
         """Before the first step, name the language to be written, so that a shortlist can serve."""
 

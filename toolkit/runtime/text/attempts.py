@@ -296,7 +296,9 @@ class Attempts:
         job = self._model.job(self._tokenizer.frame(pieces, direction.tag), direction)
         # The guard refuses anything this long, so a loop need not run on to the model's limit.
         limit = max(3 * len(pieces) + 16, direction.generation.min_length + 1)
-        job = replace(job, limit=min(job.limit, limit))
+        # A retry, or a search for alternatives, wants the beams that are behind.
+        search = replace(job.search, prunes=not changes)
+        job = replace(job, limit=min(job.limit, limit), search=search)
         if not draft.given:
             return job
         start = Start(self._model, job, draft.given)

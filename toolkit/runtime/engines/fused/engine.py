@@ -44,6 +44,7 @@ class FusedEngine(Engine):
         self.shortlists = read_shortlists(bundle, target)
         self.has_greedy = "greedy" in target.graphs
         self.crew = Crew(threads)
+        self.session("encoder")  # the first is slow to open, and the tokenizer loads meanwhile
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
         lengths = np.array([len(source) for source in sources], np.int32)
@@ -94,6 +95,8 @@ class _State(ShortlistState):
         # By slot. Padding finds the last.
         self._source_tokens = np.append(source_tokens, NO_TOKEN).astype(np.int32)
         self._length = 0
+        # The rows that the caller sees, and those of them that are computed and have a cache.
+        self._rows, self._needed = len(sources), np.arange(len(sources))
         self._past: Cells | GrowingCache
         if engine.shape.recurrent:
             self._past = Cells(engine.shape, len(sources))
@@ -116,8 +119,11 @@ class _State(ShortlistState):
     ) -> Step:
         shape = tokens.shape
         banned, asked = by_position(banned, shape), by_position(asked, shape)
-        feeds = self._feeds(tokens, count, banned, self._with_unlisted(asked))
-        best, scores, extra = self._run(self._part, _RANKED, feeds)
+        given = [tokens, banned, self._with_unlisted(asked)]
+        if skips := len(self._needed) < self._rows:
+            given = [each[self._needed] for each in given]
+        found = self._run(self._part, _RANKED, self._feeds(given[0], count, *given[1:]))
+        best, scores, extra = [each[self._places()] for each in found] if skips else found
         return Step.shaped(shape, best, scores, extra[:, : asked.shape[1]])
 
     def write(self, tokens: Ids, most: int, banned: Ids | None, eos: int) -> tuple[Ids, Floats]:
@@ -126,18 +132,30 @@ class _State(ShortlistState):
         feeds = self._feeds(
             tokens, 1, *(by_position(each, tokens.shape) for each in (banned, None))
         )
-        feeds |= {"steps": np.array(most), "eos": np.array(eos)}
+        feeds |= {"steps": np.array(most), "eos": np.array([eos])}
         best, scores = self._run("greedy", ["best", "scores"], feeds)
         self._length += len(best) - 1
         return best[:, :, 0].T, scores[:, :, 0].T
 
     def select(self, rows: Ids) -> None:
-        self._keep_sentences(rows[:, 0] // (len(self._cross_slots) // len(self._unlisted)))
-        self._past.select(rows.ravel())
-        self._cross_slots = self._cross_slots[rows.ravel()]
+        self._keep_sentences(rows[:, 0] // (self._rows // len(self._unlisted)))
+        self._keep(self._places()[rows.ravel()])
+        self._rows, self._needed = rows.size, np.arange(rows.size)
+
+    def need(self, rows: Array) -> None:
+        self._needed = rows.nonzero()[0]
+        self._keep(self._needed)
 
     def share(self, alone: bool) -> None:
         self._alone = alone
+
+    def _places(self) -> Ids:
+        """Each row's place among those that are computed. A skipped one has its neighbour's."""
+        return self._needed.searchsorted(np.arange(self._rows), "right") - 1
+
+    def _keep(self, places: Ids) -> None:
+        self._past.select(places)
+        self._cross_slots = self._cross_slots[places]
 
     def _output(self, name: str, tokens: Ids) -> Array:
         nothing = by_position(None, tokens.shape)
