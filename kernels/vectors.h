@@ -5,6 +5,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -80,6 +81,18 @@ INLINE Floats first(Floats lanes, int64_t left, float filler) {
     return left >= LANES ? lanes : where(places < (int32_t)left, lanes, filler);
 }
 
+// Bit n is set where lane n of a comparison is.
+INLINE uint64_t bits_of(Ints mask) {
+    typedef bool Bits __attribute__((ext_vector_type(LANES)));
+    return __builtin_bit_cast(uint16_t, __builtin_convertvector(mask, Bits));
+}
+
+// The place of each bit that is set, the lowest first. To pick items, setting bits and then doing
+// this beats a branch for each, and a store for each, which some systems make later loads wait for.
+#define EACH_BIT(place, bits)                                                                      \
+    for (uint64_t left = bits, place; left && (place = __builtin_ctzll(left), true);               \
+         left &= left - 1)
+
 // Both give `b` where either is NaN.
 INLINE Floats larger(Floats a, Floats b) {
     return where(a > b, a, b);
@@ -137,6 +150,13 @@ INLINE void transpose(Words rows[LANES]) {
 // The nearest integers, modulo 256.
 INLINE Bytes round_to_bytes(Floats x) {
     return __builtin_convertvector((Ints)(x + ROUNDER), Bytes);
+}
+
+// The nearest integers from 0 to 255. Written so, it takes only a few instructions.
+INLINE Bytes clip_to_bytes(Floats x) {
+    const Ints zero = (Ints)((Floats){0} + ROUNDER), none = {0};
+    Ints levels = __builtin_elementwise_max((Ints)(x + ROUNDER), zero) - zero;
+    return __builtin_convertvector(__builtin_elementwise_min(levels, none + 255), Bytes);
 }
 
 // Within 3e-7 of e^x up to x = 60. Below -60 it is 0, since denormal numbers are slow.

@@ -21,8 +21,8 @@ HOME = Path("toolkit/runtime/engines/fused")  # of the library, within the packa
 _TUNED = {
     "x86_64": {
         "avx512vnni": "x86_64_v4+avx512vnni-prefer_256_bit",
-        "avxvnni": "x86_64+avx2+avxvnni",
-        "avx2": "x86_64+avx2",
+        "avxvnni": "x86_64+avx2+bmi+popcnt+avxvnni",
+        "avx2": "x86_64+avx2+bmi+popcnt",
     },
     "aarch64": {"i8mm": "generic+dotprod+i8mm", "neon": "generic+dotprod", "armv8": "generic"},
 }

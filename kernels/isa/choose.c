@@ -23,7 +23,9 @@ static bool system_saves(unsigned registers) {
 }
 
 static bool has_avx2(void) {
-    return system_saves(0x06) && features(7, 0).b & bit_AVX2;
+    unsigned parts = bit_AVX2 | bit_BMI;
+    return system_saves(0x06) && (features(7, 0).b & parts) == parts &&
+           features(1, 0).c & bit_POPCNT;
 }
 
 static bool has_avxvnni(void) {

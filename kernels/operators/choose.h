@@ -15,9 +15,9 @@ INLINE int64_t peak_vectors(int64_t columns, int64_t wanted) {
     return MIN(MAX(FEWEST_PEAK_VECTORS, wanted / 2), divide_up(columns, LANES));
 }
 
-// For the peaks, their keys and a list of buckets.
+// For the peaks and their keys.
 INLINE int64_t choosing_bytes(int64_t columns, int64_t wanted) {
-    return 3 * peak_vectors(columns, wanted) * sizeof(Floats);
+    return 2 * peak_vectors(columns, wanted) * sizeof(Floats);
 }
 
 // The high halves of floats, as integers in the same order.
@@ -63,16 +63,20 @@ INLINE int64_t choose(const float *logits, int64_t columns, int64_t wanted, void
         peaks[n] = peak;
     }
     float least = *bound = least_wanted(peaks, vectors, wanted, (Keys *)(peaks + vectors));
-    // With no branches, which could not be predicted.
-    int32_t *good = (int32_t *)(peaks + 2 * vectors), count = 0, found = 0;
-    for (int32_t bucket = 0; bucket < buckets; bucket++) {
-        good[count] = bucket;
-        count += ((const float *)peaks)[bucket] >= least;
-    }
-    for (int32_t n = 0; n < count; n++)
-        for (int64_t column = good[n]; column < columns; column += buckets) {
-            chosen[found] = column;
-            found += logits[column] >= least;
+    int64_t found = 0;
+    for (int64_t start = 0; start < vectors; start += 4) {
+        uint64_t good = 0;
+        for (int64_t n = 0; n < MIN(4, vectors - start); n++)
+            good |= bits_of(peaks[start + n] >= least) << n * LANES;
+        EACH_BIT(bucket, good) {
+            for (int64_t column = start * LANES + bucket; column < columns;
+                 column += 64 * buckets) {
+                uint64_t reached = 0, bit = 1;
+                for (int64_t at = column; bit && at < columns; at += buckets, bit <<= 1)
+                    reached |= logits[at] >= least ? bit : 0;
+                EACH_BIT(n, reached) chosen[found++] = column + n * buckets;
+            }
         }
+    }
     return found;
 }

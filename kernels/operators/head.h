@@ -52,27 +52,30 @@ typedef struct {
 } Head;
 
 // Add the lexicon's places that lie just under `bound`, each once. Returns how many there now are.
-// It has no branches that could not be predicted.
 INLINE int64_t add_likely(const Head *head, int64_t row, const float *logits, float bound,
                           uint32_t *seen, int32_t *chosen, int64_t found) {
     const int32_t *source = head->sources + row / head->fresh * head->source_length;
     const uint32_t length = head->list_length, last = head->choices - 1, places = head->places;
-    float least = bound - head->call->settings.margin;
-    int64_t end = found;
-    for (int64_t at = 0; at < head->source_length && source[at] != NO_TOKEN; at++) {
-        const uint16_t *list = head->lexicon + (int64_t)source[at] * length;
-        for (uint32_t n = 0; n < length; n++) {
-            uint32_t place = chosen[end] = list[n];
-            end += (logits[MIN(place, last)] >= least) | (place > last);
-        }
-    }
+    const float least = bound - head->call->settings.margin;
+    for (int64_t at = 0; at < head->source_length && source[at] != NO_TOKEN; at++)
+        for (int64_t n = 0; n < length + CACHE_LINE / 2; n += CACHE_LINE / 2)
+            prefetch(head->lexicon, ((int64_t)source[at] * length + n) * sizeof(uint16_t));
     memset(seen, 0, divide_up(places, 32) * sizeof *seen);
-    for (int64_t n = found; n < end; n++) {
-        uint32_t place = chosen[found] = MIN((uint32_t)chosen[n], places - 1),
-                 bit = 1u << place % 32;
-        found += ((logits[MIN(place, last)] < bound) | (place > last)) & !(seen[place / 32] & bit);
-        seen[place / 32] |= bit;
-    }
+    for (int64_t at = 0; at < head->source_length && source[at] != NO_TOKEN; at++)
+        for (uint32_t start = 0; start < length; start += 64) {
+            const uint16_t *list = head->lexicon + (int64_t)source[at] * length + start;
+            uint64_t likely = 0;
+            for (int n = MIN(64, length - start) - 1; n >= 0; n--) {
+                float logit = logits[MIN(list[n], last)];
+                likely = 2 * likely + (((logit >= least) & (logit < bound)) | (list[n] > last));
+            }
+            EACH_BIT(n, likely) {
+                uint32_t place = chosen[found] = list[n], bit = 1u << place % 32;
+                if (place >= places) continue;
+                found += !(seen[place / 32] & bit);
+                seen[place / 32] |= bit;
+            }
+        }
     return found;
 }
 

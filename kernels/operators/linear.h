@@ -15,6 +15,7 @@
 #pragma once
 
 #include "activation.h"
+#include "gather.h"
 #include "norm.h"
 #include "runs.h"
 #include "sparse.h"
@@ -31,7 +32,9 @@ typedef struct {
     const float *inputs, *gain, *shift, *scales;
     const uint8_t *weights;
     Product product;
-    uint16_t *lists;        // only after ReLU; see sparse.h
+    bool gathers;   // which of gather.h and sparse.h makes the lists
+    uint8_t *lists; // [rows, list_bytes], only after ReLU
+    int64_t list_bytes;
     _Atomic int64_t listed; // steps, in all rows
 } Linear;
 
@@ -39,25 +42,24 @@ typedef struct {
 // To `rectify` it starts at 0, which clips what is below: ReLU for free.
 INLINE Grid quantize_row(const float *row, int64_t width, bool rectify, bool nibbles,
                          uint8_t *bytes) {
-    Floats lows = 0, highs = 0, faults = 0;
+    Floats lows = 0, highs = 0, total = 0;
     for (int64_t at = 0; at < width; at += LANES) {
         Floats x = load_some(row + at, width - at);
         lows = smaller(x, lows), highs = larger(x, highs);
-        faults += x * 0.0f; // NaN if any value is not finite, which the result must show
+        total += x; // not finite if any value is not, which the result must show
     }
     float low = rectify ? 0 : reduce(smaller, lows);
     float range = MAX(reduce(larger, highs) - low, 1e-30f);
     float factor = 255 / range, zero = (ROUNDER - low * factor) - ROUNDER;
     for (int64_t at = 0; at < width; at += LANES) {
-        Floats levels = load_some(row + at, width - at) * factor + zero;
-        Bytes rounded = round_to_bytes(smaller(255.0f, larger(0.0f, levels)));
+        Bytes rounded = clip_to_bytes(load_some(row + at, width - at) * factor + zero);
         // Of eight inputs, the even ones meet the low halves of four bytes, and the odd the high.
         if (nibbles)
             rounded = __builtin_shufflevector(rounded, rounded, 0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12,
                                               14, 9, 11, 13, 15);
         memcpy(bytes + at, &rounded, sizeof rounded);
     }
-    return (Grid){range / 255 + reduce(add, faults), zero};
+    return (Grid){range / 255 + reduce(add, total) * 0.0f, zero};
 }
 
 static void prepare_rows(void *work, size_t task) {
@@ -68,6 +70,7 @@ static void prepare_rows(void *work, size_t task) {
     bool nibbles = linear->layout == NIBBLE_PANELS;
     bool rectify = linear->lists;
     uint32_t offset = nibbles ? 8 : WEIGHT_OFFSET;
+    int64_t listed = 0;
     float *changed = scratch(linear->call, width * sizeof(float));
     for (int64_t row = start; changed && row < MIN(start + ROWS_A_TASK, product->rows); row++) {
         const float *values = linear->inputs + row * width * (settings->gated ? 2 : 1);
@@ -81,8 +84,11 @@ static void prepare_rows(void *work, size_t task) {
         }
         uint8_t *bytes = product->bytes + row * product->row_bytes;
         product->grids[row] = quantize_row(values, width, rectify, nibbles, bytes);
-        int64_t steps = product->groups * product->group_steps;
-        if (rectify) linear->listed += list_steps(bytes, steps, linear->lists + row * (steps + 1));
+        if (rectify) {
+            void *list = linear->lists + row * linear->list_bytes;
+            listed += linear->gathers ? gather_inputs(bytes, width, list)
+                                      : list_steps(bytes, divide_up(width, 4), list);
+        }
         for (int64_t index = 0; index < product->groups; index++, bytes += group) {
             uint32_t sum = 0;
             for (int64_t at = 0; offset && at < group; at++)
@@ -90,6 +96,7 @@ static void prepare_rows(void *work, size_t task) {
             product->starts[row * product->groups + index] = -offset * sum;
         }
     }
+    linear->listed += listed;
     free(changed);
 }
 
@@ -135,9 +142,12 @@ static void multiply_columns(void *work, size_t index) {
         .scales = linear->scales + index * (product->groups + 1) * BLOCK,
         .ahead = (const uint8_t *)((uintptr_t)weights + stored),
     };
-    if (linear->lists && linear->layout != TABLE &&
-        linear->listed * SPARSE_COST < 4 * product->rows * steps)
-        return multiply_sparse(product, block, linear->lists, linear->layout == NIBBLE_PANELS);
+    int64_t cost = linear->listed * (linear->gathers ? GATHER_COST : SPARSE_COST);
+    if (linear->lists && linear->layout != TABLE && cost < 4 * product->rows * steps)
+        return linear->gathers
+                   ? multiply_gathered(linear->call, product, block, linear->lists, width)
+                   : multiply_sparse(product, block, (const uint16_t *)linear->lists,
+                                     linear->layout == NIBBLE_PANELS);
     if (linear->layout != TABLE &&
         multiply_tall(linear->call, product, block, linear->layout == NIBBLE_PANELS))
         return;
@@ -199,13 +209,18 @@ static void multiply(Linear *linear, const float *inputs, int64_t rows, float *r
     const Settings *settings = &linear->call->settings;
     Product *product = &linear->product;
     bool rectify = settings->activation == RELU && !settings->gated && !linear->gain;
-    int64_t list = rectify ? product->groups * product->group_steps + 1 : 0;
+    linear->gathers =
+        linear->layout == BYTE_PANELS && product->groups == 1 && rows >= ROWS_WORTH_GATHERING;
+    int64_t list = linear->list_bytes =
+        !rectify          ? 0
+        : linear->gathers ? gathered_bytes(linear->width)
+                          : (divide_up(linear->width, 4) + 1) * (int64_t)sizeof(uint16_t);
     int64_t each = product->row_bytes + sizeof(Grid) + product->groups * sizeof(uint32_t);
-    product->bytes = scratch(linear->call, rows * (each + list * sizeof(uint16_t)));
+    product->bytes = scratch(linear->call, rows * (each + list));
     if (!product->bytes) return;
     product->grids = (Grid *)(product->bytes + rows * product->row_bytes);
     product->starts = (uint32_t *)(product->grids + rows);
-    linear->lists = rectify ? (uint16_t *)(product->bytes + rows * each) : NULL;
+    linear->lists = rectify ? product->bytes + rows * each : NULL;
     linear->inputs = inputs, product->rows = rows, product->result = result;
     run_tasks(linear->call, prepare_rows, linear, divide_up(rows, ROWS_A_TASK), true);
     run_tasks(linear->call, multiply_columns, linear, divide_up(product->columns, BLOCK),

@@ -35,8 +35,10 @@ def test_standard_input_gives_a_line_for_a_line(translate, expected):
 def test_a_file_from_windows_can_be_translated_onto_itself(translate, expected, tmp_path):
     file = tmp_path / "text.txt"
     file.write_text("\n".join(LINES) + "\n", "utf-8-sig", newline="\r\n")
+    source = file.read_bytes()
     assert succeeds(*translate, "--raw", "-i", file, "-o", file) == ""
-    assert contents(tmp_path) == {"text.txt": expected.replace("\n", "\r\n").encode()}
+    translation = expected.replace("\n", "\r\n").encode()
+    assert contents(tmp_path) == {"text.txt": translation, "text.txt.bak": source}
 
 
 def test_a_read_only_bundle_needs_no_cache_and_is_not_written(bundle, expected, tmp_path):

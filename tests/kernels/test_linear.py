@@ -97,6 +97,19 @@ def test_rows_that_relu_leaves_nearly_empty(rows, bits):
     np.testing.assert_array_equal(crowded[:rows], found)
 
 
+@pytest.mark.parametrize("width", [9, 64, 1030])
+@pytest.mark.parametrize("share", [0.02, 0.2])
+def test_large_inputs_that_relu_leaves_far_apart_do_not_saturate(width, share):
+    levels = np.zeros((width, 70), np.int8)
+    levels[::2] = np.resize([127, -127, 5], 70)  # which neighbours could not both have
+    inputs = np.full((11, width), -1, np.float32)
+    kept = np.random.default_rng(width).random(inputs[:, ::2].shape) < share
+    inputs[:, ::2][kept], inputs[:, 0] = np.resize([255, 254, 2, 129, 128], kept.sum()), 255
+    weights = to_tiles(levels), tile_scales(levels, np.ones(70, np.float32))
+    found = run("Linear", inputs, *weights, columns=70, activation="relu")
+    np.testing.assert_array_equal(found, np.maximum(inputs, 0) @ levels)
+
+
 def test_the_largest_pairs_of_weights_do_not_saturate():
     levels = np.tile(np.array([[127, -127, 64, -64], [1, -1, 64, -64]], np.int8), (2048, 1))
     scales = np.ones(4, np.float32)

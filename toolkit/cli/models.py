@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 from typer import Argument, BadParameter, Option
 
 from toolkit.cli import shared
-from toolkit.export.published import Collection
 from toolkit.runtime import store
 from toolkit.runtime.bundle import packing
 from toolkit.runtime.engines.backend import ONNXRUNTIME, Backend
 from toolkit.runtime.engines.fused import library
 from toolkit.runtime.lines import read_lines
+
+Collection = Literal["firefox", "opus-mt"]
 
 
 def install(

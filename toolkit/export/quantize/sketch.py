@@ -80,12 +80,13 @@ class Sketch:
             self._write_lexical(file, lexicon)
 
     def _write_lexical(self, file: WeightWriter, lexicon: Array) -> None:
-        """Half the tokens are left out: one that few lists name hardly wins without its list."""
-        named = np.bincount(lexicon.ravel(), minlength=len(self._tokens))
+        """Of the tokens that sentences' lists name most. Another hardly wins without its list."""
+        frequency = 1 / (np.arange(len(lexicon)) + 100)  # a vocabulary starts with its commonest
+        named = np.bincount(lexicon.ravel(), frequency.repeat(lexicon.shape[1]), len(self._tokens))
         named[:_FIRST_TOKENS] = named.max()
         order = np.argsort(-named, kind="stable")
-        sketched = order[: len(order) // 2 // BLOCK * BLOCK]
-        rank = max(self._table.shape[1] // 32, 1) * 8  # a quarter
+        sketched = order[: len(order) // 4 // BLOCK * BLOCK]
+        rank = max(self._table.shape[1] // 16, 1) * 8  # a half
         self._write_output(file, LEXICAL, sketched, rank, self._write_input(file, LEXICAL, rank))
         file.add(f"{LEXICAL}.order", order.astype("<i8"))
         file.add(f"{LEXICAL}.lists", order.argsort()[lexicon].astype("<u2"))

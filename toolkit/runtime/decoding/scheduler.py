@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError, ThreadPoolExecutor
@@ -59,7 +60,8 @@ class Scheduler:
         self._lock = threading.Lock()
         self._calls: deque[deque[Job]] = deque()  # served in turn
         self._workers = 0
-        self._running = 0
+        self._running: dict[int, tuple[float, int]] = {}  # each worker's batch: its start and size
+        self._pace = math.inf  # the last batch's seconds a sentence
         self._closed = False
 
     @property
@@ -117,13 +119,14 @@ class Scheduler:
                     self._workers -= 1
                     return
                 alone = not self._running and not self._calls
-                self._running += 1
+                self._running[threading.get_ident()] = time.perf_counter(), len(batch)
             try:
                 results: list[list[Hypothesis]] | BaseException = self._search(batch, alone)
             except BaseException as error:
                 results = error
             with self._lock:
-                self._running -= 1
+                began, size = self._running.pop(threading.get_ident())
+                self._pace = max(time.perf_counter() - began, 1e-9) / size
             self._report(batch, results)
             del results  # an error's traceback holds this frame, and so the batch's caches
 
@@ -131,7 +134,10 @@ class Scheduler:
         """Draw on the call whose turn it is, then top up from others with the same settings."""
         batch: list[Job] = []
         waiting = sum(map(len, self._calls))
-        share = max(_SMALL_BATCH, math.ceil(waiting / (self._threads - self._running)))
+        # An even share of all that is left, so that the workers end together.
+        now, running = time.perf_counter(), self._running.values()
+        unfinished = sum(max(0, size - (now - began) / self._pace) for began, size in running)
+        share = max(_SMALL_BATCH, math.ceil((waiting + unfinished) / self._threads))
         longest = 0
         served: list[deque[Job]] = []
         for call in self._calls:
@@ -162,7 +168,7 @@ class Scheduler:
         def watch(sentences: Ids, tokens: Ids) -> None:
             if self._closed or all(job.future.cancelled() for job in batch):
                 raise CancelledError
-            state.share(alone=self._running == 1 and not self._calls)
+            state.share(alone=len(self._running) == 1 and not self._calls)
             if listened:
                 for sentence, newest in zip(sentences, tokens.tolist(), strict=True):
                     if on_token := batch[sentence].on_token:
