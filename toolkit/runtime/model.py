@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
@@ -19,6 +19,7 @@ from toolkit.runtime.stop import start
 from toolkit.runtime.tokenizer import Tokenizer
 
 _LARGEST_GROUP = 64
+_HEAD_START = 0.012  # seconds
 _REMEMBERED_SENTENCES = 1024
 
 Item = TypeVar("Item")
@@ -47,6 +48,8 @@ class Model:
         self.max_tokens = bundle.manifest.architecture.max_positions
         with ThreadPoolExecutor(1, thread_name_prefix="edgemt") as pool:  # each takes 50 ms
             tokenizer = start(pool, lambda: Tokenizer(bundle))
+            # It needs Python only at first, and importing an engine lets no other thread have that.
+            wait([tokenizer], _HEAD_START)
             engine = open_engine(bundle, backend or Backend(), threads)
         self.tokenizer = tokenizer.result()
         self._shortlists = {name for t in bundle.manifest.targets.values() for name in t.shortlists}
