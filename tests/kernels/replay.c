@@ -117,8 +117,8 @@ static Status *KernelContext_GetInput(const Context *context, size_t index, cons
 
 static Status *KernelContext_GetOutput(Context *context, size_t index, const int64_t *shape,
                                        size_t rank, Value **value) {
-    static const int sizes[] = {[FLOAT32] = 4, [UINT8] = 1, [INT8] = 1,
-                                [UINT16] = 2,  [INT32] = 4, [INT64] = 8};
+    static const int sizes[] = {[FLOAT32] = 4, [UINT8] = 1, [INT8] = 1, [UINT16] = 2,
+                                [INT32] = 4,   [INT64] = 8, [BOOL] = 1};
     int64_t size = sizes[context->op->GetOutputType(context->op, index)];
     for (size_t axis = 0; axis < rank; axis++)
         size *= shape[axis];
