@@ -181,4 +181,4 @@ def test_a_long_page_is_the_same_wherever_it_is_cut(monkeypatch):
 
 def test_a_deep_page_is_refused_before_the_rest_is_parsed():
     with pytest.raises(InputError, match="200 levels"):
-        translated(SHOUT, b"<div>" * 100_000 + b"<![damaged ", "html")
+        translated(SHOUT, b"<div>" * 100_000 + b"<![damaged]>", "html")
