@@ -57,6 +57,11 @@ def doubt_language(text: str, source: str | None, unchanged: bool = False) -> No
     return _notice(source, found if chance >= _SURE else None)
 
 
+def chance_of(text: str, language: str) -> float | None:
+    """That the text is in this language; None where there is no detector."""
+    return detect(text).get(naming.quick_identity(language), 0) if _model_file() else None
+
+
 def is_in(text: str, language: str | None) -> bool:
     if language is None or _model_file() is None:
         return False

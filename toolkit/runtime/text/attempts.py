@@ -25,6 +25,8 @@ from toolkit.runtime.text.alignment import Aligner
 from toolkit.runtime.text.draft import Draft
 from toolkit.runtime.text.evidence import Evidence
 from toolkit.runtime.text.guard.figures import changed_figures, localized
+from toolkit.runtime.text.guard.language import is_copied
+from toolkit.runtime.text.letters import HOLE, MissingLetters, has_stump
 from toolkit.runtime.text.prefix import Start, stem_of, text_of
 from toolkit.runtime.text.raw import CUT_SHORT
 from toolkit.runtime.text.sentences import split_in_two
@@ -39,6 +41,7 @@ _LONGEST_SENTENCE = 120  # tokens; models leave out parts of longer ones
 _MOST_SPANS = 32
 _TERM_BEAMS = 4
 _UNPRINTABLE = regex.compile(r"[\p{Co}\p{Cc}\u2028\u2029]")
+_COPIED = regex.compile(r" (?:\p{Ll}{3,}|\p{Lu}\p{Ll}{0,3})")
 _CHANT = regex.compile(r"(?i)(\p{L}[^,]{0,30}?)(?:([,\s]++)(\1)){2,}(\W*)")
 _TWICE = regex.compile(r"(?i)([^,]+), (\1)\W*")
 _AMOUNT = regex.compile(r"(?:\p{Sc} ?(?=\d))?[\d\p{Sc}]++(?:[.,:]\d++)*+")
@@ -62,11 +65,11 @@ class Attempts:
         self._languages = direction.source or direction.stated_source, direction.target
         self.spelling = SourceSpelling(model.tokenizer, self._languages[0])
         self._draft = partial(Draft, spelling=self.spelling)
-        self._model_bans = direction.generation.banned
-        # Banned at once, since retries with other settings run in small, slow batches.
-        # A vocabulary that has no unknown token gives EOS for it.
-        bans = {self._unknown} - {*self._model_bans, self._eos}
-        self._direction = direction.with_settings(banned=(*self._model_bans, *bans))
+        self._letters = MissingLetters(model, direction)
+        # A ban on the unknown token would hide the holes in words. Where a vocabulary has none, it
+        # gives EOS for it.
+        bans = (t for t in direction.generation.banned if t != self._unknown or t == self._eos)
+        self._direction = direction.with_settings(banned=tuple(bans))
         self._prompt = model.manifest.tokenizer.start, *direction.tag.forced
         self._framing = len(model.tokenizer.frame([], direction.tag))
         self._room = model.max_tokens - self._framing
@@ -82,11 +85,20 @@ class Attempts:
 
     def translate(self, sentence: Template, alternatives: int = 0) -> Work[Outcome]:
         best = (yield from self._chanted(sentence)) or (yield from self._keeping_spans(sentence))
-        retries = (self._other_search, self._figures_hidden, self._in_halves)
+        retries = (
+            self._as_a_sentence,
+            self._other_words,
+            self._other_search,
+            self._figures_hidden,
+            self._in_halves,
+        )
+        strayed = guard.UNTRANSLATED in best.faults and not is_copied(sentence.source, best.text)
         for retry in retries if best.faults else ():
             other = yield from retry(sentence, best)
             if other and guard.badness(other.faults) < guard.badness(best.faults):
                 best = other
+        if strayed and not best.faults:  # then it may only have made something up in the target's
+            best = replace(best, faults=(guard.STRAYED,))
         draft = best.draft
         if draft and not sentence.prefix and rewording.is_padded(sentence.source, best.text):
             best = (yield from self._unpadded(sentence, best)) or best
@@ -95,7 +107,11 @@ class Attempts:
         if alternatives and draft:
             beams = min(max(alternatives + 1, self._direction.generation.beams), MAX_BEAMS)
             found = yield from self._ranked(draft, alternatives + 1, beams=beams)
-            texts = dict.fromkeys(other.text for other in found if other.text != best.text)
+            texts = dict.fromkeys(
+                other.text
+                for other in found
+                if other.text != best.text and guard.LETTER not in other.faults
+            )
             best = replace(best, alternatives=tuple(texts)[:alternatives])
         return best
 
@@ -239,18 +255,40 @@ class Attempts:
         kept = all(text.count(s.output) == found.text.count(s.output) for s in other.sentence.spans)
         return replace(found, text=text, draft=None) if kept else None
 
+    def _as_a_sentence(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
+        """A model may copy what does not look like the sentences that it has learned from."""
+        if guard.UNTRANSLATED in best.faults and not sentence.prefix:
+            for other in rewording.as_sentences(sentence, ".?"):
+                found = yield from self._reworded(other)
+                if found and guard.UNTRANSLATED not in found.faults:
+                    return found
+        return None
+
+    def _other_words(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
+        """Ban the words that stayed untranslated, or that cannot be written."""
+        bans: list[int] = []
+        if guard.UNTRANSLATED in best.faults:
+            given = self._tokenizer.target_pieces(sentence.prose)
+            copied = (token for token in best.tokens if token in given)
+            bans += (t for t in copied if _COPIED.fullmatch(self._tokenizer.target_text(t)))
+        if guard.LETTER in best.faults:
+            bans += self._letters.to_ban(best.tokens)
+        if not (bans and best.draft):
+            return None
+        banned = tuple({*self._direction.generation.banned, *bans})
+        beams = max(self._direction.generation.beams, _TERM_BEAMS)
+        found = yield from self._decode(best.draft, banned=banned, beams=beams)
+        return None if found and has_stump(found.text, best.text) else found
+
     def _other_search(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         kinds, settings = {fault.kind for fault in best.faults}, self._direction.generation
-        if best.draft is None or kinds <= {guard.NUMBERS}:
-            return None
-        # The ban on the unknown token may be what led the model astray.
-        changes: dict[str, object] = {"banned": self._model_bans}
+        changes: dict[str, object] = {}
         if kinds & {guard.LOOP.kind, guard.LONG.kind, CUT_SHORT.kind}:
             changes["no_repeat_ngram"] = 3
         if kinds & {guard.EMPTY.kind, guard.SHORT.kind, guard.GARBLED.kind}:
             changes |= {"beams": max(settings.beams, 4), "length_penalty": 2.0, "min_length": 3}
             changes["early_stopping"] = False
-        return (yield from self._decode(best.draft, **changes))
+        return (yield from self._decode(best.draft, **changes)) if best.draft and changes else None
 
     def _figures_hidden(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         if all(fault.kind != guard.NUMBERS for fault in best.faults):
@@ -267,7 +305,7 @@ class Attempts:
 
     def _in_halves(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         # A number that is still lost behind a stand-in has probably gone with its clause.
-        grave = any(fault != guard.LETTER for fault in best.faults)
+        grave = any(fault.kind != guard.LETTER.kind for fault in best.faults)
         if not grave or sentence.prefix or (parts := split_in_two(sentence)) is None:
             return None
         outcomes = []
@@ -307,20 +345,20 @@ class Attempts:
         return start.job()
 
     def _checked(self, draft: Draft, job: Job, answer: Hypothesis) -> Work[Outcome | None]:
-        output = self._output(job, answer)
+        output, doubts = self._output(job, answer), []
+        if self._unknown in answer.tokens[len(stem_of(job)) :]:
+            output, doubts = yield from self._letters.filled(draft, job.source, output)
+        if not draft.given:
+            output = self._letters.with_capital(draft.text, output)
         text = yield from self._restored(draft, output, answer.tokens)
         if text is None:
             return None
         pieces = job.source[len(self._direction.tag.prefix) :][: len(job.source) - self._framing]
-        faults = guard.find_faults(
-            draft.with_outputs, pieces, output, answer, self._unknown, self._languages
-        )
-        if guard.LETTER in faults and self._unknown not in answer.tokens[len(stem_of(job)) :]:
-            faults.remove(guard.LETTER)  # the prefix keeps its letters
-        return Outcome(text, answer.score, answer.tokens, tuple(faults), (), draft)
+        faults = guard.find_faults(draft.with_outputs, pieces, output, answer, self._languages)
+        return Outcome(text, answer.score, answer.tokens, (*faults, *doubts), (), draft)
 
     def _output(self, job: Job, answer: Hypothesis) -> str:
-        return _UNPRINTABLE.sub(" ", text_of(self._tokenizer, job, answer.tokens))
+        return _UNPRINTABLE.sub(" ", text_of(self._tokenizer, job, answer.tokens, HOLE))
 
     def _restored(self, draft: Draft, output: str, tokens: tuple[int, ...]) -> Work[str | None]:
         """Placing markup runs to collect the jobs that it needs, and again with their results."""

@@ -161,6 +161,7 @@ class Draft:
         start, text = len(self.text), self._spelling.with_plain_signs(text)
         if self._capitals:
             text = text.lower() if any(map(str.isalpha, self.text)) else _sentence_case(text)
+        text = self._spelling.spelled_out(text)
         for run in _SHOUTED.finditer(text):
             quiet = run[0].lower() if " " in run[0] and start + run.start() else run[0].capitalize()
             if len(quiet) == len(run[0]) >= _SHORTEST_SHOUT + 3 * (" " in quiet):

@@ -10,6 +10,7 @@ from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.decoding.scoring import Aligning, Scoring
 from toolkit.runtime.decoding.search import Hypothesis, Search
 from toolkit.runtime.model import Model
+from toolkit.runtime.text.letters import HOLE
 
 _DOUBT = 0.05  # added to a share of attention and to the rest. Tuned on newstest2013.
 
@@ -36,8 +37,8 @@ class Evidence:
     def token_ends(self) -> list[int]:
         """Where each token ends in the translation. A character's bytes all end with it."""
         decode, tokens = self._model.tokenizer.decode, self._tokens
-        texts = (decode(tokens[: index + 1]) for index in range(len(tokens)))
-        return [len(text.rstrip("\ufffd")) + text.endswith("\ufffd") for text in texts]
+        texts = (decode(tokens[: index + 1], HOLE) for index in range(len(tokens)))
+        return [len(text.rstrip(HOLE)) + text.endswith(HOLE) for text in texts]
 
     def _by_attention(self, start: int, end: int) -> Floats:
         """One pass serves all ranges."""

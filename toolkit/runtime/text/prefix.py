@@ -85,13 +85,14 @@ def stem_of(job: Job) -> tuple[int, ...]:
     return job.stem if isinstance(job, Continuation) else ()
 
 
-def text_of(tokenizer: Tokenizer, job: Job, tokens: Sequence[int]) -> str:
+def text_of(tokenizer: Tokenizer, job: Job, tokens: Sequence[int], unknown: str = "") -> str:
     """An answer's text. A prefix stays as it was written, whatever its tokens would spell."""
     if not isinstance(job, Continuation):
-        return tokenizer.decode(tokens)
+        return tokenizer.decode(tokens, unknown)
     new = tokens[len(job.stem) :]
     spaced = bool(new) and tokenizer.target_text(new[0]).startswith(" ")
-    return job.prefix + (" " * spaced + tokenizer.decode(new).lstrip(" ")).removeprefix(job.rest)
+    text = " " * spaced + tokenizer.decode(new, unknown).lstrip(" ")
+    return job.prefix + text.removeprefix(job.rest)
 
 
 def unfinished_lines(

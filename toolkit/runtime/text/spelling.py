@@ -13,6 +13,13 @@ _KINDS_OF_SIGN = (
     regex.compile(r"(?<!\p{L})['‘’‚‛‹›]|['‘’‚‛‹›](?!\p{L})"),
     regex.compile(r"[—―]|(?<!\p{L})[-‒–−]|[-‒–−](?!\p{L})"),
 )
+# English as it is typed in a chat. Models leave that in English, or read "dont" as "do".
+_HASTY = regex.compile(
+    r"(?<![^\s(\"])(?:(?P<stem>(?i:do|does|did|is|are|was|were|has|have|had|[cw]ould|should)n)t"
+    r"|(?<!\b(?:h[ie][sr]|their|its|the|is|was) )(?P<stem>[cC]an|[wW]on)t(?= \p{L})"
+    r"|(?P<stem>(?i:you|they))[rv]e|(?P<stem>(?i:that|what))s|(?P<stem>[iI])(?:m|ve)(?= \p{L})"
+    r"|i(?=['’][a-z]| (?!(?:is|in|of|and|or|to|for|from|by|as|at|on|with|has)\b)[a-z]{2}))\b"
+)
 _WORD = regex.compile(r"\p{L}+")
 
 
@@ -29,9 +36,11 @@ class SourceSpelling:
             for sign in signs
             if lacks(sign) and not lacks(plain)
         }
-        letters = ALPHABETS.get(naming.quick_identity(language), "") if language else ""
+        code = naming.quick_identity(language) if language else ""
+        letters = ALPHABETS.get(code, "")
         capitals = {small.upper(): small for small in letters if len(small.upper()) == 1}
         self._capitals = {ord(c): s for c, s in capitals.items() if lacks(c) and not lacks(s)}
+        self._english = code == "en"
         self._in_place = {sign: plain.strip() for sign, plain in self._signs.items()}
 
     def unknown(self, text: str) -> list[tuple[int, int]]:
@@ -45,6 +54,9 @@ class SourceSpelling:
 
     def with_plain_signs(self, text: str) -> str:
         return text if text.isascii() else text.translate(self._signs)
+
+    def spelled_out(self, text: str) -> str:
+        return _HASTY.sub(_in_full, text) if self._english else text
 
     def words_to_lower(self, text: str) -> list[regex.Match[str]]:
         if text.isascii() or text.translate(self._capitals) == text:
@@ -76,3 +88,9 @@ class SourceSpelling:
     def _is_common(self, word: str) -> bool:
         names = map(self._tokenizer.source_name, self._tokenizer.pieces(word))
         return sum(name != "▁" for name in names) <= 2
+
+
+def _in_full(word: regex.Match[str]) -> str:
+    stem = word["stem"] or "i"
+    ending = word[0][len(stem) :]
+    return ("I" if stem == "i" else stem) + "'" * bool(ending) + ending

@@ -36,7 +36,11 @@ class Tokenizer:
     def frame(self, tokens: Sequence[int], tag: Tag) -> list[int]:
         return [*tag.prefix, *tokens, *self._spec.source_suffix]
 
-    def decode(self, tokens: Sequence[int]) -> str:
+    def decode(self, tokens: Sequence[int], unknown: str = "") -> str:
+        """`unknown` is written for the unknown token."""
+        if unknown and self._spec.unknown in tokens:
+            texts = (unknown if t == self._spec.unknown else self.target_text(t) for t in tokens)
+            return "".join(texts).strip()
         return self._target.decode([token for token in tokens if token not in self._special])
 
     def source_name(self, token: int) -> str | None:
@@ -53,6 +57,14 @@ class Tokenizer:
         """The target tokens whose text starts so, in alphabetical order."""
         texts, tokens = self._alphabetical
         return tokens[bisect_left(texts, text) : bisect_left(texts, text + "\U0010ffff")]
+
+    def has_spelling(self, letters: str) -> bool:
+        """Whether any target token holds these letters, which are in lower case."""
+        return letters in self._all_spellings
+
+    @cached_property
+    def _all_spellings(self) -> str:
+        return "\n".join(self._alphabetical[0]).lower()
 
     @cached_property
     def _alphabetical(self) -> tuple[list[str], Ids]:

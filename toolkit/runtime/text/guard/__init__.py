@@ -8,6 +8,7 @@ import regex
 from toolkit.runtime.decoding.search import Hypothesis
 from toolkit.runtime.results import Notice
 from toolkit.runtime.text.guard.figures import Languages, changed_figures
+from toolkit.runtime.text.guard.language import is_untranslated
 from toolkit.runtime.text.raw import CUT_SHORT
 
 EMPTY = Notice("empty", "the model gave no translation, so the text is left as it was")
@@ -15,7 +16,10 @@ LOOP = Notice("loop", "the translation repeats itself")
 SHORT = Notice("short", "the translation is far shorter than its source")
 LONG = Notice("long", "the translation is far longer than its source")
 GARBLED = Notice("garbled", "the translation seems to be nonsense")
+UNTRANSLATED = Notice("untranslated", "the translation seems to be still in the source language")
+STRAYED = Notice("garbled", "the model first made up a sentence here, and may have done so again")
 LETTER = Notice("letter", "the translation lacks a letter that the model cannot write")
+GUESSED = Notice("letter", "a letter that the model cannot write had to be guessed")
 PIECES = Notice("pieces", "the sentence was translated in pieces, around text that must be kept")
 APPENDED = Notice(
     "pieces", "text that must be kept found no place after the prefix, and comes last"
@@ -24,7 +28,7 @@ NUMBERS = "numbers"
 # How much each fault counts against an attempt.
 _WEIGHTS = {
     "empty": 16, "loop": 8, "garbled": 8, "length": 4, "short": 4, "long": 4, "pieces": 3,
-    NUMBERS: 2,
+    "untranslated": 12, NUMBERS: 2,
 }  # fmt: skip
 
 _REPEAT = re.compile(r"(.{1,24}?)\1{2,}", re.DOTALL)
@@ -38,7 +42,6 @@ def find_faults(
     source_tokens: Sequence[int],
     output: str,
     best: Hypothesis,
-    unknown: int,
     languages: Languages,
 ) -> list[Notice]:
     if not any(map(str.isalnum, output)):
@@ -50,12 +53,12 @@ def find_faults(
         CUT_SHORT: best.truncated,
         SHORT: given >= 8 and made < 0.5 * given,
         LONG: made > 2.5 * given + 6,
-        LETTER: unknown in best.tokens,
+        UNTRANSLATED: is_untranslated(source, output, languages),
     }
     faults = [notice for notice, failed in checks.items() if failed]
     lost, invented = changed_figures(source, output, languages)
     if lost or invented:
-        changes = [f"lacks {each.text}" for each in lost] + [f"adds {n.text}" for n in invented]
+        changes = [f"lacks {each.name}" for each in lost] + [f"adds {n.name}" for n in invented]
         faults.append(Notice(NUMBERS, f"the translation {' and '.join(changes[:3])}"))
     return faults
 

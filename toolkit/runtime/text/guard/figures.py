@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 import regex
 
 from toolkit.runtime.languages import naming
+
+if TYPE_CHECKING:
+    from toolkit.runtime.text.guard.number_words import NumberWords
 
 Languages = tuple[str | None, str | None]  # the source's and the target's, if they are known
 
@@ -23,6 +27,20 @@ _CURRENCIES = {
     "€": "eur(?!op)|евро(?!п)|欧元|ユーロ",
     "£": "pound|pfund|livre|libra|lir[aăe]|sterlin|gbp|фунт|英镑|ポンド",
 }
+# Models swap these, and keep the number: "5 miles" becomes "5 Kilometer".
+_UNITS = {
+    "km": r"km|(?:k|qu|ch)il[oóô]m[eè]t\w+", "mi": "miles?|meilen?|mil[hl]as?|milles|miglia",
+    "m": "met(?:er|re|ro)[ns]?|mètres?|metri", "ft": "ft|f[eo]{2}t|fuß|pieds?|pés|pies|piedi",
+    "cm": r"cm|[cz]ent[ií]m[eè]t\w+", "mm": r"mm|mill?[ií]m[eè]t\w+",
+    "in": "inch(?:es)?|zoll|pouces?|polegadas?|pulgadas?|pollici",
+    "kg": r"kg|(?:k|qu|ch)ilo(?:s|gram\w*)?", "lb": "lbs?|pounds?|pfund|livres?|libras?",
+    "mg": r"mg|mill?igram\w*", "g": "gram[mao]?[eis]?s?", "ml": "ml", "l": "lit(?:er|re|ro)[ns]?",
+    "gal": "gall?[oõó]n?e?[ns]?", "ha": r"he[ck]t[aá]r\w*", "ac": "acres?",
+    "C": "° ?C", "F": "° ?F",
+}  # fmt: skip
+_UNIT = re.compile(rf"[ \xa0-]?(?:{'|'.join(f'(?P<{u}>{p})' for u, p in _UNITS.items())})\b", re.I)
+# After a number, what may be short for a word such as "million": "Mio.", "bn".
+_SHORT_WORD = re.compile(r"[\s-]*(?:\w{1,4}\.|(?:[mbkt]\w{0,2}|мл\w+)\b)", re.I)
 _FIGURE = re.compile(
     r"(?P<clock>(?<![\d.,:])\d\d?(?::|(?P<hour> ?h ?))\d\d(?!\d))"
     r"|(?P<whole>(?!0)\d{1,3}(?:(?:,\d\d){1,4}(?=,\d{3}(?!\d)))?"  # India's 1,00,000
@@ -48,19 +66,33 @@ class Figure:
     start: int
     values: frozenset[Decimal | str]  # what it may mean: "3 p.m." is 3 or 15
     scale: int | None = None  # of the word after it, such as "million"
+    unit: str | None = None
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
 
     @property
+    def name(self) -> str:
+        """For a message, in which "lacks 5 and adds 5" would tell nothing."""
+        amount = f"{self.text} × {self.scale:,}" if (self.scale or 1) > 1 else self.text
+        return f"{amount} {self.unit}" if self.unit else amount
+
+    @property
     def amounts(self) -> set[Decimal]:
         numbers = {value for value in self.values if isinstance(value, Decimal)}
-        return {number * self.scale for number in numbers} if self.scale else numbers
+        return (
+            {number * self.scale for number in numbers}
+            if self.scale and self.scale > 1
+            else numbers
+        )
 
     def equals(self, other: "Figure") -> bool:
+        if self.unit and other.unit and self.unit != other.unit:
+            return False
         # A scale may be there in a form that is not known, such as "Mio."
-        bare = not (self.scale and other.scale) and self.values & other.values
+        alike = self.scale == other.scale or not (self.scale and other.scale)
+        bare = alike and self.values & other.values
         return bool(bare or self.amounts & other.amounts)
 
 
@@ -78,8 +110,8 @@ def changed_figures(
 
     theirs, ours = words_of(languages[0]), words_of(languages[1])
     lost, new = _unmatched(
-        [replace(figure, scale=theirs.scale_at(source, figure.end)) for figure in given],
-        [replace(figure, scale=ours.scale_at(output, figure.end)) for figure in made],
+        [_scaled(figure, source, theirs) for figure in given],
+        [_scaled(figure, output, ours) for figure in made],
     )
     return (
         [f for f in lost if not (_is_named(f, output) or ours.spells(output, _numbers(f)))],
@@ -104,7 +136,8 @@ def localized(text: str, languages: Languages) -> str:
 
 def _read(text: str, language: str | None, lenient: bool) -> Iterator[Figure]:
     for found in _FIGURE.finditer(text):
-        yield Figure(found[0], found.start(), frozenset(_values(found, language, lenient)))
+        values, unit = _values(found, language, lenient), _UNIT.match(text, found.end())
+        yield Figure(found[0], found.start(), frozenset(values), unit=unit and unit.lastgroup)
     for sign in _SIGN.finditer(text):
         yield Figure(sign[0], sign.start(), frozenset(sign[0]))
 
@@ -143,6 +176,14 @@ def _values(found: re.Match[str], language: str | None, lenient: bool) -> set[De
 def _decimal_sign(language: str | None) -> str | None:
     code = language and naming.quick_identity(language)
     return next((sign for sign, codes in _DECIMAL_SIGNS.items() if code in codes.split()), None)
+
+
+def _scaled(figure: Figure, text: str, words: "NumberWords") -> Figure:
+    """Its scale is 1 where nothing in the text could be one."""
+    scale = words.scale_at(text, figure.end)
+    if scale is None and not (words.may_have_scale(text) or _SHORT_WORD.match(text, figure.end)):
+        scale = None if _LARGE_WORD.search(text) else 1
+    return replace(figure, scale=scale)
 
 
 def _unmatched(given: list[Figure], made: list[Figure]) -> tuple[list[Figure], list[Figure]]:

@@ -32,6 +32,9 @@ class NumberWords:
         """The value of a word such as "million" that comes next."""
         return None
 
+    def may_have_scale(self, text: str) -> bool:
+        return True
+
 
 class _RuledWords(NumberWords):
     def __init__(self, language: str) -> None:
@@ -46,6 +49,9 @@ class _RuledWords(NumberWords):
     def scale_at(self, text: str, place: int) -> int | None:
         after = text[place : place + 40].lower().lstrip()
         return next((scale for word, scale in self._scales if after.startswith(word)), None)
+
+    def may_have_scale(self, text: str) -> bool:
+        return not self._scales or any(word in text.lower() for word, _ in self._scales)
 
     def _has(self, text: str, number: int) -> bool:
         """A number may start a compound, but not another number: "fünfzig" is no 5."""
