@@ -15,7 +15,7 @@ INLINE Words dot(Words sums, uint32_t inputs, Words weights) {
     return dot_by_halves(dot_half, sums, inputs, weights);
 }
 
-// The two parts of `dot`, for operators/runs.h.
+// The two parts of `dot`, and `squares`, for operators/runs.h.
 #define SUMS_IN_RUNS
 
 INLINE __m256i add_pairs_half(__m256i sums, __m256i inputs, __m256i weights) {
@@ -26,6 +26,16 @@ INLINE __m256i add_pairs_half(__m256i sums, __m256i inputs, __m256i weights) {
 
 INLINE Shorts add_pairs(Shorts sums, uint32_t inputs, Words weights) {
     return (Shorts)dot_by_halves(add_pairs_half, (Words)sums, inputs, weights);
+}
+
+INLINE __m256i squares_half(__m256i bytes) {
+    __m256i sizes = _mm256_abs_epi8(bytes);
+    return _mm256_maddubs_epi16(sizes, _mm256_min_epu8(sizes, _mm256_set1_epi8(127)));
+}
+
+// Of signed bytes, added in pairs. That of -128 is one part in 128 too low.
+INLINE Shorts squares(Words bytes) {
+    return (Shorts)join(squares_half(LOW(bytes)), squares_half(HIGH(bytes)));
 }
 
 INLINE Words widen(Shorts pairs) {

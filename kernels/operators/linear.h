@@ -84,6 +84,7 @@ static void prepare_rows(void *work, size_t task) {
         }
         uint8_t *bytes = product->bytes + row * product->row_bytes;
         product->grids[row] = quantize_row(values, width, rectify, nibbles, bytes);
+        measure_row(product, row);
         if (rectify) {
             void *list = linear->lists + row * linear->list_bytes;
             listed += linear->gathers ? gather_inputs(bytes, width, list)
@@ -151,8 +152,9 @@ static void multiply_columns(void *work, size_t index) {
     if (linear->layout != TABLE &&
         multiply_tall(linear->call, product, block, linear->layout == NIBBLE_PANELS))
         return;
+    if (linear->layout == BYTE_PANELS && multiply_bytes_in_runs(product, block)) return;
     if (linear->layout == BYTE_PANELS) return multiply_bytes(product, block);
-    if (linear->layout == NIBBLE_PANELS && multiply_in_runs(product, block)) return;
+    if (linear->layout == NIBBLE_PANELS && multiply_nibbles_in_runs(product, block)) return;
     // A few rows unpack 4-bit weights in their registers. Many share one unpacked copy.
     if (linear->layout == NIBBLE_PANELS && product->rows <= TILE_ROWS)
         return multiply_nibbles(product, block);
@@ -215,11 +217,13 @@ static void multiply(Linear *linear, const float *inputs, int64_t rows, float *r
         !rectify          ? 0
         : linear->gathers ? gathered_bytes(linear->width)
                           : (divide_up(linear->width, 4) + 1) * (int64_t)sizeof(uint16_t);
-    int64_t each = product->row_bytes + sizeof(Grid) + product->groups * sizeof(uint32_t);
+    int64_t each =
+        product->row_bytes + sizeof(Grid) + sizeof(Norms) + product->groups * sizeof(uint32_t);
     product->bytes = scratch(linear->call, rows * (each + list));
     if (!product->bytes) return;
     product->grids = (Grid *)(product->bytes + rows * product->row_bytes);
-    product->starts = (uint32_t *)(product->grids + rows);
+    product->norms = (Norms *)(product->grids + rows);
+    product->starts = (uint32_t *)(product->norms + rows);
     linear->lists = rectify ? product->bytes + rows * each : NULL;
     linear->inputs = inputs, product->rows = rows, product->result = result;
     run_tasks(linear->call, prepare_rows, linear, divide_up(rows, ROWS_A_TASK), true);

@@ -15,12 +15,16 @@ typedef struct {
     float scale, zero;
 } Grid;
 
+// The greatest squared norms of a short run and of a long one, in eighths; see runs.h.
+typedef int16_t Norms __attribute__((vector_size(4)));
+
 typedef struct {
     int64_t rows, columns;
     int64_t groups, group_steps; // inputs that share a weight scale, in steps of four
     int64_t row_bytes;
     uint8_t *bytes;   // [rows, row_bytes]
     Grid *grids;      // [rows]
+    Norms *norms;     // [rows]
     uint32_t *starts; // [rows, groups]: what a sum starts from, to undo the weights' offset
     const float *bias, *residual;
     float *result; // [rows, columns]

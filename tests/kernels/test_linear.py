@@ -67,7 +67,7 @@ def identity(width):
 
 
 @pytest.mark.parametrize("rows", [1, 2, 3, 4, 5, 6, 7, 11, 13, 33])
-@pytest.mark.parametrize(("width", "columns"), [(2, 1), (37, 67), (46, 83), (131, 515)])
+@pytest.mark.parametrize(("width", "columns"), [(2, 1), (37, 67), (64, 83), (46, 83), (131, 515)])
 @pytest.mark.parametrize("table", [False, True])
 def test_int8_products(rows, width, columns, table):
     assert_exact(on_a_grid(rows, width), *int8(width, columns, table))
@@ -108,6 +108,16 @@ def test_large_inputs_that_relu_leaves_far_apart_do_not_saturate(width, share):
     weights = to_tiles(levels), tile_scales(levels, np.ones(70, np.float32))
     found = run("Linear", inputs, *weights, columns=70, activation="relu")
     np.testing.assert_array_equal(found, np.maximum(inputs, 0) @ levels)
+
+
+@pytest.mark.parametrize("weight", [9, 15, 16, 17, 31, 32, 33, 64])
+def test_runs_of_products_are_exact_on_both_sides_of_what_16_bits_hold(weight):
+    signs = np.random.default_rng(weight).choice([-1, 1], (128, 70))
+    levels = (weight * signs).astype(np.int8)
+    # A row's extremes line up with one column's signs, or are opposed to them.
+    inputs = np.where(np.hstack([signs[:, :9], -signs[:, 9:19]]).T > 0, 127, -128).astype("f")
+    weights = to_tiles(levels), tile_scales(levels, np.ones(70, np.float32))
+    np.testing.assert_array_equal(run("Linear", inputs, *weights, columns=70), inputs @ levels)
 
 
 def test_the_largest_pairs_of_weights_do_not_saturate():
