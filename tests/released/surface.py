@@ -43,16 +43,14 @@ def breaks(old, new):
             found += [
                 f"{name}: {fact} was {then.get(fact)}, and is {now.get(fact)}"
                 for fact in then | now
-                if not _holds(name, fact, then.get(fact), now.get(fact))
+                if not _holds(fact, then.get(fact), now.get(fact))
             ]
         elif now.get("required") and name.rpartition(" ")[0] in old:
             found.append(f"{name} is new and required")
     return found
 
 
-def _holds(name, fact, then, now):
-    if fact == "default" and name.startswith("edgemt serve --max-"):  # a limit on size
-        return int(then) <= int(now)
+def _holds(fact, then, now):
     if fact in _LIMITS:
         return now is None or (then is not None and _LIMITS[fact](then, now))
     if then is None or (fact == "default" and now is None):  # a TypedDict states no defaults

@@ -12,14 +12,16 @@ from typer import Option
 from tests.released.surface import breaks, commands, definition, surface
 
 HERE = Path(__file__).parent
+# What was changed on purpose since each release. CHANGELOG.md gives each one.
+INTENDED = {"c3fd391": ["edgemt serve --max-megabytes: default was 20, and is 100"]}
 
 
-@pytest.mark.parametrize("release", ["c3fd391"])
+@pytest.mark.parametrize("release", INTENDED)
 def test_a_releases_surface_holds(release):
     recorded = json.loads((HERE / release / "surface.json").read_bytes())
     paths = [name for name in recorded if name.startswith("toolkit.") and " " not in name]
     found = breaks(recorded, surface(paths))
-    assert not found, "\n".join(found)
+    assert found == INTENDED[release], "\n".join(found)
 
 
 def changes(old, new):
@@ -104,6 +106,6 @@ def test_an_option_keeps_its_default():
     assert breaks(command(str, default="de"), command(str, default=None))
 
 
-def test_a_default_limit_may_rise_but_not_fall():
+def test_a_default_limit_may_neither_rise_nor_fall():
     low, high = ({"edgemt serve --max-megabytes": {"default": n}} for n in ("20", "100"))
-    assert breaks(high, low) and not breaks(low, high)
+    assert breaks(high, low) and breaks(low, high)
