@@ -30,6 +30,8 @@ def reporting_failures() -> Iterator[None]:
 def session_options(threads: int, config: Mapping[str, str] | None = None) -> ort.SessionOptions:
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
+    # On a busy core, a thread that spins for longer is stopped in mid-task, and the others wait.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "20")
     options.log_severity_level = 4  # failures arrive as exceptions
     options.enable_mem_pattern = False  # it would keep a plan for every shape ever seen
     for key, value in (config or {}).items():
@@ -101,9 +103,7 @@ class Sessions:
             return session
         with self._lock:
             if (threads, part) not in self._opened:
-                # Another graph's pool that kept spinning would take cores from the decoder's.
-                spin = {} if part.startswith("decoder") else {"session.force_spinning_stop": "1"}
-                options = session_options(threads, spin)
+                options = session_options(threads)
                 # The graphs are written in their final form.
                 options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
                 with reporting_failures():
