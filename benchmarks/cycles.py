@@ -56,7 +56,7 @@ def products_a_cycle(loop: str, core: str, program: str) -> float:
 
 def main() -> None:
     parser = command_parser("cycles", __doc__)
-    parser.add_argument("--llvm-mca", default="llvm-mca", help="the program, from LLVM 19 on")
+    parser.add_argument("--llvm-mca", default="llvm-mca", help="the program; LLVM 22's will do")
     program = parser.parse_args().llvm_mca
     if not shutil.which(program):
         parser.error(f"{program} is not installed")
