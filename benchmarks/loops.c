@@ -30,6 +30,10 @@ void sparse(const Product *product, Block *block, const uint16_t *lists) {
     multiply_listed(*product, *block, lists, 0, false, false);
 }
 
+void gathered(const Product *product, Block *block, Gathered *row) {
+    multiply_gathered_row(*product, *block, (const Line *)block->weights, *row, 0);
+}
+
 int32_t a_candidate(const int16_t *levels, const int8_t *row, int64_t width) {
     return dot_row(levels, row, width);
 }

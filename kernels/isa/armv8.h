@@ -4,7 +4,8 @@
 #include "quarters.h"
 
 // Both factors must be unsigned, so weights are raised by 128.
-enum { TILE_ROWS = 4, TILE_VECTORS = 3, WEIGHT_OFFSET = 128, SPARSE_COST = 7 };
+enum { TILE_ROWS = 4, TILE_VECTORS = 3, WEIGHT_OFFSET = 128 };
+enum { SPARSE_COST = 7, GATHER_COST = 14 };
 
 // For each eight columns, their first two weights and then their last two.
 INLINE Words in_pairs(Words weights) {

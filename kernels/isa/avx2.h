@@ -3,7 +3,8 @@
 
 #include "halves.h"
 
-enum { TILE_ROWS = 4, TILE_VECTORS = 4, WEIGHT_OFFSET = 0, SPARSE_COST = 5 };
+enum { TILE_ROWS = 4, TILE_VECTORS = 4, WEIGHT_OFFSET = 0 };
+enum { SPARSE_COST = 5, GATHER_COST = 7 };
 
 // Two products are added in 16 bits. The quantizer keeps each pair of weights from overflowing.
 INLINE __m256i dot_half(__m256i sums, __m256i inputs, __m256i weights) {

@@ -3,7 +3,8 @@
 
 #include "quarters.h"
 
-enum { TILE_ROWS = 4, TILE_VECTORS = 3, WEIGHT_OFFSET = 0, SPARSE_COST = 11 };
+enum { TILE_ROWS = 4, TILE_VECTORS = 3, WEIGHT_OFFSET = 0 };
+enum { SPARSE_COST = 11, GATHER_COST = 34 };
 
 INLINE Quarter dot_quarter(Quarter sums, Quarter inputs, Quarter weights) {
     return (Quarter)vusdotq_s32((int32x4_t)sums, (uint8x16_t)inputs, (int8x16_t)weights);

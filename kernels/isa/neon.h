@@ -4,7 +4,8 @@
 #include "quarters.h"
 
 // Both factors must be unsigned, so weights are raised by 128.
-enum { TILE_ROWS = 4, TILE_VECTORS = 3, WEIGHT_OFFSET = 128, SPARSE_COST = 10 };
+enum { TILE_ROWS = 4, TILE_VECTORS = 3, WEIGHT_OFFSET = 128 };
+enum { SPARSE_COST = 10, GATHER_COST = 24 };
 
 INLINE Quarter dot_quarter(Quarter sums, Quarter inputs, Quarter weights) {
     return vdotq_u32(sums, (uint8x16_t)weights, (uint8x16_t)inputs);

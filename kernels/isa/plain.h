@@ -8,6 +8,7 @@ enum {
     TILE_VECTORS = 2,  // the most vectors of sums in a tile of several panels
     WEIGHT_OFFSET = 0, // 128 if `dot` takes unsigned weights, which are then raised by that
     SPARSE_COST = 5,   // of a row's step that sparse.h lists, in quarters of a row's step in a tile
+    GATHER_COST = 7,   // of one that gather.h makes
 };
 
 // To each lane's sum, add four unsigned input bytes times that lane's four signed weight bytes.

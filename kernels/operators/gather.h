@@ -6,7 +6,7 @@
 
 #include "product.h"
 
-enum { ROWS_WORTH_GATHERING = 8, GATHER_COST = SPARSE_COST + 2 };
+enum { ROWS_WORTH_GATHERING = 8 };
 
 typedef uint8_t Line __attribute__((vector_size(BLOCK), aligned(1)));
 
