@@ -3,24 +3,33 @@
 import ctypes
 import importlib.util
 import locale
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-import regex
+from typing import TYPE_CHECKING, Any
 
 from toolkit.runtime.errors import MissingExtraError
 from toolkit.runtime.languages import naming
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.results import Notice
+
+if TYPE_CHECKING:
+    from regex import Pattern
 
 _SAMPLE = 2000  # characters
 _FEWEST_LETTERS = 20
 _SURE, _LIKELY = 0.8, 0.5
 _LONGEST_NAME = 40  # bytes of UTF-8, in which a Chinese character counts for more than a letter
-_NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}\p{Common}]")
+_NOT_LATIN = lazy(r"[^\P{L}\p{Latin}\p{Common}]")
+_MAYBE_NOT_LATIN = re.compile("[^ -ž‐-…€]")
+# The commonest words of English: those that are its own, and those that other languages have too.
+_OWN = "the and that with this you they which would been from were their it not she his what there"
+_SHARED = "is are was to of for have we my on will has he at by"
+_ONLY_ENGLISH = frozenset(_OWN.split())
+ENGLISH_WORDS = _ONLY_ENGLISH | frozenset(_SHARED.split())
 _WRITTEN_WITH = {"Hans": "Han", "Hant": "Han", "Jpan": "Han Hira Kana", "Kore": "Hang Han"}
 _ENABLE_PER_THREAD_LOCALE = 1
 
@@ -45,6 +54,8 @@ def doubt_language(text: str, source: str | None, unchanged: bool = False) -> No
     unchanged = unchanged and " " in text.strip() and not text.istitle()
     if not (stretch or unchanged) and sum(map(str.isalpha, text[:_SAMPLE])) < _FEWEST_LETTERS:
         return None
+    if source == "en" and not (stretch or unchanged) and is_plainly_english(text.split()):
+        return None
     found, chance = next(iter(detect(stretch or text).items()))
     if stretch and chance < _LIKELY:
         return _notice(source)
@@ -55,6 +66,13 @@ def doubt_language(text: str, source: str | None, unchanged: bool = False) -> No
     if naming.identity(source) not in _known():  # then it takes the text for the nearest language
         return _notice(source) if stretch else None
     return _notice(source, found if chance >= _SURE else None)
+
+
+def is_plainly_english(words: list[str]) -> bool:
+    """That needs no detector, which is slow to load. Words with a capital may be in a title."""
+    first = [word.lower() for word in words[:1]]
+    found = [*filter(ENGLISH_WORDS.__contains__, first + words[1:])]
+    return len(found) >= max(2, len(words) / 6) and not _ONLY_ENGLISH.isdisjoint(found)
 
 
 def chance_of(text: str, language: str) -> float | None:
@@ -78,7 +96,9 @@ def _in_another_script(text: str, source: str) -> str | None:
 
     Latin letters are in no other script, since all languages borrow names in them.
     """
-    if not _NOT_LATIN.search(text) or (pattern := _other_scripts(source)) is None:
+    if not (_MAYBE_NOT_LATIN.search(text) and _NOT_LATIN.search(text)):
+        return None
+    if (pattern := _other_scripts(source)) is None:
         return None
     stretch = max(pattern.findall(text), key=len, default="")
     letters, size = sum(map(str.isalpha, stretch)), len(stretch.encode(errors="replace"))
@@ -87,7 +107,9 @@ def _in_another_script(text: str, source: str) -> str | None:
 
 
 @cache
-def _other_scripts(source: str) -> regex.Pattern[str] | None:
+def _other_scripts(source: str) -> "Pattern[str] | None":
+    import regex
+
     language = naming.parse(source)
     if language is None or (script := language.maximize().script) is None:
         return None

@@ -3,19 +3,21 @@
 Words that were copied are found as they are. For others the model gives evidence (evidence.py).
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
-import regex
 
 from toolkit.runtime.arrays import Floats
+from toolkit.runtime.patterns import compiled, lazy
 from toolkit.runtime.text.scripts import UNSPACED
 
 Range = tuple[int, int]
 
-UNIT = regex.compile(rf"[0-9]++(?:[.,:][0-9]++)++|(?:(?![{UNSPACED}])\w)++|\S\p{{M}}*+")
+UNIT = lazy(rf"[0-9]++(?:[.,:][0-9]++)++|(?:(?![{UNSPACED}])\w)++|\S\p{{M}}*+")
+_LETTER = rf"[\w--[{UNSPACED}]]"
 _COPY_BONUS = 4  # in nats; a name's later words are likely whatever the source says
 # Shares of the best word's gain, spread over the source's words. Tuned on newstest2013.
 _COST_OF_A_WORD, _COST_OF_ANOTHER_LENGTH = 0.3, 0.4
@@ -70,11 +72,8 @@ class Aligner:
         return self.units[index][1] == self.units[index + 1][0]
 
     def _copy(self, start: int, end: int, free: Sequence[Range]) -> Range | None:
-        pattern = regex.compile(
-            rf"(?<![\w--[{UNSPACED}]]){regex.escape(self.source[start:end])}(?![\w--[{UNSPACED}]])",
-            regex.V1 | regex.IGNORECASE,
-            cache_pattern=False,
-        )
+        words = re.escape(self.source[start:end])
+        pattern = compiled(rf"(?V1i)(?<!{_LETTER}){words}(?!{_LETTER})", keep=False)
         ours = [found.start() for found in pattern.finditer(self.source)]
         theirs = [found.span() for found in pattern.finditer(self.target)]
         if start not in ours or len(ours) != len(theirs):

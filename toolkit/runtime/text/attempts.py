@@ -4,14 +4,14 @@ These are generators: they yield jobs and go on when those are done, so that one
 attempts of many sentences in shared batches.
 """
 
+import re
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-import regex
-from msgspec import structs
+from msgspec import Struct, structs
 
 from toolkit.runtime.decoding.forcing import Forcing
 from toolkit.runtime.decoding.scheduler import Job
@@ -19,6 +19,7 @@ from toolkit.runtime.decoding.scoring import Scoring
 from toolkit.runtime.decoding.search import MAX_BEAMS, Hypothesis
 from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.model import Model
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.results import Notice
 from toolkit.runtime.text import guard, rewording
 from toolkit.runtime.text.alignment import Aligner
@@ -40,16 +41,16 @@ _STYLES = (0, 1)  # of stand-ins, in the order to try
 _LONGEST_SENTENCE = 120  # tokens; models leave out parts of longer ones
 _MOST_SPANS = 32
 _TERM_BEAMS = 4
-_UNPRINTABLE = regex.compile(r"[\p{Co}\p{Cc}\u2028\u2029]")
-_COPIED = regex.compile(r" (?:\p{Ll}{3,}|\p{Lu}\p{Ll}{0,3})")
-_CHANT = regex.compile(r"(?i)(\p{L}[^,]{0,30}?)(?:([,\s]++)(\1)){2,}(\W*)")
-_TWICE = regex.compile(r"(?i)([^,]+), (\1)\W*")
-_AMOUNT = regex.compile(r"(?:\p{Sc} ?(?=\d))?[\d\p{Sc}]++(?:[.,:]\d++)*+")
-_EDGES = regex.compile(r"[\s,;:]*+(.*?)\s*", regex.DOTALL)
+_UNPRINTABLE = lazy(r"[\p{Co}\p{Cc}\u2028\u2029]")
+_COPIED = lazy(r" (?:\p{Ll}{3,}|\p{Lu}\p{Ll}{0,3})")
+_MAYBE_CHANT = re.compile(r"(?i)(\w[^,]{0,30}?)[,\s]+\1[,\s]+\1")
+_CHANT = lazy(r"(?i)(\p{L}[^,]{0,30}?)(?:([,\s]++)(\1)){2,}(\W*)")
+_TWICE = lazy(r"(?i)([^,]+), (\1)\W*")
+_AMOUNT = lazy(r"(?:\p{Sc} ?(?=\d))?[\d\p{Sc}]++(?:[.,:]\d++)*+")
+_EDGES = lazy(r"(?s)[\s,;:]*+(.*?)\s*")
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     text: str
     score: float = 0
     tokens: tuple[int, ...] = ()
@@ -78,6 +79,8 @@ class Attempts:
 
     def fits(self, text: str) -> bool:
         """Whether a template's text is short enough to be one sentence."""
+        if len(text) < self._longest and text.isascii():  # a token has at least one character
+            return True
         if len(text) > 16 * self._longest or len(MARKER.findall(text)) > _MOST_SPANS:
             return False
         shown = MARKER.sub(" ", text.replace(WORD, "ZX10"))  # as long as a stand-in gets
@@ -98,7 +101,7 @@ class Attempts:
             if other and guard.badness(other.faults) < guard.badness(best.faults):
                 best = other
         if strayed and not best.faults:  # then it may only have made something up in the target's
-            best = replace(best, faults=(guard.STRAYED,))
+            best = structs.replace(best, faults=(guard.STRAYED,))
         draft = best.draft
         if draft and not sentence.prefix and rewording.is_padded(sentence.source, best.text):
             best = (yield from self._unpadded(sentence, best)) or best
@@ -112,7 +115,7 @@ class Attempts:
                 for other in found
                 if other.text != best.text and guard.LETTER not in other.faults
             )
-            best = replace(best, alternatives=tuple(texts)[:alternatives])
+            best = structs.replace(best, alternatives=tuple(texts)[:alternatives])
         return best
 
     def ending_odds(self, sentence: Template) -> Job | None:
@@ -127,7 +130,9 @@ class Attempts:
 
     def _chanted(self, sentence: Template) -> Work[Outcome | None]:
         """A model loses count of "no no no no", or its way. It can say a thing twice."""
-        if sentence.spans or sentence.prefix or not (chant := _CHANT.fullmatch(sentence.text)):
+        if sentence.spans or sentence.prefix or not _MAYBE_CHANT.match(sentence.text):
+            return None
+        if not (chant := _CHANT.fullmatch(sentence.text)):
             return None
         words, gaps, end = chant[1], chant.captures(2), chant[4]
         twice = Template(f"{words[0].upper()}{words[1:]}, {chant[3]}.")
@@ -136,7 +141,7 @@ class Attempts:
             return None
         first = pair[1] if words[0].isupper() else pair[2]
         text = first + "".join(gap + pair[2] for gap in gaps) + end
-        return replace(found, text=text, draft=None)
+        return structs.replace(found, text=text, draft=None)
 
     def _keeping_spans(self, sentence: Template) -> Work[Outcome]:
         if not sentence.has_words:
@@ -212,7 +217,7 @@ class Attempts:
             if invented or guard.EMPTY in piece.faults:
                 piece = Outcome(edges[1], faults=(guard.EMPTY,))
             whole = text[: edges.start(1)] + piece.text + text[edges.end(1) :]
-            outcomes.append(replace(piece, text=whole))
+            outcomes.append(structs.replace(piece, text=whole))
         return _joined(outcomes)
 
     def _after_prefix(self, sentence: Template) -> Work[Outcome]:
@@ -228,19 +233,19 @@ class Attempts:
                 if found := (yield from self._checked(draft, job, each)):
                     return found
         found = yield from self._decode(
-            self._draft(replace(sentence.without(missing), prefix=draft.start))
+            self._draft(structs.replace(sentence.without(missing), prefix=draft.start))
         )
         last = [draft.unwritten[index].output for index in (missing if found else draft.unwritten)]
         found = found or Outcome(draft.start)
         text = found.text + " " * (not found.text[-1].isspace()) + " ".join(last)
         faults = (*found.faults, guard.APPENDED)
-        return replace(found, text=text, faults=faults, draft=None)
+        return structs.replace(found, text=text, faults=faults, draft=None)
 
     def _unpadded(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         """Given a word or two, a model may add some of its own: "Thank you for your edit"."""
         source = sentence.untranslated
         if best.text.startswith(f"{source} (") and best.text.endswith(")"):  # "(in English)"
-            return replace(best, text=source)
+            return structs.replace(best, text=source)
         for other in *rewording.as_sentences(sentence), *rewording.in_quotes(sentence):
             found = yield from self._reworded(other)
             if not found or found.faults or rewording.is_padded(sentence.source, found.text):
@@ -253,7 +258,7 @@ class Attempts:
         found = yield from self._keeping_spans(other.sentence)
         text = other.undone(found.text)
         kept = all(text.count(s.output) == found.text.count(s.output) for s in other.sentence.spans)
-        return replace(found, text=text, draft=None) if kept else None
+        return structs.replace(found, text=text, draft=None) if kept else None
 
     def _as_a_sentence(self, sentence: Template, best: Outcome) -> Work[Outcome | None]:
         """A model may copy what does not look like the sentences that it has learned from."""
@@ -358,10 +363,13 @@ class Attempts:
         return Outcome(text, answer.score, answer.tokens, (*faults, *doubts), (), draft)
 
     def _output(self, job: Job, answer: Hypothesis) -> str:
-        return _UNPRINTABLE.sub(" ", text_of(self._tokenizer, job, answer.tokens, HOLE))
+        text = text_of(self._tokenizer, job, answer.tokens, HOLE)
+        return text if text.isprintable() else _UNPRINTABLE.sub(" ", text)
 
     def _restored(self, draft: Draft, output: str, tokens: tuple[int, ...]) -> Work[str | None]:
         """Placing markup runs to collect the jobs that it needs, and again with their results."""
+        if draft.is_plain:
+            return output.strip()
         evidence = Evidence(self._model, self._direction.tag, draft.text, tokens)
         aligner = partial(Aligner, draft.text, output, evidence.odds, evidence.token_ends)
         while True:

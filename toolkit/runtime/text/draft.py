@@ -1,17 +1,19 @@
 """One way of showing a sentence to the model, and of reading its answer back."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Container, Sequence
-from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import regex
-
+from toolkit.runtime.patterns import compiled, lazy
 from toolkit.runtime.text.alignment import Aligner, Range
 from toolkit.runtime.text.markup import SourceMarkup, place_marks
 from toolkit.runtime.text.scripts import UNSPACED
 from toolkit.runtime.text.spelling import SourceSpelling
 from toolkit.runtime.text.template import MARKER, POINT, WORD, Span, Template
+
+if TYPE_CHECKING:
+    from regex import Match
 
 # What the model sees for a glossary's term: the term, its translation, or a stand-in.
 TermView = Literal["source", "output", "hidden"]
@@ -19,20 +21,22 @@ TermView = Literal["source", "output", "hidden"]
 _PREFIXES = ("X", "ZX", "XQ", "QZ", "ZQX", "XZQ")  # models copy "X1" as they would a name
 # For placeholders that count. Smaller ones get spelled out, and these take an ordinary plural.
 _NUMBERS = ("37", "46", "58", "67", "76", "85")
-_COUNT = regex.compile(
+_COUNT = lazy(
     r"%(?:[0-9]+\$|\(\w+\))?[-+0-9.']*[hljz]*[diuf]"
     r"|[%$]?[({]+ ?(?:n|num|(?:\w+_)?count|num_\w+|total|\w*:[0-9,.]*[df]) ?[)}]+s?"
 )
 _FIRST_SLOT = 0xF0000  # private use: a character for each span, which upper() leaves alone
-_SHOUTED = regex.compile(r"\b\p{Lu}[\p{Lu}'’]++(?:,? [\p{Lu}'’]++\b)*+(?<!\p{Ll})\b")
+_SHOUTED = lazy(r"\b\p{Lu}[\p{Lu}'’]++(?:,? [\p{Lu}'’]++\b)*+(?<!\p{Ll})\b")
 _SHORTEST_SHOUT = 7  # characters, inside other text; less is taken for an acronym
+_MAYBE_SHOUTED = re.compile(f"[^a-z0-9]{{{_SHORTEST_SHOUT}}}")
 _SHORTEST_STEM = 4  # characters; a shorter term starts too many other words
 _LETTER = rf"[\w--[{UNSPACED}]]"
 _SHORTEST_START = 4  # letters of a span that a prefix ends in; fewer may start any word
-_SLOT = regex.compile(f"[{chr(_FIRST_SLOT)}-{chr(_FIRST_SLOT + 0xFFFD)}]")
-_REST_OF_A_WORD = regex.compile(rf"(?<=\w){_LETTER}+", regex.V1)
-_FIRST_SIGNS = regex.compile(r"^(?:<[^<>]*+>|[^\w\s])++(?=\w)")
-_SPACING = regex.compile(r"&nbsp;|\\[nrt]|<br ?/?>|\s+", regex.IGNORECASE)
+_SLOT = lazy(f"[{chr(_FIRST_SLOT)}-{chr(_FIRST_SLOT + 0xFFFD)}]")
+_REST_OF_A_WORD = lazy(rf"(?V1)(?<=\w){_LETTER}+")
+_IN_A_WORD, _ANY_LETTER = lazy(f"(?V1){_LETTER}"), lazy(r"\p{L}")
+_FIRST_SIGNS = lazy(r"^(?:<[^<>]*+>|[^\w\s])++(?=\w)")
+_SPACING = lazy(r"(?i)&nbsp;|\\[nrt]|<br ?/?>|\s+")
 
 
 class Draft:
@@ -72,6 +76,12 @@ class Draft:
         self.unwritten = dict(enumerate(template.spans))  # the spans that the start lacks
         self.given = self._shown_start() if self.start else ""  # the start, as the model sees it
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the model saw the sentence as it is, so that there is nothing to put back."""
+        template = self._template
+        return self.text == template.text and not (template.spans or self.start or self._capitals)
+
     def is_held_by(self, output: str) -> bool:
         return self._find_words(output) is not None
 
@@ -80,7 +90,7 @@ class Draft:
         """By span, those that the start lacks."""
         return {index: text for index, text in self._stand_ins.items() if index in self.unwritten}
 
-    @cached_property
+    @property
     def with_outputs(self) -> str:
         """The text with each term's translation, whose numbers the answer must have instead."""
         if self._terms != "source" or not any(span.term for span in self._template.spans):
@@ -132,7 +142,7 @@ class Draft:
                 text = text.replace(written, chr(_FIRST_SLOT + index), 1)
         text = self._with_last_span_finished(text, hidden.keys())
 
-        def shown(slot: regex.Match[str]) -> str:
+        def shown(slot: "Match[str]") -> str:
             before, after = text[: slot.start()][-1:], text[slot.end() :][:1]
             parts_words = slot[0] in self._spacing and before.isalnum() and after != " "
             return self._stand_ins.get(_span_of(slot[0]), " " * parts_words)
@@ -162,7 +172,7 @@ class Draft:
         if self._capitals:
             text = text.lower() if any(map(str.isalpha, self.text)) else _sentence_case(text)
         text = self._spelling.spelled_out(text)
-        for run in _SHOUTED.finditer(text):
+        for run in _SHOUTED.finditer(text) if _MAYBE_SHOUTED.search(text) else ():
             quiet = run[0].lower() if " " in run[0] and start + run.start() else run[0].capitalize()
             if len(quiet) == len(run[0]) >= _SHORTEST_SHOUT + 3 * (" " in quiet):
                 text = text[: run.start()] + quiet + text[run.end() :]
@@ -184,7 +194,7 @@ class Draft:
             return
         if not self._prefix:
             source = f"{self._template.source} {self._template.prefix}".upper()
-            unused = [p for p in _PREFIXES if not regex.search(rf"{p} ?[0-9]", source)]
+            unused = [p for p in _PREFIXES if not re.search(rf"{p} ?[0-9]", source)]
             self._prefix = (unused or _PREFIXES)[style % len(unused or _PREFIXES)]
         stand_in = f"{self._prefix}{len(self._expected) + 1}"
         if not style and self._counts(span, following):
@@ -217,7 +227,7 @@ class Draft:
         patterns = [f"(?P<stand_in>{stand_ins})"] if self._prefix else []
         patterns += (_term_pattern(firsts[t]) for t in sorted(terms, key=len, reverse=True))
         edits = []
-        pattern = regex.compile("|".join(patterns), regex.V1, cache_pattern=False)
+        pattern = compiled(f"(?V1){'|'.join(patterns)}", keep=not terms)
         for found in pattern.finditer(output):
             stand_in = found.lastgroup == "stand_in"
             spans = waiting.get(found[0].replace(" ", "") if stand_in else found[0].lower())
@@ -276,15 +286,15 @@ def _starts_word(parts: Sequence[tuple[str, Span | None]]) -> bool:
 
 
 def _sentence_case(text: str) -> str:
-    return regex.sub(r"\p{L}", lambda first: first[0].upper(), text.lower(), count=1)
+    return _ANY_LETTER.sub(lambda first: first[0].upper(), text.lower(), count=1)
 
 
 def _term_pattern(span: Span) -> str:
     """A whole word in any case. A translation may also start an inflected word or a compound."""
     term = span.output
-    before = f"(?<!{_LETTER})" if regex.match(_LETTER, term[:1], flags=regex.V1) else ""
-    after = f"(?!{_LETTER})" if regex.match(_LETTER, term[-1:], flags=regex.V1) else ""
-    forms = [f"(?i:{regex.escape(term.lower())}){after}"]
+    before = f"(?<!{_LETTER})" if _IN_A_WORD.match(term[:1]) else ""
+    after = f"(?!{_LETTER})" if _IN_A_WORD.match(term[-1:]) else ""
+    forms = [f"(?i:{re.escape(term.lower())}){after}"]
     if term != span.source and len(term) >= _SHORTEST_STEM:
-        forms.append(regex.escape(term))
+        forms.append(re.escape(term))
     return f"{before}(?:{'|'.join(forms)})"

@@ -5,32 +5,31 @@ hides the hole. So the letter is taken from the source, or from those of the tar
 the vocabulary lacks, where the model's scores for their nearest spellings choose.
 """
 
+import re
 import unicodedata
 from collections.abc import Generator, Sequence
 from functools import cached_property
 from itertools import pairwise
-
-import regex
 
 from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.decoding.scoring import Scoring
 from toolkit.runtime.languages import naming
 from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.model import Model
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.results import Notice
 from toolkit.runtime.text.draft import Draft
 from toolkit.runtime.text.guard import GUESSED, LETTER
 from toolkit.runtime.text.scripts import ALPHABETS
 
 HOLE = "\ufffd"
-_HOLED_WORD = regex.compile(rf"(?<!\p{{L}})(\p{{L}}*+){HOLE}(\p{{L}}*+)")
-_LAST_LETTERS = regex.compile(r"(?r)\p{L}*+")
-_FIRST_LETTERS = regex.compile(r"\p{L}*+")
-_SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?:«„“\"])\W*")
+_HOLED_WORD = lazy(rf"(?<!\p{{L}})(\p{{L}}*+){HOLE}(\p{{L}}*+)")
+_WORD = lazy(rf"[\p{{L}}{HOLE}]+")
+_LAST_LETTERS = lazy(r"(?r)\p{L}*+")
+_FIRST_LETTERS = lazy(r"\p{L}*+")
+_SENTENCE_START = lazy(r"(?r)(?:^|[.!?:«„“\"])\W*")
 # A hole that is in no word stood for a sign, and the text reads well without it.
-_LOST_SIGN = regex.compile(
-    rf" ?(?<!\p{{L}}){HOLE}(?!\p{{L}})|(?<!\p{{L}}){HOLE}(?=\p{{Lu}}\p{{Ll}})"
-)
+_LOST_SIGN = lazy(rf" ?(?<!\p{{L}}){HOLE}(?!\p{{L}})|(?<!\p{{L}}){HOLE}(?=\p{{Lu}}\p{{Ll}})")
 _LIGATURES = {"œ": "oe", "æ": "ae", "ß": "ss"}
 _STARTS_NO_WORD = {"de": "ß", "fr": "ëïùû", "pt": "ãçõ", "ro": "â"}
 _CLEAR_LEAD, _KNOWN_SPELLING = 1, 5  # in nats
@@ -94,7 +93,7 @@ class MissingLetters:
         letters = small + large if first else large * bool(word) + small
         if not head:
             letters = [c for c in letters if c.lower() not in _STARTS_NO_WORD.get(self._code, "")]
-        name = len(word) > 2 and regex.search(rf"\b{head}(\p{{L}}){tail}\b", source)
+        name = len(word) > 2 and re.search(rf"\b{head}([^\W\d_]){tail}\b", source)
         return ({name[1]: name[1]} if name else {}) | {self._shown(c): c for c in letters}
 
     def _is_known(self, before: str, letter: str, after: str) -> bool:
@@ -129,7 +128,7 @@ def has_stump(output: str, holed: str) -> bool:
     """Whether the output has one of the `holed` text's words, with the hole merely closed."""
 
     def starts(text: str) -> list[str]:
-        return [word[:_LONGEST_STUMP] for word in regex.findall(rf"[\p{{L}}{HOLE}]+", text)]
+        return [word[:_LONGEST_STUMP] for word in _WORD.findall(text)]
 
     stumps = {(head + tail)[:_LONGEST_STUMP] for head, tail in _HOLED_WORD.findall(holed)}
     return any(starts(output).count(stump) > starts(holed).count(stump) for stump in stumps)

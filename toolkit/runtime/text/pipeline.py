@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from queue import SimpleQueue
 
-import regex
+from msgspec import Struct
+from msgspec.structs import replace
 
 from toolkit.runtime.decoding.scheduler import Job
 from toolkit.runtime.errors import InputError, LineError
@@ -15,6 +15,7 @@ from toolkit.runtime.languages import naming
 from toolkit.runtime.languages.directions import Direction
 from toolkit.runtime.lines import LINE_END, check_length
 from toolkit.runtime.model import Model, growing_groups
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.results import Notice, Sentence, Translation
 from toolkit.runtime.stop import NEVER, Stop
 from toolkit.runtime.text.attempts import Attempts, Outcome, Work
@@ -26,16 +27,16 @@ from toolkit.runtime.text.sentences import split_line
 from toolkit.runtime.text.spans import protect
 from toolkit.runtime.text.template import Template
 
-_UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
+_UNSPACED = lazy(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef]")
+_END = Template("")
 _LIKELY_END = 0.2  # the probability of EOS. Tuned on newstest2013.
 # Where a sentence of a prefix may end. A long one of the source is cut at lesser pauses too.
-_PAUSE = regex.compile(
+_PAUSE = lazy(
     r"""(?:[\p{STerm}…;:,][\p{Pe}\p{Pi}\p{Pf}"'*]*+(?:</\w++>)*+(?=\s)|[。！？；，][”」』）]?+)(?=\s*+\S)"""
 )
 
 
-@dataclass(frozen=True)
-class _Piece:
+class _Piece(Struct, frozen=True):
     """A sentence and the layout before it. A text's last piece has an empty sentence."""
 
     line: int
@@ -58,7 +59,8 @@ class Pipeline:
         self._attempts = Attempts(model, direction)
         self._source = direction.source or direction.stated_source
         self._added = {token.text for token in model.manifest.tokenizer.source.added}
-        self._settings = direction, alternatives  # a glossary's effect is in each template
+        # A glossary's effect is in each template. A frozenset is hashed only once.
+        self._settings = frozenset([(direction, alternatives)])
 
     def translate(self, texts: Sequence[str], prefixes: Sequence[str] = ()) -> list[Translation]:
         split = [self._to_do(*both) for both in zip_longest(texts, prefixes, fillvalue="")]
@@ -144,10 +146,10 @@ class Pipeline:
                 else:
                     kept.append(part.untranslated)
             layout = "".join(kept) + ending
-        yield _Piece(number, layout, Template(""))
+        yield _Piece(number, layout, _END)
 
     def _run(self, sentences: Sequence[Template]) -> dict[Template, Outcome]:
-        model, outcomes = self._model, dict[Template, Outcome]()
+        model, outcomes = self._model, {_END: Outcome("")}
         works: dict[Job, tuple[Template, Work[Outcome], set[Job]]] = {}
         finished: SimpleQueue[Job] = SimpleQueue()
 
@@ -170,7 +172,7 @@ class Pipeline:
             return [] if awaited else resume(sentence, work)
 
         jobs = []
-        for sentence in dict.fromkeys(sentences):
+        for sentence in dict.fromkeys(each for each in sentences if each is not _END):
             self._stop.check()
             with model.memory_lock:
                 known = model.memory.get((self._settings, sentence))
@@ -195,7 +197,7 @@ class Pipeline:
             line, source, text = piece.line, piece.sentence.source, outcome.text
             layout = _joint(before, piece.layout, text) if piece.joins else piece.layout
             layout = layout[len(typed) :] if layout.startswith(typed) else layout.lstrip(" ")
-            doubt = watch.doubt(piece.sentence, unchanged=text == source)
+            doubt = watch.doubt(piece.sentence, unchanged=text == source) if source else None
             warnings = (doubt, *outcome.faults) if doubt else outcome.faults
             details = outcome.score, outcome.tokens, warnings, outcome.alternatives
             yield layout + text, Sentence(line, source, text, *details)
@@ -207,4 +209,5 @@ def _joint(before: str, layout: str, after: str) -> str:
     """Sentences are parted by a space in some scripts, and by nothing in others."""
     if layout not in ("", " "):
         return layout
-    return "" if _UNSPACED.match(before[-1:]) and _UNSPACED.match(after[:1]) else " "
+    edges = before[-1:], after[:1]
+    return "" if all(not edge.isascii() and _UNSPACED.match(edge) for edge in edges) else " "

@@ -1,22 +1,22 @@
 """Other ways to put a sentence to a model that went astray on it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
-import regex
+from msgspec import Struct
+from msgspec.structs import replace
 
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.text.scripts import UNSPACED
 from toolkit.runtime.text.template import Template
 
 _MOST_WORDS = 3  # of a phrase that a model may pad
-_UNSPACED = regex.compile(f"[{UNSPACED}]")
-_QUOTES = regex.compile(r'\s?["“”„«»]\s?')
-_ENDED = regex.compile(r"[\p{Term}…][\p{Pe}\p{Pf}\p{Co}\"']*+$")
-_WORD = regex.compile(r"\w+")
+_UNSPACED = lazy(f"[{UNSPACED}]")
+_QUOTES = lazy(r'\s?["“”„«»]\s?')
+_ENDED = lazy(r"[\p{Term}…][\p{Pe}\p{Pf}\p{Co}\"']*+$")
+_WORD = lazy(r"\w+")
 
 
-@dataclass(frozen=True)
-class Rewording:
+class Rewording(Struct, frozen=True):
     sentence: Template
     ending: str = ""  # that it was given
     quoted: bool = False
@@ -46,7 +46,7 @@ def is_padded(source: str, translation: str) -> bool:
     """A few words have become twice as many. That may well be right, so it is no fault."""
     words = len(source.split())
     padded = words <= _MOST_WORDS and len(translation.split()) >= max(2 * words, 3)
-    return padded and not _UNSPACED.search(source)
+    return padded and (source.isascii() or not _UNSPACED.search(source))
 
 
 def is_within(short: str, long: str) -> bool:

@@ -1,26 +1,32 @@
 """Cut a line into sentences, and the layout between them."""
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-import regex
-import sentencex
-
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.text.template import CLOSE, OPEN, POINT, WORD, Template
 
-_BULLETS = regex.compile(
+if TYPE_CHECKING:
+    from regex import Pattern
+
+# Most lines hold nothing at which to cut.
+_ONE_SENTENCE = re.compile(r"[^\W\d_][\w ,'’-]*\w[.!?]?")
+_NOTHING = Template("")
+_BULLETS = lazy(
     r"\s*+(?:(?:[-*+•◦▪‣⁃–—>]|\#{1,6}|[0-9]{1,3}[.)]|[a-z][.)]|\(\w{1,3}\)|\[[ xX]\])\s++"
     r"|[•◦▪‣⁃])*+"
 )
 # Three spaces part columns, as a tab does; two may only follow a full stop.
-_CELL = regex.compile(r"(?:(?! {3})[^\t\u2028\u2029])++")
-_BLOCK_TAG = regex.compile(r"\s?</?(?:p|div|li|[uod]l|d[td]|t[dhr]|h[1-6r]|option)[\s/>]", regex.I)
+_CELL = lazy(r"(?:(?! {3})[^\t\u2028\u2029])++")
+_BLOCK_TAG = lazy(r"(?i)\s?</?(?:p|div|li|[uod]l|d[td]|t[dhr]|h[1-6r]|option)[\s/>]")
 # After a Latin capital, a full stop would pass for an initial's.
 _FOR_SPLITTER = str.maketrans({WORD: "Ж", OPEN: " ", CLOSE: " ", POINT: " "})
-_SPACE = regex.compile(r"[^\S ]")  # the splitter crashes on a no-break space after a capital
-_QUOTES = str.maketrans(dict.fromkeys('"“”„«»「」『』()', " "))
-_OPENING_QUOTES = regex.compile(r"""(?r)(?<=\s)["“„«「『(]++""")
-_FULL_STOP = regex.compile(r"(?r)(?:(?<!\S)(?P<alone>)|)(?P<word>\w{1,16}+)\.(?P<space> *+)")
+_SPACE = lazy(r"[^\S ]")  # the splitter crashes on a no-break space after a capital
+_QUOTES = lazy('["“”„«»「」『』()]')
+_OPENING_QUOTES = lazy(r"""(?r)(?<=\s)["“„«「『(]++""")
+_FULL_STOP = lazy(r"(?r)(?:(?<!\S)(?P<alone>)|)(?P<word>\w{1,16}+)\.(?P<space> *+)")
 # Those that the splitter lacks, that are no word, and that seldom end a sentence.
 _ABBREVIATIONS = {
     "pt": "al aprox arq art arts av cap cel cf cia dep des dr dra drs ed eng ex exa exma exmo fig"
@@ -29,15 +35,13 @@ _ABBREVIATIONS = {
 }
 _SHORTEST_QUOTED = 16  # characters; less is a title or an exclamation inside a sentence
 _SHORTEST_CUT_AT_A_SPACE = 200  # characters, for a sentence that fits but went wrong
-_CORE = regex.compile(
-    rf"{OPEN}*[^\s{OPEN}{CLOSE}{POINT}](?:.*[^\s{OPEN}{CLOSE}{POINT}])?{CLOSE}*", regex.DOTALL
-)
+_CORE = lazy(rf"(?s){OPEN}*[^\s{OPEN}{CLOSE}{POINT}](?:.*[^\s{OPEN}{CLOSE}{POINT}])?{CLOSE}*")
 # Given "Open…", a model makes up how that might go on.
-_ELLIPSIS = regex.compile(rf"(?r)(?<=[\p{{L}}{WORD}]{CLOSE}*) ?(?:\.{{3}}|…){CLOSE}*")
-_BLANKS = regex.compile(rf"[\s{OPEN}{CLOSE}{POINT}]*+")
+_ELLIPSIS = lazy(rf"(?r)(?<=[\p{{L}}{WORD}]{CLOSE}*) ?(?:\.{{3}}|…){CLOSE}*")
+_BLANKS = lazy(rf"[\s{OPEN}{CLOSE}{POINT}]*+")
 # Where to cut a sentence that is too long, best first.
 _PAUSES = tuple(
-    regex.compile(pattern)
+    lazy(pattern)
     for pattern in (
         r"""[.!?…]["”')]?\s|[。！？]""",
         r"[;:؛]\s|\s[-–—]+\s|[；：]",
@@ -52,6 +56,8 @@ Fits = Callable[[str], bool]
 
 def split_line(line: Template, language: str, fits: Fits) -> list[Template]:
     """Layout and sentences in turn, starting and ending with layout, which may be empty."""
+    if _ONE_SENTENCE.fullmatch(line.text) and "   " not in line.text and fits(line.text):
+        return [_NOTHING, line, _NOTHING]
     places = [
         place
         for cell in _CELL.finditer(_blocks_as_tabs(line))
@@ -74,6 +80,8 @@ def split_in_two(sentence: Template) -> list[Template] | None:
 
 def _blocks_as_tabs(line: Template) -> str:
     """No sentence runs on from one of HTML's list items, cells or paragraphs into the next."""
+    if not line.spans:
+        return line.text
     return "".join(
         "\t" if span and text != WORD and _BLOCK_TAG.match(span.source) else text
         for text, span in line.parts()
@@ -86,7 +94,7 @@ def _sentences(text: str, start: int, end: int, language: str) -> Iterator[tuple
     for stop in _ends(plain, language):
         # The splitter keeps a quotation whole, but a model drops all but one of its sentences.
         first = places[-1]
-        unquoted = plain[first:stop].translate(_QUOTES)
+        unquoted = _QUOTES.sub(" ", plain[first:stop])
         for inner in _ends(unquoted, language)[:-1] if unquoted != plain[first:stop] else ():
             place = first + inner
             if quotes := _OPENING_QUOTES.match(plain, first, place):
@@ -109,6 +117,8 @@ def _after_bullets(text: str, start: int, end: int) -> int:
 
 def _ends(text: str, language: str) -> list[int]:
     """Each is after the spaces that follow, which sentencex 0.6 (on Windows ARM64) drops."""
+    import sentencex
+
     ends = [0]
     for sentence in filter(None, (each.strip(" ") for each in sentencex.segment(language, text))):
         end = text.index(sentence, ends[-1]) + len(sentence)
@@ -157,7 +167,7 @@ def _core(text: str, start: int, end: int) -> tuple[int, int] | None:
     return found.span() if found else None
 
 
-def _pause(text: str, start: int, end: int, kinds: tuple[regex.Pattern[str], ...]) -> int | None:
+def _pause(text: str, start: int, end: int, kinds: "tuple[Pattern[str], ...]") -> int | None:
     """The best kind of pause in the middle half, and of those the nearest to the middle."""
     middle, reach = (start + end) // 2, min((end - start) // 4, 500)
     for kind in kinds:

@@ -3,11 +3,10 @@
 No pattern can rescan a line: each starts only at the start of a run, or has a bounded length.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache
 
-import regex
-
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.text.glossary import Glossary
 from toolkit.runtime.text.placeholders import placeholder_pattern
 from toolkit.runtime.text.scripts import UNSPACED
@@ -67,8 +66,7 @@ _TAGS = (
     r"""(?: "[^"]{0,200}+")?\)""",
     r"(?<![\w*])(?P<name>\*\*)(?=[^\s*.,;:!?])|(?<=[^\s*])(?P<closing>(?P<name>\*\*))",
 )
-_SPAN = f"(?P<word>{'|'.join(_WORDS)})|(?P<point> ?(?:{'|'.join(_POINTS)}))|{'|'.join(_TAGS)}"
-_compiled = cache(regex.compile)  # on first use, since most short texts need none of it
+_SPAN = lazy(f"(?P<word>{'|'.join(_WORDS)})|(?P<point> ?(?:{'|'.join(_POINTS)}))|{'|'.join(_TAGS)}")
 # Hints for setting lines, which would cut a word in two for the model. In Arabic and Indic scripts
 # a joiner is part of the spelling, and in Thai a zero-width space parts words, so those stay.
 SOFT_HYPHEN_ENTITY = r"&(?:shy|\#173|\#x0{0,2}[aA][dD]);"
@@ -76,25 +74,31 @@ _ZERO_WIDTH = r"\u034f\u200b-\u200f\u2060-\u2064\ufeff"
 _UNJOINED = (
     r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{Armenian}\p{Georgian}\p{Hangul}\p{Han}\p{Hira}\p{Kana}]"
 )
-_INVISIBLE = (
+_INVISIBLE = lazy(
     rf"(?<=[\p{{L}}\p{{M}}])(?:\xad|{SOFT_HYPHEN_ENTITY}(?=\p{{L}}))++|(?<!\xad)\xad++(?=\p{{L}})"
     rf"|(?<={_UNJOINED}[\p{{M}}'’-]?\xad?)[\xad{_ZERO_WIDTH}]{{1,16}}+(?=['’-]?{_UNJOINED})"
     r"|(?<=[\p{L}\p{M}])[\u2060\ufeff]++(?=\p{L})"
 )
-_ANY_INVISIBLE = regex.compile(rf"[\xad{_ZERO_WIDTH}]|{SOFT_HYPHEN_ENTITY}")
+_ANY_INVISIBLE = lazy(rf"[\xad{_ZERO_WIDTH}]|{SOFT_HYPHEN_ENTITY}")
 # Most lines hold none of that, nor the start of a span, and this tells so far sooner.
-_ANY_SPAN = regex.compile(
+_ANY_SPAN = lazy(
     r"[^A-Za-z ](?<="
     rf"[`<@\\/%{{$\#_&*~\[\]\u20E3\p{{No}}\p{{Co}}\p{{Cc}}{_PICTURE}\xad{_ZERO_WIDTH}]"
     r"|--|\(\)|[.:](?=\w)|[0-9](?=[A-Za-z])|[A-Za-z][0-9])"
 )
-_VOID = regex.compile(r"<(?:br|hr|img|wbr|input)\b.*|.*/>", regex.IGNORECASE)
-_LETTERS_BEFORE = regex.compile(rf"(?r)(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
-_LETTERS_AFTER = regex.compile(rf"(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
-_CURRENCY = regex.compile(r"\p{Sc}")
+# The same with `re`, which starts sooner, but can rule out only Latin letters and common signs.
+_MAYBE_SPAN = re.compile(
+    r"""[^A-Za-z ,;!?'"À-ÖØ-öø-ž‘’“”–—…)]"""
+    r"(?<![.:](?!\w))(?<!-(?!-))(?<!\((?!\)))(?<![^A-Za-z][0-9](?![A-Za-z]))"
+)
+_VOID = lazy(r"(?i)<(?:br|hr|img|wbr|input)\b.*|.*/>")
+_LETTERS_BEFORE = lazy(rf"(?r)(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
+_LETTERS_AFTER = lazy(rf"(?:{_SPACED_LETTER}|[\u200c\u200d])*+")
+_LETTER, _NO_SPACE = lazy(r"[\p{L}\p{M}\p{N}]"), lazy(r"\S+")
+_CURRENCY = lazy(r"\p{Sc}")
 _DEEPEST_MISNESTING = 8
 
-Unknown = Callable[[str], Iterable[tuple[int, int]]]
+Unknown = Callable[[str], Collection[tuple[int, int]]]
 
 
 def protect(
@@ -104,14 +108,17 @@ def protect(
 
     `added` are the tokens that fine-tuning gave it.
     """
-    template = _with_spans(line, added) if _ANY_SPAN.search(line) else Template(line)
+    has_spans = _MAYBE_SPAN.search(line) and _ANY_SPAN.search(line)
+    template = _with_spans(line, added) if has_spans else Template(line)
     if glossary is not None:
         text = template.text
         template = template.lift(
             (start, end, WORD, _term(text[start:end], output, glossary))
             for start, end, output in glossary.find(text)
         )
-    return template.lift(_unknown_words(MARKER.sub(" ", template.text), unknown))
+    text = MARKER.sub(" ", template.text) if template.spans else template.text
+    lacked = unknown(text)
+    return template.lift(_unknown_words(text, lacked)) if lacked else template
 
 
 def _term(source: str, output: str, glossary: Glossary) -> Span:
@@ -124,7 +131,7 @@ def _with_spans(line: str, added: Collection[str]) -> Template:
     """Spans are found without a word's invisible characters too, but keep theirs."""
     if not _ANY_INVISIBLE.search(line):
         return Template(line).lift(_find(line, added))
-    gone = {n for run in _compiled(_INVISIBLE).finditer(line) for n in range(*run.span())}
+    gone = {n for run in _INVISIBLE.finditer(line) for n in range(*run.span())}
     places = [n for n in range(len(line)) if n not in gone]
     visible = "".join(line[n] for n in places)
     return Template(visible).lift(
@@ -141,7 +148,7 @@ def kept_words(line: str) -> list[tuple[int, int]]:
 def _find(line: str, added: Collection[str] = ()) -> list[Lifted]:
     found: list[Lifted] = []
     opened: list[tuple[str, int]] = []  # a tag's name, and its place in `found`
-    for match in _compiled(_SPAN).finditer(line):
+    for match in _SPAN.finditer(line):
         start, end = match.span()
         marker = WORD if match["word"] else POINT
         if match["point"] and line[start] == " " and line[end : end + 1].isalnum():
@@ -171,10 +178,10 @@ def _is_for_the_model(found: Lifted, added: Collection[str]) -> bool:
     return is_lone_tag and text in added
 
 
-def _unknown_words(text: str, unknown: Unknown) -> Iterator[Lifted]:
+def _unknown_words(text: str, unknown: Iterable[tuple[int, int]]) -> Iterator[Lifted]:
     """A word with one unknown letter is kept whole."""
     words: list[list[int]] = []
-    for start, end in unknown(text):
+    for start, end in unknown:
         done = words[-1][1] if words else 0
         if end <= done:
             continue
@@ -191,12 +198,12 @@ def _unknown_words(text: str, unknown: Unknown) -> Iterator[Lifted]:
             words.append([start, end])
     for start, end in words:
         marker = POINT if _is_beside_a_word(text, start, end) else WORD
-        for part in regex.finditer(r"\S+", text, pos=start, endpos=end):
+        for part in _NO_SPACE.finditer(text, start, end):
             yield part.start(), part.end(), marker, Span(part[0], part[0], unknown=True)
 
 
 def _is_beside_a_word(text: str, start: int, end: int) -> bool:
-    if regex.search(r"[\p{L}\p{M}\p{N}]", text, pos=start, endpos=end):
+    if _LETTER.search(text, start, end):
         return False
     # Of "£2.5", the model should see the number, to write it in the target's way.
     is_word = str.isalnum if _CURRENCY.fullmatch(text, start, end) else str.isalpha

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 WORD = "\ue000"  # takes a word's place in the sentence, as a URL does
 OPEN, CLOSE = "\ue001", "\ue002"  # markup around words; well nested within a line
@@ -11,8 +12,7 @@ POINT = "\ue003"  # sits beside a word, as an emoji does
 MARKER = re.compile(f"([{WORD}-{POINT}])")
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Struct, frozen=True):
     source: str
     output: str
     term: bool = False  # ordinary words, which a model may well get right by itself
@@ -23,8 +23,7 @@ class Span:
 Lifted = tuple[int, int, str, Span]  # start, end, marker
 
 
-@dataclass(frozen=True)
-class Template:
+class Template(Struct, frozen=True):
     text: str
     spans: tuple[Span, ...] = ()
     prefix: str = ""  # with which its translation must start
@@ -45,7 +44,7 @@ class Template:
         spans, done = iter(self.spans), 0
         for place in (*places, len(self.text)):
             text, done = self.text[done:place], place
-            yield Template(text, tuple(islice(spans, _markers(text))))
+            yield Template(text, tuple(islice(spans, _markers(text))) if self.spans else ())
 
     def without(self, spans: Container[int]) -> "Template":
         """Less the spans of these indices."""
@@ -60,15 +59,21 @@ class Template:
 
     @property
     def source(self) -> str:
+        if not self.spans:
+            return self.text
         return "".join(span.source if span else text for text, span in self.parts())
 
     @property
     def untranslated(self) -> str:
+        if not self.spans:
+            return self.text
         return "".join(span.output if span else text for text, span in self.parts())
 
     @property
     def prose(self) -> str:
         """Its words, also those that the model lacks, without addresses, code and markup."""
+        if not self.spans:
+            return self.text
         return "".join(
             text if span is None else span.source if span.unknown or span.term else " "
             for text, span in self.parts()

@@ -46,6 +46,8 @@ class SentencePieces:
         return _text_of(self.name(token))
 
     def unknown_spans(self, text: str) -> list[tuple[int, int]]:
+        if self._knows_all(text):
+            return []
         found = self._model.encode(text, return_type="offset_mapping")
         tokens = self._model_ids(found["ids"], found["pieces"])
         spans = zip(tokens, found["offsets"], strict=True)
@@ -69,6 +71,17 @@ class SentencePieces:
             escape_whitespaces=False,
             remove_extra_whitespaces=False,
         )
+
+    def _knows_all(self, text: str) -> bool:
+        """A quick test, which may err towards no. Each of ASCII's characters stands alone."""
+        if text.isascii() and self._known_ascii.issuperset(text):
+            return True
+        return self._unknown not in self._model.encode(text)
+
+    @cached_property
+    def _known_ascii(self) -> set[str]:
+        letters = map(chr, range(33, 127))
+        return {" ", *(c for c in letters if self._model.piece_to_id(c) != self._unknown)}
 
     def _model_ids(self, pieces: list[int], texts: list[str]) -> list[int]:
         return pieces
@@ -105,6 +118,10 @@ class MappedPieces(SentencePieces):
 
     def by_frequency(self) -> list[int]:
         return self._ids[super().by_frequency()].tolist()
+
+    def _knows_all(self, text: str) -> bool:
+        """The model may lack a piece whose characters it has."""
+        return self._unknown not in self.encode(text)
 
     def _model_ids(self, pieces: list[int], texts: list[str]) -> list[int]:
         """What is unknown to one side's pieces may be a token that came from the other's."""

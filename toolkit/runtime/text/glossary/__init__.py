@@ -9,16 +9,15 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Self
 
-import regex
-
 from toolkit.runtime.errors import ArgumentTypeError, InputError, check_type
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.text.scripts import UNSPACED
 
 MAX_TERM_CHARACTERS = 500  # which also bounds the work at each place in a text
 
 _LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"
-_WORD = regex.compile(rf"{_LETTER}[{_LETTER}\p{{M}}]*", regex.V1)
-_TOKEN = regex.compile(rf"{_WORD.pattern}|\s+|.\p{{M}}*", regex.V1)
+_WORD = lazy(rf"(?V1){_LETTER}[{_LETTER}\p{{M}}]*")
+_TOKEN = lazy(rf"{_WORD.pattern}|\s+|.\p{{M}}*")
 
 
 @dataclass(slots=True)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-
-import regex
+from itertools import pairwise
 
 from toolkit.runtime.decoding.search import Hypothesis
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.results import Notice
 from toolkit.runtime.text.guard.figures import Languages, changed_figures
 from toolkit.runtime.text.guard.language import is_untranslated
@@ -31,9 +31,9 @@ _WEIGHTS = {
     "untranslated": 12, NUMBERS: 2,
 }  # fmt: skip
 
-_REPEAT = re.compile(r"(.{1,24}?)\1{2,}", re.DOTALL)
-_STUTTER = regex.compile(r"\b(\p{L}.{0,23}?)(?:\W+\1\b){2}", regex.IGNORECASE)
-_LONE_LETTER = regex.compile(r"(?<!\S)\p{Ll}(?!\S)")
+_REPEAT = lazy(r"(?s)(.{1,24}?)\1{2,}", re.compile)
+_STUTTER = lazy(r"(?i)\b(\p{L}.{0,23}?)(?:\W+\1\b){2}")
+_LONE_LETTER = lazy(r"(?<!\S)\p{Ll}(?!\S)")
 _UNSURE = -1  # a token's mean log-probability
 
 
@@ -47,15 +47,15 @@ def find_faults(
     if not any(map(str.isalnum, output)):
         return [EMPTY]
     given, made = len(source_tokens), len(best.tokens)
-    checks = {
-        LOOP: _repeats(best.tokens) > max(3, _repeats(source_tokens) + 1),
-        GARBLED: best.certainty < _UNSURE and _is_garbled(source, output),
-        CUT_SHORT: best.truncated,
-        SHORT: given >= 8 and made < 0.5 * given,
-        LONG: made > 2.5 * given + 6,
-        UNTRANSLATED: is_untranslated(source, output, languages),
-    }
-    faults = [notice for notice, failed in checks.items() if failed]
+    checks = (
+        (LOOP, _loops(best.tokens, source_tokens)),
+        (GARBLED, best.certainty < _UNSURE and _is_garbled(source, output)),
+        (CUT_SHORT, best.truncated),
+        (SHORT, given >= 8 and made < 0.5 * given),
+        (LONG, made > 2.5 * given + 6),
+        (UNTRANSLATED, is_untranslated(source, output, languages)),
+    )
+    faults = [notice for notice, failed in checks if failed]
     lost, invented = changed_figures(source, output, languages)
     if lost or invented:
         changes = [f"lacks {each.name}" for each in lost] + [f"adds {n.name}" for n in invented]
@@ -73,6 +73,12 @@ def _is_garbled(source: str, output: str) -> bool:
     """
     stray = len(_LONE_LETTER.findall(output)) - len(_LONE_LETTER.findall(source))
     return stray >= max(2, len(output.split()) / 3) or bool(_STUTTER.search(source))
+
+
+def _loops(tokens: Sequence[int], source: Sequence[int]) -> bool:
+    if len(tokens) - len({*pairwise(tokens)}) < 3:  # in a loop, neighbours come again
+        return False
+    return (repeats := _repeats(tokens)) > 3 and repeats > _repeats(source) + 1
 
 
 def _repeats(tokens: Sequence[int]) -> int:

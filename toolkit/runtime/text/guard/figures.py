@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
-import regex
+from msgspec import Struct
+from msgspec.structs import replace
 
 from toolkit.runtime.languages import naming
+from toolkit.runtime.patterns import lazy
 
 if TYPE_CHECKING:
     from toolkit.runtime.text.guard.number_words import NumberWords
 
 Languages = tuple[str | None, str | None]  # the source's and the target's, if they are known
 
+_pattern = partial(lazy, compiler=re.compile)
 # From CLDR. Spanish is in neither, since its countries differ.
 _DECIMAL_SIGNS = {
     ".": "am ar bn cy en fa ga gd gu ha he hi ig ja km kn ko mg ml mn mr ms mt my ne or pa si so"
@@ -38,30 +41,30 @@ _UNITS = {
     "gal": "gall?[oõó]n?e?[ns]?", "ha": r"he[ck]t[aá]r\w*", "ac": "acres?",
     "C": "° ?C", "F": "° ?F",
 }  # fmt: skip
-_UNIT = re.compile(rf"[ \xa0-]?(?:{'|'.join(f'(?P<{u}>{p})' for u, p in _UNITS.items())})\b", re.I)
+_UNIT = _pattern(rf"(?i)[ \xa0-]?(?:{'|'.join(f'(?P<{u}>{p})' for u, p in _UNITS.items())})\b")
 # After a number, what may be short for a word such as "million": "Mio.", "bn".
-_SHORT_WORD = re.compile(r"[\s-]*(?:\w{1,4}\.|(?:[mbkt]\w{0,2}|мл\w+)\b)", re.I)
-_FIGURE = re.compile(
+_SHORT_WORD = _pattern(r"(?i)[\s-]*(?:\w{1,4}\.|(?:[mbkt]\w{0,2}|мл\w+)\b)")
+_FIGURE = _pattern(
     r"(?P<clock>(?<![\d.,:])\d\d?(?::|(?P<hour> ?h ?))\d\d(?!\d))"
     r"|(?P<whole>(?!0)\d{1,3}(?:(?:,\d\d){1,4}(?=,\d{3}(?!\d)))?"  # India's 1,00,000
     r"(?P<group>[.,'’٬،\s])\d{3}(?!\d)(?:(?P=group)\d{3}(?!\d))*+|\d++)"
     r"(?:(?<![.,]\d)(?<![.,]\d\d)(?!(?P=group))[.,٫](?P<fraction>\d++)(?![.,]\d))?"  # not in 1.2.3
 )
-_SIGN = regex.compile(r"\p{Sc}")
-_ANY_FIGURE = regex.compile(r"[\d\p{Sc}]")
-_MINUS = re.compile(r"(?<![^\s(=])(?<![\d%] )[-−]")
-_LEADING_POINT = re.compile(r"(?<![^\s($])\.")
-_AFTERNOON = re.compile(r"(?: ?(?:-|–|to|and|or) ?[\d:.]+)? ?(?:p\.? ?m\b|o['’]clock)", re.I)
-_MORNING = re.compile(r" ?a\.? ?m\b", re.I)
-_DECADE = re.compile(r"['’]?s\b|-?er")
-_YEARS = re.compile(r"(\d\d)\d\d[-–/]")
-_LARGE_WORD = re.compile(r"(?:[mb]|tr)il+[ijhó]|[мр]и?лл?и[оа]|[万萬亿億]", re.I)
+_SIGNS = "$¢-¥֏؋৲৳૱௹฿៛₠-⃀﷼﹩＄￠￡￥￦"
+_SIGN = _pattern(f"[{_SIGNS}]")
+_ANY_FIGURE = re.compile(rf"[\d{_SIGNS}]")
+_MINUS = _pattern(r"(?<![^\s(=])(?<![\d%] )[-−]")
+_LEADING_POINT = _pattern(r"(?<![^\s($])\.")
+_AFTERNOON = _pattern(r"(?i)(?: ?(?:-|–|to|and|or) ?[\d:.]+)? ?(?:p\.? ?m\b|o['’]clock)")
+_MORNING = _pattern(r"(?i) ?a\.? ?m\b")
+_DECADE = _pattern(r"['’]?s\b|-?er")
+_YEARS = _pattern(r"(\d\d)\d\d[-–/]")
+_LARGE_WORD = _pattern(r"(?i)(?:[mb]|tr)il+[ijhó]|[мр]и?лл?и[оа]|[万萬亿億]")
 _ROMAN = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 _SWAP = str.maketrans(".,", ",.")
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(Struct, frozen=True):
     text: str
     start: int
     values: frozenset[Decimal | str]  # what it may mean: "3 p.m." is 3 or 15
@@ -173,6 +176,7 @@ def _values(found: re.Match[str], language: str | None, lenient: bool) -> set[De
     return values
 
 
+@cache
 def _decimal_sign(language: str | None) -> str | None:
     code = language and naming.quick_identity(language)
     return next((sign for sign, codes in _DECIMAL_SIGNS.items() if code in codes.split()), None)

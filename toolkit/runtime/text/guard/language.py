@@ -3,17 +3,23 @@
 import re
 
 from toolkit.runtime.languages import naming
-from toolkit.runtime.languages.detection import chance_of, doubt_language, is_in
+from toolkit.runtime.languages.detection import (
+    ENGLISH_WORDS,
+    chance_of,
+    doubt_language,
+    is_in,
+    is_plainly_english,
+)
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.results import Notice
 from toolkit.runtime.text.guard.figures import Languages
+from toolkit.runtime.text.scripts import UNSPACED
 from toolkit.runtime.text.template import Template
 
 UNREADABLE = Notice("language", "the model lacks this text's letters, so it is left as it was")
 
-# Any script that has no spaces counts a character as a word.
-_WORD = re.compile(
-    r"[\u0e00-\u0eff\u3040-\u9fff]|(?<![\w/.=-])[^\W\d_]+(?:['’][a-z]+)?(?![\w/=]|\.\w)"
-)
+_WORD = re.compile(r"(?<![\w/.=-])[^\W\d_]++(?:['’][a-z]+)?(?![\w/=]|\.\w)")
+_UNSPACED = lazy(f"[{UNSPACED}]")
 _FEWEST_COPIED, _FEWEST_OTHER = 3, 5  # words, to judge by
 _LIKELY, _SURE, _MOSTLY = 0.5, 0.9, 0.75
 
@@ -43,28 +49,44 @@ def is_untranslated(source: str, output: str, languages: Languages) -> bool:
 
     The detector errs on a few words, so it must be sure, unless most of them are the source's own.
     """
-    if not (languages[0] and languages[1]):
+    source_language, target_language = languages
+    if not (source_language and target_language) or _is_plainly_done(source, output, languages):
         return False
     words = _plain_words(output)
-    if len(words) < _FEWEST_COPIED:
+    copied = is_copied(source, output)
+    if len(words) < (_FEWEST_COPIED if copied else _FEWEST_OTHER):
         return False
-    chance = chance_of(" ".join(words), languages[0])
-    if chance is not None and chance < _LIKELY:
-        return False
-    sure = len(words) >= _FEWEST_OTHER and (chance or 0) > _SURE
-    return (sure or is_copied(source, output)) and not naming.are_akin(languages[0], languages[1])
+    chance = chance_of(" ".join(words), source_language)
+    found = copied if chance is None else chance > (_LIKELY if copied else _SURE)
+    return found and not naming.are_akin(source_language, target_language)
 
 
 def is_copied(source: str, output: str) -> bool:
-    words, given = _plain_words(output), {*_WORD.findall(source.lower())}
+    words, given = _plain_words(output), {*_words(source.lower())}
     return sum(word in given for word in words) >= _MOSTLY * len(words)
+
+
+def _is_plainly_done(source: str, output: str, languages: Languages) -> bool:
+    """With English on one side, its commonest words tell, at a small part of the cost."""
+    words = output.lower().split()
+    if 3 * len({*source.lower().split()}.intersection(words)) >= len({*words}):
+        return False
+    if languages[0] == "en":
+        return ENGLISH_WORDS.isdisjoint(words)
+    return languages[1] == "en" and is_plainly_english(words)
 
 
 def _plain_words(text: str) -> list[str]:
     """In lower case, and none if most are names."""
-    words = _WORD.findall(text)
+    words = _words(text)
     plain = [word for word in words[1:] if word == "I" or not word[0].isupper()]
     return [word.lower() for word in words[:1] + plain] if 2 * len(plain) + 2 >= len(words) else []
+
+
+def _words(text: str) -> list[str]:
+    """In a script that has no spaces, each character counts as one."""
+    latin = len(text.encode()) < 1.2 * len(text)
+    return _WORD.findall(text if latin else _UNSPACED.sub(r" \g<0> ", text))
 
 
 def is_unreadable(sentence: Template) -> bool:

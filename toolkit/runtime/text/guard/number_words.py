@@ -1,23 +1,26 @@
 """Numbers in words, by CLDR's rules for spelling them."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache, cached_property, lru_cache
 from itertools import product
 
-import regex
 from unicode_rbnf import FormatPurpose, RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
 from toolkit.runtime.languages import naming
+from toolkit.runtime.patterns import lazy
 from toolkit.runtime.text.scripts import UNSPACED
 
 _SCALES = tuple(10**power for power in (3, 4, 6, 8, 9, 12))
 _TOO_LARGE = 10**15
 _USUALLY_SPELLED = 20
-_STARTS_WORD = rf"(?:(?<!\p{{L}})|(?<=[{UNSPACED}])|(?=[{UNSPACED}]))"
-_GAP = r"[\s-]*+(?:\p{L}{1,3}[\s-])??"  # "two hundred and ten"
+_UNSPACED = lazy(f"[{UNSPACED}]")
+_LETTER = r"[^\W\d_]"
+_BETWEEN_WORDS = re.compile(r"[\s-]+")
+_GAP = rf"[\s-]*(?:{_LETTER}{{1,3}}[\s-])??"  # "two hundred and ten"
 _SHORTEST_STEM = 4  # letters; "ten" starts too many other words
 
 
@@ -56,7 +59,8 @@ class _RuledWords(NumberWords):
     def _has(self, text: str, number: int) -> bool:
         """A number may start a compound, but not another number: "fünfzig" is no 5."""
         forms = self._spellings(number)
-        if not (pattern := _pattern(forms)).search(text):
+        near = {form for form in forms if all(w in text for w in _BETWEEN_WORDS.split(form))}
+        if not near or not (pattern := _pattern(near)).search(text):
             return False
         others = {*range(100), 100 * number, 1000 * number} - {number}
         longer = {
@@ -98,12 +102,14 @@ class _RuledWords(NumberWords):
         return sorted(words.items(), key=lambda item: -len(item[0]))
 
 
-def _pattern(forms: set[str]) -> regex.Pattern[str]:
+def _pattern(forms: set[str]) -> re.Pattern[str]:
     def one(form: str) -> str:
-        ending = "" if len(form) >= _SHORTEST_STEM else rf"(?:(?<=[{UNSPACED}])|(?!\p{{L}}))"
-        return _GAP.join(map(regex.escape, regex.split(r"[\s-]+", form))) + ending
+        words = _GAP.join(map(re.escape, _BETWEEN_WORDS.split(form)))
+        if not form.isascii() and _UNSPACED.match(form):
+            return words
+        return f"(?<!{_LETTER}){words}" + f"(?!{_LETTER})" * (len(form) < _SHORTEST_STEM)
 
-    return regex.compile(f"{_STARTS_WORD}(?:{'|'.join(map(one, sorted(forms))) or '(?!)'})")
+    return re.compile("|".join(map(one, sorted(forms))))
 
 
 @cache
