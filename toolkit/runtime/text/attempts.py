@@ -350,7 +350,7 @@ class Attempts:
         return start.job()
 
     def _checked(self, draft: Draft, job: Job, answer: Hypothesis) -> Work[Outcome | None]:
-        output, doubts = self._output(job, answer), []
+        output, doubts = self._output(job, answer), list[Notice]()
         if self._unknown in answer.tokens[len(stem_of(job)) :]:
             output, doubts = yield from self._letters.filled(draft, job.source, output)
         if not draft.given:

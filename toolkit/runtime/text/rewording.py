@@ -45,7 +45,8 @@ def in_quotes(sentence: Template) -> Iterator[Rewording]:
 def is_padded(source: str, translation: str) -> bool:
     """A few words have become twice as many. That may well be right, so it is no fault."""
     words = len(source.split())
-    padded = words <= _MOST_WORDS and len(translation.split()) >= max(2 * words, 3)
+    least = 2 * words if "," in translation else max(2 * words, 3)  # two may be "the house"
+    padded = words <= _MOST_WORDS and len(translation.split()) >= least
     return padded and (source.isascii() or not _UNSPACED.search(source))
 
 
