@@ -30,10 +30,11 @@ async function load() {
   return async (sentence) => {
     const { ids } = source.encode(sentence);
     const shape = [1, ids.length];
-    const { output } = await session.run({
+    const { output, cut } = await session.run({
       tokens: new Tensor("int64", BigInt64Array.from(ids, BigInt), shape),
       source_mask: new Tensor("bool", new Uint8Array(ids.length).fill(1), shape),
     });
+    if (cut?.data[0]) console.warn("A translation reached the length limit, and may be cut short.");
     return target.decode(Array.from(output.data, Number), { clean_up_tokenization_spaces: false });
   };
 }

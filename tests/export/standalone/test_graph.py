@@ -42,7 +42,8 @@ class Packed:
         tokens, lengths = pad([[*tokenizer.pieces(line), *spec.source_suffix] for line in lines])
         tokens = np.pad(tokens, [(0, 0), (0, 2)])
         mask = np.arange(tokens.shape[1]) < lengths[:, None]
-        rows = self.run(np.where(mask, tokens, 7), mask).tolist()
+        inputs = {"tokens": np.where(mask, tokens, 7), "source_mask": mask}
+        rows, self.cut = (each.tolist() for each in self.session.run(None, inputs))
         found = [tuple(row[: row.index(spec.eos)]) for row in rows]
         width = max(map(len, found)) + 1
         assert rows == [[*row, *[spec.eos] * (width - len(row))] for row in found]
@@ -52,7 +53,9 @@ class Packed:
         with Model(self.bundle, threads=1) as model:
             direction = model.direction(*self.languages, self.beam)
             jobs = [model.job(model.tokenizer.encode(s, direction.tag), direction) for s in lines]
-            return [found[0].tokens for found in model.scheduler.decode(jobs)]
+            best = [found[0] for found in model.scheduler.decode(jobs)]
+        self.truncated = [each.truncated for each in best]
+        return [each.tokens for each in best]
 
     def assert_is_standard(self):
         onnx.checker.check_model(self.file, full_check=True)
@@ -122,6 +125,7 @@ def test_search_settings_mean_what_they_do_in_the_runtime(
     path = with_settings(float_bundle, tmp_path / "bundle", **PLAIN | settings)
     packed = Packed(path, tmp_path / "out", beam)
     assert packed.translate() == packed.expected()
+    assert packed.cut == packed.truncated
 
 
 @pytest.fixture(scope="module")

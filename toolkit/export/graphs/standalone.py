@@ -37,8 +37,12 @@ class Standalone(TwoPass, Portable):
 
         self._cross, self._beams = self.encode(tokens, positions, attention), settings.beams
         search = SearchLoop(g, self, settings, spec.eos, self.shape.target_vocabulary)
-        output = search.run([spec.start, *direction.tag.forced], self._limits(lengths, settings))
-        g.output("output", output, np.int64, ["batch", "length"])
+        prompt, limits = [spec.start, *direction.tag.forced], self._limits(lengths, settings)
+        output = search.run(prompt, limits)
+        written = g.ReduceSum(g.cast(g.Not(g.Equal(output, spec.eos)), np.int64), [1])
+        cut = g.LessOrEqual(limits, g.Add(written, len(prompt) + settings.force_eos))
+        g.output("cut", g.Squeeze(cut, [1]), np.bool_, ["batch"])
+        g.output("output", output, np.int64, ["batch", "length"], first=True)
         model = g.model()
         sink_initializers(model.graph)
         return model
