@@ -66,8 +66,31 @@ def test_every_family(library, float_bundle_of, family):
     )
 
 
-def test_added_tokens(library, float_bundle, tmp_path):
-    path = shutil.copytree(float_bundle, tmp_path / "added")
+@pytest.mark.parametrize("split", [False, True])
+def test_firefoxs_vocabularies(library, firefox_of, split):
+    """The split ones spell in bytes what they lack."""
+    lines = [
+        *ENGLISH,
+        *MIXED,
+        "  two  spaces ",
+        "Type </s>, <0x41> or <unk>.",
+        "a😀😀b ¡í\xadĀ\x7f",
+    ]
+    assert differences(library, firefox_of(split).float, lines, [*GERMAN, *lines]) == []
+
+
+def test_a_tokenizer_that_reads_bytes_decodes_them_too(library, firefox_of):
+    model = firefox_of(split=True)
+    file = tokenizer_files(Bundle(model.float))["tokenizer.json"]
+    pieces = model.reference.source_pieces
+    outputs = [[*pieces.encode(line), pieces.piece_to_id("<0x65>"), 0] for line in MIXED]
+    assert library([file.decode()] * 2, [], outputs)[1] == pieces.decode(outputs)
+
+
+@pytest.mark.parametrize("in_bytes", [False, True])
+def test_added_tokens(library, float_bundle, firefox_of, tmp_path, in_bytes):
+    bundle = firefox_of(split=True).float if in_bytes else float_bundle
+    path = shutil.copytree(bundle, tmp_path / "added")
     with editing(path / "manifest.json") as manifest:
         last = manifest["architecture"]["source_vocabulary"] - 1
         for side in "source", "target":

@@ -23,6 +23,16 @@ Json = dict[str, Any]
 _PIECE = ModelProto.SentencePiece
 _PARTS: Json = {"version": "1.0", "truncation": None, "padding": None, "added_tokens": []}
 _STRIP = {"type": "Strip", "content": " ", "start": 1, "stop": 0}
+_BYTE_LEVEL = {
+    "type": "ByteLevel",
+    "add_prefix_space": False,
+    "trim_offsets": False,
+    "use_regex": False,
+}
+# ByteLevel's character for each byte: its own in Latin-1 if that is visible, or one from U+0100 on.
+_BYTE_NAMES = {byte: chr(byte) for byte in range(256)} | {
+    byte: chr(256 + n) for n, byte in enumerate([*range(33), *range(127, 161), 173])
+}
 
 
 def tokenizer_files(bundle: Bundle) -> dict[str, bytes]:
@@ -108,7 +118,7 @@ def _sentencepiece(
         if not token.hidden
     ]
     bytes_ = [{"type": "ByteFallback"}] * fallback
-    return {
+    parts = {
         "added_tokens": added,
         "normalizer": {"type": "Sequence", "normalizers": steps},
         "pre_tokenizer": {
@@ -124,6 +134,34 @@ def _sentencepiece(
             {"type": "Fuse"},
             _replace("^ +| +$" if vocabulary.id_map else "^ +", ""),
         ],
+    }
+    if fallback and reads and kind == TrainerSpec.UNIGRAM:
+        byte_ids = {id_ for id_, p in zip(ids, pieces, strict=True) if p.type == _PIECE.BYTE}
+        return _over_bytes(parts, byte_ids, lowest - 10)
+    return parts
+
+
+def _over_bytes(parts: Json, byte_ids: set[int], byte_score: float) -> Json:
+    """The same unigram model, which reads a text's bytes and so needs no fallback to them.
+
+    The library's JavaScript form has no such fallback, and its Rust form takes the text "<0x41>"
+    for a byte's token.
+    """
+    added = {token["id"] for token in parts["added_tokens"]}
+    vocab = [*parts["model"]["vocab"]]
+    for id_, (text, score) in enumerate(vocab):
+        if id_ not in byte_ids and id_ not in added and not text.startswith(" "):
+            vocab[id_] = ["".join(_BYTE_NAMES[byte] for byte in text.encode()), score]
+    taken = {text for text, _ in vocab}
+    for id_ in byte_ids:
+        name = _BYTE_NAMES[int(vocab[id_][0][1:-1], 16)]
+        # Where a piece is that byte, no text yields this token: "▁" is no byte's name.
+        vocab[id_] = [f"▁{name}" if name in taken else name, byte_score]
+    steps = [parts["pre_tokenizer"], _BYTE_LEVEL]
+    return parts | {
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps},
+        "model": parts["model"] | {"vocab": vocab, "byte_fallback": False},
+        "decoders": [_replace("^▁", ""), _BYTE_LEVEL, *parts["decoders"]],
     }
 
 
