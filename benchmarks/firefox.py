@@ -1,27 +1,21 @@
 """Firefox's models: the trained ones in $EDGEMT_DATA, and a random one of base-memory's shape."""
 
 import shutil
-import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
 from benchmarks.data import data_path
+from benchmarks.marian_file import Item, float_item, int8_item, marian_file, settings_for
 from benchmarks.process import say
 from toolkit.runtime.bundle.staging import staged_folder
 
 LENGTH = 31  # the tokens that the random model writes, with EOS: about a translated sentence's
-_WIDTH, _FFN, _ENCODER_LAYERS, _DECODER_LAYERS = 384, 1536, 6, 4
-_FLOAT, _INT8, _BYTES = 0x404, 0x4101, 0x101
-_ALIGNMENT = 256
+_WIDTH, _HEADS, _FFN, _ENCODER_LAYERS, _DECODER_LAYERS = 384, 8, 1536, 6, 4
 _ACTIVATION_SCALE = 127 / 6  # Bergamot rounds a product's input with a scale that the file gives
 _FAINT = 0.005
-
-Item = tuple[int, tuple[int, ...], bytes]  # Marian's type, the shape and the data
 
 
 def trained_folder(pair: str) -> Path:
@@ -44,9 +38,11 @@ def random_base_memory(work: Path) -> str:
     if not folder.exists():
         weights, vocabulary, shortlist = model_files(trained_folder("en-pt"))
         say(f"Making {folder}")
-        items = dict(_random_items(SentencePieceProcessor(model_file=str(vocabulary))))
+        pieces = SentencePieceProcessor(model_file=str(vocabulary))
+        sizes = [len(pieces)] * 2
+        settings = settings_for(sizes, _WIDTH, _HEADS, _FFN, _ENCODER_LAYERS, _DECODER_LAYERS)
         with staged_folder(folder) as staged:
-            (staged / weights.name).write_bytes(_marian_file(items))
+            (staged / weights.name).write_bytes(marian_file(settings, dict(_random_items(pieces))))
             for path in vocabulary, shortlist:
                 shutil.copyfile(path, staged / path.name)
     return str(folder)
@@ -62,16 +58,16 @@ def _random_items(pieces: SentencePieceProcessor) -> Iterator[tuple[str, Item]]:
 
     def matrix(name: str, ins: int, outs: int, gain: float = 1) -> Iterator[tuple[str, Item]]:
         values = random.normal(0, 20, (outs, ins))  # as small as a trained model's
-        yield name, _int8(values, (ins, outs), 20 * ins**0.5 / gain)
-        yield f"{name}_QuantMultA", _floats([_ACTIVATION_SCALE])
+        yield name, int8_item(values, (ins, outs), 20 * ins**0.5 / gain)
+        yield f"{name}_QuantMultA", float_item([_ACTIVATION_SCALE])
 
     def dense(name: str, end: str, ins: int, outs: int, gain: float) -> Iterator[tuple[str, Item]]:
         yield from matrix(f"{name}_W{end}", ins, outs, gain)
-        yield f"{name}_b{end}", _floats(np.zeros(outs))
+        yield f"{name}_b{end}", float_item(np.zeros(outs))
 
     def norm(name: str) -> Iterator[tuple[str, Item]]:
-        yield f"{name}_ln_scale", _floats(np.ones(_WIDTH))
-        yield f"{name}_ln_bias", _floats(np.zeros(_WIDTH))
+        yield f"{name}_ln_scale", float_item(np.ones(_WIDTH))
+        yield f"{name}_ln_bias", float_item(np.zeros(_WIDTH))
 
     layers = [(f"encoder_l{n + 1}", "self") for n in range(_ENCODER_LAYERS)]
     layers += [(f"decoder_l{n + 1}", "context") for n in range(_DECODER_LAYERS)]
@@ -87,7 +83,6 @@ def _random_items(pieces: SentencePieceProcessor) -> Iterator[tuple[str, Item]]:
         yield from dense(f"{layer}_ffn", "2", _FFN, _WIDTH, _FAINT)
         yield from norm(f"{layer}_ffn_ffn")
     yield from _random_head(pieces, random)
-    yield "special:model.yml", _config(len(pieces))
 
 
 def _random_head(
@@ -105,51 +100,7 @@ def _random_head(
     bias = np.array([0 if word[0] == "▁" and word[1:].isalpha() else -1.0 for word in words])
     # The best word scores about four deviations, which EOS passes between those two positions.
     bias[eos] = 4 * _FAINT - (ends @ table[eos]).mean() / multiplier
-    yield "Wemb", _int8(table, table.shape, multiplier)
-    yield "Wemb_QuantMultA", _int8(np.array([127]), (1, 1), 127 / _ACTIVATION_SCALE)
-    yield "none_QuantMultA", _floats([_ACTIVATION_SCALE])  # the head's, with a shortlist
-    yield "decoder_ff_logit_out_b", _floats(bias)
-
-
-def _config(vocabulary: int) -> Item:
-    text = f"""\
-type: transformer
-dim-emb: {_WIDTH}
-dim-vocabs:
-  - {vocabulary}
-  - {vocabulary}
-enc-depth: {_ENCODER_LAYERS}
-dec-depth: {_DECODER_LAYERS}
-dec-cell: ssru
-tied-embeddings-all: true
-transformer-decoder-autoreg: rnn
-transformer-dim-ffn: {_FFN}
-transformer-ffn-activation: relu
-transformer-ffn-depth: 2
-transformer-heads: 8
-transformer-postprocess: dan
-transformer-postprocess-emb: d
-transformer-preprocess: ""
-\0"""
-    return _BYTES, (len(text),), text.encode()
-
-
-def _floats(values: Any) -> Item:
-    return _FLOAT, (1, len(values)), np.asarray(values, "<f4").tobytes()
-
-
-def _int8(values: NDArray[Any], shape: tuple[int, ...], multiplier: float) -> Item:
-    rounded = values.round().clip(-127, 127).astype(np.int8)
-    return _INT8, shape, rounded.tobytes() + struct.pack("<f", multiplier)
-
-
-def _marian_file(items: Mapping[str, Item]) -> bytes:
-    headers, names, shapes, blocks = [], [], [], []
-    for name, (kind, shape, data) in items.items():
-        names.append(f"{name}\0".encode())
-        shapes.append(struct.pack(f"<{len(shape)}i", *shape))
-        blocks.append(data + bytes(-len(data) % _ALIGNMENT))
-        headers.append(struct.pack("<4Q", len(names[-1]), kind, len(shape), len(blocks[-1])))
-    start = b"".join([struct.pack("<2Q", 1, len(items)), *headers, *names, *shapes])
-    gap = -(len(start) + 8) % _ALIGNMENT
-    return b"".join([start, struct.pack("<Q", gap), bytes(gap), *blocks])
+    yield "Wemb", int8_item(table, table.shape, multiplier)
+    yield "Wemb_QuantMultA", int8_item(np.array([127]), (1, 1), 127 / _ACTIVATION_SCALE)
+    yield "none_QuantMultA", float_item([_ACTIVATION_SCALE])  # the head's, with a shortlist
+    yield "decoder_ff_logit_out_b", float_item(bias)

@@ -6,32 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import sentencepiece
-import yaml
 
+from benchmarks.marian_file import FLOAT32, float_item, int8_item, marian_file, settings_for
 from tests.support.pieces import train_pieces
 from tests.support.sentences import ENGLISH, GERMAN
-
-BYTES, FLOAT32, INT8 = 0x101, 0x404, 0x4101
-
-
-def settings_for(sizes, width=32, heads=4, feed_forward=48, encoder=2, decoder=2, split=False):
-    return {
-        "type": "transformer",
-        "dim-emb": width,
-        "dim-vocabs": [*sizes],
-        "enc-depth": encoder,
-        "dec-depth": decoder,
-        "dec-cell": "ssru",
-        "transformer-heads": heads,
-        "transformer-dim-ffn": feed_forward,
-        "transformer-ffn-activation": "relu",
-        "transformer-ffn-depth": 2,
-        "transformer-decoder-autoreg": "rnn",
-        "transformer-preprocess": "",
-        "transformer-postprocess": "dan",
-        "tied-embeddings": split,
-        "tied-embeddings-all": not split,
-    }
 
 
 def random_tensors(settings, seed=0):
@@ -79,24 +57,16 @@ def random_tensors(settings, seed=0):
 
 def model_file(settings, tensors, types=None):
     """`types` gives some tensors another type's number."""
-    items = [
-        ("special:model.yml", BYTES, (len(text := yaml.dump(settings).encode()) + 1,), text + b"\0")
-    ]
+    items, types = {}, types or {}
     for name, values in tensors.items():
-        kind, data = FLOAT32, values.astype("<f4").tobytes()
-        if len(values) > 1 and (types or {}).get(name) != FLOAT32:
+        kind, *rest = float_item(values)
+        if len(values) > 1 and types.get(name) != FLOAT32:
             multiplier = np.float32(127 / np.abs(values).max())
-            levels = np.rint((values if name.endswith("Wemb") else values.T) * multiplier)
-            kind, data = INT8, levels.astype(np.int8).tobytes() + multiplier.tobytes()
-            items.append((f"{name}_QuantMultA", FLOAT32, (1, 1), np.float32(16).tobytes()))
-        items.append((name, (types or {}).get(name, kind), values.shape, data))
-    names, kinds, shapes, data = zip(*items, strict=True)
-    names, data = [f"{n}\0".encode() for n in names], [d + bytes(-len(d) % 256) for d in data]
-    fields = np.array([[*map(len, names)], kinds, [*map(len, shapes)], [*map(len, data)]], "<u8")
-    head = struct.pack("<2Q", 1, len(items)) + fields.T.tobytes() + b"".join(names)
-    head += np.array(sum(shapes, ()), "<i4").tobytes()
-    padding = -(len(head) + 8) % 256
-    return head + struct.pack("<Q", padding) + bytes(padding) + b"".join(data)
+            levels = (values if name.endswith("Wemb") else values.T) * multiplier
+            kind, *rest = int8_item(levels, values.shape, multiplier)
+            items[f"{name}_QuantMultA"] = float_item(16)
+        items[name] = types.get(name, kind), *rest
+    return marian_file(settings, items)
 
 
 def lexicon_file(lists):

@@ -8,8 +8,9 @@ import pytest
 import torch
 from hypothesis import given, settings, strategies
 
+from benchmarks.marian_file import FLOAT32
 from tests.support.command import assert_fails, edgemt, succeeds
-from tests.support.firefox import FLOAT32, lexicon_file, make_firefox, model_file
+from tests.support.firefox import lexicon_file, make_firefox, model_file
 from tests.support.pieces import train_pieces
 from tests.support.reference import relative_error
 from tests.support.sentences import ENGLISH
