@@ -43,6 +43,8 @@ CASES = [
     ("de", "$5", ["5 $", "5 Dollar"], ["5 €", "5 Euro"]),
     ("de", "46 square metres", ["46 m2"], ["64 m2"]),
     ("pt", "the 19th century", ["o século XIX"], ["o século XX"]),
+    ("pt", "70 miles", ["70 milhas"], ["70 mil milhas"]),
+    ("pt", "5 soldiers in 3 days", ["5 militares em três dias"], ["5 mil em três dias"]),
     ("pt", "16 houses", ["dezesseis casas", "dezasseis casas"], ["dezoito casas"]),
     ("pt", "the 80s", ["a década de 1980", "os anos 80"], ["a década de 1990"]),
     ("fr", "80 or 17", ["quatre-vingts ou dix-sept"], ["quatre-vingts ou dix"]),

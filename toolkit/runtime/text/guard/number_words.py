@@ -51,7 +51,14 @@ class _RuledWords(NumberWords):
 
     def scale_at(self, text: str, place: int) -> int | None:
         after = text[place : place + 40].lower().lstrip()
-        return next((scale for word, scale in self._scales if after.startswith(word)), None)
+        for word, scale in self._scales:
+            # "mil" starts "milhas" and "militares" too.
+            runs_on = (
+                word.isascii() and len(word) <= _SHORTEST_STEM and after[len(word) :][:1].isalpha()
+            )
+            if after.startswith(word) and not runs_on:
+                return scale
+        return None
 
     def may_have_scale(self, text: str) -> bool:
         return not self._scales or any(word in text.lower() for word, _ in self._scales)
@@ -75,7 +82,8 @@ class _RuledWords(NumberWords):
 
     def _spell(self, number: int) -> set[str]:
         forms: set[str] = set()
-        purposes = FormatPurpose.CARDINAL, FormatPurpose.ORDINAL, FormatPurpose.YEAR
+        purposes = [FormatPurpose.CARDINAL, FormatPurpose.ORDINAL]
+        purposes += [FormatPurpose.YEAR] * (number >= 100)
         for engine, purpose in product(self._engines, purposes):
             with suppress(RbnfError, ValueError):  # not every language has each of them
                 forms.update(engine.format_number(number, purpose).text_by_ruleset.values())
