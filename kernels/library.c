@@ -105,7 +105,6 @@ static Status *create_kernel(const CustomOp *op, const Api *api, const Node *nod
     Settings settings = {.norm = norm, .activation = activation};
     found(ORT(KernelInfoGetAttribute_float, node, "epsilon", &settings.epsilon));
     found(ORT(KernelInfoGetAttribute_float, node, "scale", &settings.scale));
-    found(ORT(KernelInfoGetAttribute_float, node, "margin", &settings.margin));
     found(ORT(KernelInfoGetAttribute_int64, node, "gated", &settings.gated));
     found(ORT(KernelInfoGetAttribute_int64, node, "columns", &settings.columns));
     found(ORT(KernelInfoGetAttribute_int64, node, "heads", &settings.heads));

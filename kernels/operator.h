@@ -30,7 +30,7 @@ typedef enum { NO_ACTIVATION, RELU, SWISH, GELU, GELU_TANH } Activation;
 typedef struct {
     Norm norm;
     Activation activation;
-    float epsilon, scale, margin;
+    float epsilon, scale;
     int64_t gated, columns, heads, layer, own, candidates, norm_last;
 } Settings;
 

@@ -46,10 +46,9 @@ INLINE float least_wanted(const Floats *peaks, int64_t vectors, int64_t wanted, 
     return least == least ? least : -INFINITY;
 }
 
-// The columns of the `wanted` greatest logits, and of a few more: all that reach `bound`.
-// Returns how many.
+// The columns of the `wanted` greatest logits, and of a few more. Returns how many.
 INLINE int64_t choose(const float *logits, int64_t columns, int64_t wanted, void *memory,
-                      int32_t *chosen, float *bound) {
+                      int32_t *chosen) {
     int64_t vectors = peak_vectors(columns, wanted), buckets = vectors * LANES;
     Floats *peaks = memory;
     for (int64_t n = 0; n < vectors; n++) {
@@ -62,7 +61,7 @@ INLINE int64_t choose(const float *logits, int64_t columns, int64_t wanted, void
                 larger(first(load_some(logits + at, columns - at), columns - at, -INFINITY), peak);
         peaks[n] = peak;
     }
-    float least = *bound = least_wanted(peaks, vectors, wanted, (Keys *)(peaks + vectors));
+    float least = least_wanted(peaks, vectors, wanted, (Keys *)(peaks + vectors));
     int64_t found = 0;
     for (int64_t start = 0; start < vectors; start += 4) {
         uint64_t good = 0;

@@ -16,10 +16,10 @@
 //   fine     int8 [tokens, width], optional: the first tokens' rounding errors, in 256ths
 //   listed   int64 [n], optional: each column's token, where there is a shortlist
 //
-// With the next two, a token that a row's source makes likely is a candidate too, if its rough
-// logit is within `margin` of the others', or if it has none: `listed` may go on past the columns.
+// With the next two, `listed` may go on past the columns. A token there has no rough logit, and is
+// a candidate if a row's source makes it likely.
 //
-//   lexicon  uint16 [source vocabulary, n]: each source token's likely places in `listed`
+//   lexicon  uint16 [source vocabulary, n]: each one's likely places in `listed`, the last first
 //   sources  int32 [rows / new, length]: the source of each `new` rows in turn; -1 pads
 //
 // With the last three, which are a Linear's, the first input is that product's, [rows, rank]. Its
@@ -51,31 +51,23 @@ typedef struct {
     atomic_bool strayed; // a listed token lies outside the vocabulary
 } Head;
 
-// Add the lexicon's places that lie just under `bound`, each once. Returns how many there now are.
-INLINE int64_t add_likely(const Head *head, int64_t row, const float *logits, float bound,
-                          uint32_t *seen, int32_t *chosen, int64_t found) {
+// Add the places that the row's source lists, each once. Returns how many there now are.
+INLINE int64_t add_likely(const Head *head, int64_t row, uint32_t *seen, int32_t *chosen,
+                          int64_t found) {
     const int32_t *source = head->sources + row / head->fresh * head->source_length;
-    const uint32_t length = head->list_length, last = head->choices - 1, places = head->places;
-    const float least = bound - head->call->settings.margin;
+    const int64_t length = head->list_length, choices = head->choices, places = head->places;
     for (int64_t at = 0; at < head->source_length && source[at] != NO_TOKEN; at++)
-        for (int64_t n = 0; n < length + CACHE_LINE / 2; n += CACHE_LINE / 2)
-            prefetch(head->lexicon, ((int64_t)source[at] * length + n) * sizeof(uint16_t));
+        prefetch(head->lexicon, source[at] * length * sizeof(uint16_t));
     memset(seen, 0, divide_up(places, 32) * sizeof *seen);
-    for (int64_t at = 0; at < head->source_length && source[at] != NO_TOKEN; at++)
-        for (uint32_t start = 0; start < length; start += 64) {
-            const uint16_t *list = head->lexicon + (int64_t)source[at] * length + start;
-            uint64_t likely = 0;
-            for (int n = MIN(64, length - start) - 1; n >= 0; n--) {
-                float logit = logits[MIN(list[n], last)];
-                likely = 2 * likely + (((logit >= least) & (logit < bound)) | (list[n] > last));
-            }
-            EACH_BIT(n, likely) {
-                uint32_t place = chosen[found] = list[n], bit = 1u << place % 32;
-                if (place >= places) continue;
-                found += !(seen[place / 32] & bit);
-                seen[place / 32] |= bit;
-            }
+    for (int64_t at = 0; at < head->source_length && source[at] != NO_TOKEN; at++) {
+        const uint16_t *list = head->lexicon + source[at] * length;
+        for (int64_t n = 0; n < length && list[n] >= choices; n++) {
+            uint32_t place = chosen[found] = list[n], bit = 1u << place % 32;
+            if (place >= places) continue;
+            found += !(seen[place / 32] & bit);
+            seen[place / 32] |= bit;
         }
+    }
     return found;
 }
 
@@ -145,10 +137,10 @@ static void rank_row(void *work, size_t task) {
     uint8_t *memory = scratch(head->call, spare + 2 * room * sizeof(float));
     if (!memory) return;
     int32_t *tokens = (int32_t *)(memory + spare);
-    float *logits = (float *)(tokens + room), total, bound;
+    float *logits = (float *)(tokens + room), total;
 
-    int64_t found = choose(all, head->choices, wanted, memory, tokens, &bound);
-    if (head->lexicon) found = add_likely(head, row, all, bound, (uint32_t *)logits, tokens, found);
+    int64_t found = choose(all, head->choices, wanted, memory, tokens);
+    if (head->lexicon) found = add_likely(head, row, (uint32_t *)logits, tokens, found);
     for (int64_t n = 0; head->listed && n < found; n++) {
         int64_t token = head->listed[tokens[n]]; // checking all the list would take too long
         if (token < 0 || token >= head->vocabulary) head->strayed = true, token = 0;

@@ -80,26 +80,26 @@ def test_a_sketch_within_gives_what_a_linear_before_it_does(rows, rank):
     np.testing.assert_equal(found, expected)
 
 
-def with_lexicon(lexicon, sources, listed=None, columns=5000):
-    """Rough logits fall by 1 from token to token, and exact ones rise, so the last one wins."""
-    rough, bias = np.tile(-np.arange(columns, dtype=np.float32), (4, 1)), np.arange(5000.0) / 100
+def with_lexicon(lexicon, sources, listed=None):
+    """64 rough logits fall from token to token, and exact ones rise, so the last candidate wins."""
+    rough, bias = np.tile(-np.arange(64, dtype=np.float32), (4, 1)), np.arange(5000.0) / 100
     table = normal(4, 3), np.zeros((5000, 3), np.int8), normal(5000), bias.astype(np.float32)
     operands = *table, None, listed, np.uint16(lexicon), np.int32(sources)
-    return run("Head", rough, np.array([1]), NOTHING, NOTHING, *operands, candidates=3, margin=20.0)
+    return run("Head", rough, np.array([1]), NOTHING, NOTHING, *operands, candidates=3)
 
 
-def test_a_rows_source_brings_its_likely_tokens_within_the_margin_once():
-    lexicon = [[0, 0, 0], [10, 2, 24], [10, 23, 4999], [15, 15, 15]]
+def test_a_rows_source_brings_the_likely_tokens_past_the_sketch_once():
+    lexicon = [[0, 0, 0], [90, 64, 63], [91, 90, 2], [75, 75, 75]]
     best, scores, _ = with_lexicon(lexicon, [[1, 2, 1], [3, -1, -1]])
-    for rows, tokens in ([0, 1], [0, 1, 2, 3, 10, 23]), ([2, 3], [0, 1, 2, 3, 15]):
+    for rows, tokens in ([0, 1], [0, 1, 2, 3, 64, 90, 91]), ([2, 3], [0, 1, 2, 3, 75]):
         assert best[rows].tolist() == [[tokens[-1]]] * 2
         np.testing.assert_allclose(scores[rows], np.log(softmax(np.divide(tokens, 100))[-1]), 1e-5)
 
 
-def test_a_likely_token_that_the_sketch_lacks_is_always_a_candidate():
+def test_the_lexicon_names_places_in_the_list():
     listed = np.arange(5000)[::-1].copy()
     listed[[4000, 0]] = listed[[0, 4000]]
-    best, _, _ = with_lexicon([[4000, 65535], [3000, 3000]], [[0], [1]], listed, columns=64)
+    best, _, _ = with_lexicon([[65535, 4000], [3000, 3000]], [[0], [1]], listed)
     assert best.ravel().tolist() == [4999, 4999, 4998, 4998]
 
 

@@ -18,7 +18,7 @@ from toolkit.runtime.engines.cells import cell_names
 
 # With half as many, t5-small misses its best token six times as often.
 _CANDIDATES = 128
-_LEXICAL_CANDIDATES, _LEXICAL_MARGIN = 32, 2.0  # tuned on newstest2013, with Firefox's en-pt
+_LEXICAL_CANDIDATES = 32  # tuned on newstest2013, with Firefox's en-pt
 
 
 class Fused(Forward):
@@ -208,7 +208,6 @@ class Fused(Forward):
             *self._matrix(f"{sketch}.output"),
             outputs=3,
             candidates=_LEXICAL_CANDIDATES if sketch == LEXICAL else _CANDIDATES,
-            margin=_LEXICAL_MARGIN,
             columns=self._columns(f"{sketch}.output"),
             domain=EDGEMT,
         )

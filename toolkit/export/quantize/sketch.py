@@ -89,7 +89,7 @@ class Sketch:
         rank = max(self._table.shape[1] // 16, 1) * 8  # a half
         self._write_output(file, LEXICAL, sketched, rank, self._write_input(file, LEXICAL, rank))
         file.add(f"{LEXICAL}.order", order.astype("<i8"))
-        file.add(f"{LEXICAL}.lists", order.argsort()[lexicon].astype("<u2"))
+        file.add(f"{LEXICAL}.lists", np.sort(order.argsort()[lexicon])[:, ::-1].astype("<u2"))
 
     def _write_input(self, file: WeightWriter, module: str, rank: int) -> float:
         """Returns the second product's input scale. It is fixed, so its bias is added for free."""
