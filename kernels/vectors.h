@@ -8,6 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("clang loop unroll(full)")
@@ -152,11 +155,21 @@ INLINE Bytes round_to_bytes(Floats x) {
     return __builtin_convertvector((Ints)(x + ROUNDER), Bytes);
 }
 
-// The nearest integers from 0 to 255. Written so, it takes only a few instructions.
+// The nearest integers from 0 to 255.
 INLINE Bytes clip_to_bytes(Floats x) {
+#if defined(__AVX2__) && !defined(__AVX512F__) // where the compiler would take twice as many steps
+    __m256 halves[2];
+    memcpy(halves, &x, sizeof x);
+    __m256i shorts =
+        _mm256_packs_epi32(_mm256_cvtps_epi32(halves[0]), _mm256_cvtps_epi32(halves[1]));
+    __m128i bytes =
+        _mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
+    return (Bytes)_mm_shuffle_epi32(bytes, 0xd8);
+#else
     const Ints zero = (Ints)((Floats){0} + ROUNDER), none = {0};
     Ints levels = __builtin_elementwise_max((Ints)(x + ROUNDER), zero) - zero;
     return __builtin_convertvector(__builtin_elementwise_min(levels, none + 255), Bytes);
+#endif
 }
 
 // Within 3e-7 of e^x up to x = 60. Below -60 it is 0, since denormal numbers are slow.

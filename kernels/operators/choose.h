@@ -6,13 +6,13 @@
 
 #include "../vectors.h"
 
-// An odd number of vectors keeps a bucket's logits from competing for one place in the cache.
-enum { FEWEST_PEAK_VECTORS = 129 };
+enum { FEWEST_PEAK_VECTORS = 33 };
 
 typedef int16_t Keys __attribute__((vector_size(2 * LANES), aligned(2)));
 
+// An odd number keeps a bucket's logits from competing for one place in the cache.
 INLINE int64_t peak_vectors(int64_t columns, int64_t wanted) {
-    return MIN(MAX(FEWEST_PEAK_VECTORS, wanted / 2), divide_up(columns, LANES));
+    return MIN(MAX(FEWEST_PEAK_VECTORS, wanted) | 1, divide_up(columns, LANES));
 }
 
 // For the peaks and their keys.
