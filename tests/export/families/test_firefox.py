@@ -110,6 +110,9 @@ def test_quantizing_keeps_each_column_that_cannot_saturate(firefox_of, split):
         ("zh_hanten", ["zh-Hant"], ["en"]),
         ("hbsen", ["bs", "hr", "sr"], ["en"]),
         ("de-fr", ["de"], ["fr"]),
+        ("en-fr", ["en"], ["fr"]),
+        ("tiny", [], []),
+        ("base", [], []),
     ],
 )
 def test_the_models_name_gives_the_languages(folder, name, sources, targets):

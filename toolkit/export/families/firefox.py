@@ -102,13 +102,16 @@ def require_named_pair(checkpoint: MarianFolder) -> None:
 
 
 def _named_pair(file: str) -> tuple[str, str] | None:
-    """As in model.enpt.intgemm.alphas.bin. Where codes are longer, one side is English."""
-    name = file.split(".")[1]
-    forms = "([a-z]{2})-?([a-z]{2})", r"(en)-?(\w{3}|\w\w_\w+)", r"(\w{3}|\w\w_\w+?)-?(en)"
+    """As in model.enpt.intgemm.alphas.bin. Unless a hyphen parts the codes, one must be English.
+
+    Otherwise model.tiny.bin would be from Tigrinya to Nyanja.
+    """
+    name, code = file.split(".")[1], r"(\w{2,3}|\w\w_\w+?)"
+    forms = "([a-z]{2})-([a-z]{2})", f"(en)-?{code}", f"{code}-?(en)"
     found = (pair.groups() for form in forms if (pair := re.fullmatch(form, name)))
     pairs = [[*filter(None, map(naming.parse, codes))] for codes in found]
-    tags = [(pair[0].to_tag(), pair[1].to_tag()) for pair in pairs if len(pair) == 2]
-    return tags[0] if len(tags) == 1 else None
+    tags = {(pair[0].to_tag(), pair[1].to_tag()) for pair in pairs if len(pair) == 2}
+    return tags.pop() if len(tags) == 1 else None
 
 
 def _architecture(checkpoint: MarianFolder) -> Architecture:
