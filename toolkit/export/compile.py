@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from toolkit.export.graphs.openvino import optional_graphs
 from toolkit.export.graphs.writer import (
     Graphs,
     build_for,
@@ -15,7 +16,7 @@ from toolkit.export.graphs.writer import (
     write_target,
 )
 from toolkit.export.npu.lower import lower_static
-from toolkit.export.storage.tiles import write_plain, write_tiled
+from toolkit.export.storage.tiles import write_plain, write_sketches, write_tiled
 from toolkit.export.storage.weights import WEIGHTS, Weights, read_weights
 from toolkit.runtime.bundle import MANIFEST, Bundle, checksum
 from toolkit.runtime.bundle.manifest import FUSED, PORTABLE, STATIC, STOCK, Dtype, Target
@@ -25,6 +26,7 @@ from toolkit.runtime.engines.fused import library
 from toolkit.runtime.errors import BundleError, InputError
 
 _MATRICES = "matrices.bin"  # a plain copy of the tiled matrices, for engines that need one
+_SKETCHES = "sketches.bin"
 
 _log = logging.getLogger(__name__)
 
@@ -58,8 +60,11 @@ def compile_bundle(
             target = replace(write_target(scratch, prefix, graphs), rows=rows, dtype=dtype)
             targets = {backend.target: target}
         else:
-            weights = write_plain(_all_weights(bundle, PORTABLE), scratch / f"{prefix}{_MATRICES}")
-            graphs = build_for(backend.engine, bundle.manifest.architecture, weights)
+            shape, tiled = bundle.manifest.architecture, _all_weights(bundle, PORTABLE)
+            weights = write_plain(tiled, scratch / f"{prefix}{_MATRICES}")
+            graphs = build_for(backend.engine, shape, weights)
+            tiled = write_sketches(tiled, scratch / f"{prefix}{_SKETCHES}")
+            graphs |= optional_graphs(graphs, shape, weights, tiled)
             targets = {backend.target: write_target(scratch, prefix, graphs)}
         _move_in(bundle, targets, scratch)
     return Bundle(bundle.path)

@@ -2,7 +2,11 @@
 
 OpenVINO fuses a cache into its attention kernel where it finds Gather by `beam_idx`, Concat and
 Attention in a row, once the runtime has turned `past` and `present` into state.
+
+A quantized model also gets `optional_graphs`, which the runtime takes where they are faster.
 """
+
+from collections.abc import Collection
 
 import numpy as np
 import onnx
@@ -10,9 +14,11 @@ import onnx
 from toolkit.export.graphs.builder import Value
 from toolkit.export.graphs.candidates import TwoPass
 from toolkit.export.graphs.forward import Attention
+from toolkit.export.graphs.fused import Fused
 from toolkit.export.graphs.portable import Portable
-from toolkit.export.storage.weights import Weights
+from toolkit.export.storage.weights import LEXICAL, SKETCH, Weights
 from toolkit.runtime.bundle.manifest import Architecture
+from toolkit.runtime.engines.candidates import CONVOLVING, RANKING
 
 
 class OpenVino(Portable):
@@ -74,13 +80,22 @@ class OpenVino(Portable):
 
     def quantized_product(self, name: str, hidden: Value) -> Value:
         """OpenVINO's dynamic quantization needs VNNI. Spelled out, it is int8 on any CPU."""
+        rows, peak = self.as_bytes(hidden)
+        return self.graph.Mul(self.byte_product(name, rows), peak)
+
+    def as_bytes(self, hidden: Value, axis: int = -1) -> tuple[Value, Value]:
+        """Each position's values, divided by their peak and rounded, and that peak."""
         g, unsigned = self.graph, hidden in self._relu_pending
-        peak = g.Max(self.row_max(hidden if unsigned else g.Abs(hidden)), 1e-30)
+        peak = g.ReduceMax(hidden if unsigned else g.Abs(hidden), [axis])
         step, zero = (1 / 255, 0) if unsigned else (1 / 127, 128)
-        rows = self.rounded(g.Div(hidden, peak), step, zero)
+        # With one use, Max is fused into the rounding.
+        return self.rounded(g.Div(hidden, g.Max(peak, 1e-30)), step, zero), peak
+
+    def byte_product(self, name: str, rows: Value) -> Value:
+        g = self.graph
         weight, scale = g.weight(f"{name}.weight"), g.weight(f"{name}.scale")
         matrix = g.DequantizeLinear(weight, scale, axis=0 if name == "head" else 1)
-        return g.Mul(g.MatMul(rows, g.Transpose(matrix) if name == "head" else matrix), peak)
+        return g.MatMul(rows, g.Transpose(matrix) if name == "head" else matrix)
 
     def nibble_product(self, name: str, hidden: Value) -> Value:
         rectified = self.graph.Relu(hidden) if hidden in self._relu_pending else hidden
@@ -94,9 +109,8 @@ class OpenVino(Portable):
 
 class OpenVinoTwoPass(TwoPass, OpenVino):
     def rough_logits(self, name: str, projected: Value) -> Value:
-        g, rows = self.graph, self.rounded(projected, 1.0, 128)
-        matrix = g.DequantizeLinear(g.weight(f"{name}.weight"), g.weight(f"{name}.scale"))
-        return g.Add(g.MatMul(rows, matrix), self.bias(name))
+        rows = self.rounded(projected, 1.0, 128)
+        return self.graph.Add(self.byte_product(name, rows), self.bias(name))
 
     def dots(self, inputs: Value, rows: Value) -> Value:
         return self.graph.MatMul(inputs, self.graph.Transpose(rows, perm=[0, 2, 1]))
@@ -106,3 +120,98 @@ class OpenVinoTwoPass(TwoPass, OpenVino):
         g = self.graph
         starts = g.Range(0, g.Size(rows), g.size(rows, 1))
         return g.Gather(g.Reshape(rows, [-1]), g.Add(places, g.Unsqueeze(starts, [1])))
+
+
+class Convolving(OpenVino):
+    """Each int8 product is a 1x1 convolution of an image, [1, channels, 1, positions].
+
+    Without VNNI that is twice as fast, since OpenVINO repacks a matrix for every product, and
+    filters only once.
+    """
+
+    def stack(
+        self, side: str, tokens: Value, positions: Value, attentions: dict[str, Attention]
+    ) -> Value:
+        self._tokens_shape = self.graph.Shape(tokens)
+        return super().stack(side, tokens, positions, attentions)
+
+    def byte_product(self, name: str, rows: Value) -> Value:
+        return self._as_rows(name, self._convolved(name, self._as_image(name, rows)))
+
+    def quantized_product(self, name: str, hidden: Value) -> Value:
+        g = self.graph
+        if not self._keeps_image(name):
+            return super().quantized_product(name, hidden)
+        if name.endswith(".output"):
+            image, peak = self.as_bytes(hidden, axis=1)
+            return self._as_rows(name, g.Mul(self._convolved(name, image), peak))
+        rows, peak = self.as_bytes(hidden)
+        image = self._convolved(name, self._as_image(name, rows))
+        return g.Mul(image, g.Reshape(peak, [1, 1, 1, -1]))
+
+    def bias(self, name: str) -> Value:
+        if self._keeps_image(name) and name.endswith(".input"):
+            return self.graph.Unsqueeze(super().bias(name), [1, 2])
+        return super().bias(name)
+
+    def _keeps_image(self, name: str) -> bool:
+        """Whether the values between this block's two products, the widest, can stay an image."""
+        block = name.rpartition(".")[0]
+        if not block.endswith("feed_forward") or self.shape.gated:
+            return False
+        adjusts = any(f"{block}.output.input_{part}" in self.weights for part in ("gain", "mean"))
+        return not (
+            adjusts or any(self.has_nibbles(f"{block}.{end}") for end in ("input", "output"))
+        )
+
+    def _convolved(self, name: str, image: Value) -> Value:
+        g, weight = self.graph, self.graph.weight(f"{name}.weight")
+        filters = g.Unsqueeze(weight if name == "head" else g.Transpose(weight), [2, 3])
+        return g.Conv(image, g.DequantizeLinear(filters, g.weight(f"{name}.scale"), axis=0))
+
+    def _as_image(self, name: str, rows: Value) -> Value:
+        g, inputs = self.graph, self.weights[f"{name}.weight"].shape[name == "head"]
+        return g.Transpose(g.Reshape(rows, [1, 1, -1, inputs]), perm=[0, 3, 1, 2])
+
+    def _as_rows(self, name: str, image: Value) -> Value:
+        """OpenVINO keeps a pixel's channels side by side, so in this order it only copies them."""
+        g, outputs = self.graph, self.weights[f"{name}.scale"].shape
+        shape = g.Concat(self._tokens_shape, outputs, axis=0)
+        return g.Reshape(g.Transpose(image, perm=[3, 1, 2, 0]), shape)
+
+
+class ConvolvingTwoPass(OpenVinoTwoPass, Convolving):
+    def rough_logits(self, name: str, projected: Value) -> Value:
+        return self.graph.Flatten(super().rough_logits(name, projected), axis=2)
+
+
+class Ranking(Fused):
+    """The fused kernels' head alone, for a decoder that stops at `hidden`."""
+
+    def ranking(self) -> onnx.ModelProto:
+        g = self.graph
+        found = self._best_tokens(g.input("hidden", np.float32, ["tokens", self.shape.width]))
+        g.output("best", found[0], np.int64, ["tokens", "count"])
+        g.output("scores", found[1], np.float32, ["tokens", "count"])
+        g.output("asked_scores", found[2], np.float32, ["tokens", "asked"])
+        return g.model()
+
+
+def optional_graphs(
+    parts: Collection[str], shape: Architecture, plain: Weights, tiled: Weights
+) -> dict[str, onnx.ModelProto]:
+    """Faster ways to run a quantized model's `parts`, which not every machine has or gains by."""
+    if "head.scale" not in plain:
+        return {}
+    graphs = {CONVOLVING + "encoder": Convolving(shape, plain).encoder()}
+    for part in (part for part in parts if part.startswith("decoder")):
+        sketch = part.replace("decoder", SKETCH, 1)
+        if f"{sketch}.output.weight" not in plain:
+            graphs[CONVOLVING + part] = Convolving(shape, plain).decoder()
+            continue
+        graphs[CONVOLVING + part] = ConvolvingTwoPass(shape, plain, sketch).decoder()
+        if sketch == SKETCH and f"{LEXICAL}.lists" in tiled:
+            sketch = LEXICAL
+        if f"{sketch}.output.tile_scales" in tiled:
+            graphs[RANKING + part] = Ranking(shape, tiled, sketch).ranking()
+    return graphs

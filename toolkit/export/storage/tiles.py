@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from toolkit.export.storage.weights import BLOCK, SKETCH, WEIGHTS, Weights, weight_file
+from toolkit.export.storage.weights import BLOCK, LEXICAL, SKETCH, WEIGHTS, Weights, weight_file
 from toolkit.runtime.arrays import Array, Floats
 
 _TILES = "tiles.bin"
@@ -52,6 +52,17 @@ def write_plain(weights: Weights, path: Path) -> Weights:
                 levels = nibbles.T.astype(np.int8) - 8
                 file.add(f"{module}.scale", weights[f"{module}.scale"].load().ravel())
             file.add(name, levels)
+    return weights | file.weights
+
+
+def write_sketches(weights: Weights, path: Path) -> Weights:
+    """A copy of the sketches' tiles, for a target that needs none of the other tiles."""
+    with weight_file(path) as file:
+        for name, stored in weights.items():
+            if name.startswith((SKETCH, LEXICAL)) and stored.tiled:
+                file.add_tiled(name, stored.load())
+            elif name.startswith((SKETCH, LEXICAL)) and name.endswith(".tile_scales"):
+                file.add(name, stored.load())
     return weights | file.weights
 
 

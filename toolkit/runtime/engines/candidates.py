@@ -18,6 +18,9 @@ from toolkit.runtime.decoding.state import (
 
 CANDIDATES = 64  # beyond those that a step must return or may ban
 
+# These start the names of an OpenVINO target's optional graphs; see export/graphs/openvino.py.
+CONVOLVING, RANKING = "convolving_", "ranking_"
+
 
 def shortlist_file(language: str) -> str:
     return f"shortlist.{language}.bin"

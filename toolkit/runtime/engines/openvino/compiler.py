@@ -52,7 +52,7 @@ def cpu_settings(threads: int, streams: int, quantized: bool = False) -> Setting
     """OpenVINO's defaults are lossy and vary by processor, so nothing is left to them."""
     return {
         "INFERENCE_PRECISION_HINT": "f32",
-        "KV_CACHE_PRECISION": "f16" if quantized else "f32",
+        "KV_CACHE_PRECISION": "u8" if quantized else "f32",
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": "256" if quantized else "0",  # for 4-bit weights
         "INFERENCE_NUM_THREADS": str(threads),
         "NUM_STREAMS": str(streams),
@@ -83,18 +83,38 @@ class CompiledGraph:
         except Empty:
             return self.model.create_infer_request()
 
-    def run(self, feeds: dict[str, Array]) -> dict[str, Array]:
+    @contextmanager
+    def running(self, feeds: dict[str, Array]) -> Iterator[dict[str, Array]]:
+        """The outputs, where they lie in a request's own buffers."""
         with reporting_failures():
             request = self.take()
-            outputs = request.infer(feeds, share_inputs=True)
+            outputs = request.infer(feeds, share_inputs=True, share_outputs=True)
+        yield {port.any_name: value for port, value in outputs.items()}
         self.idle.put(request)
-        return {port.any_name: value for port, value in outputs.items()}
+
+    def run(self, feeds: dict[str, Array]) -> dict[str, Array]:
+        with self.running(feeds) as outputs:
+            return {name: value.copy() for name, value in outputs.items()}
 
 
 @cache
 def _shared_core() -> ov.Core:
     """Each core that has compiled a model leaves a thread behind."""
     return ov.Core()
+
+
+@cache
+def repacks_matrices() -> bool:
+    """Whether the CPU plugin repacks an int8 matrix for every product, as on x86 without VNNI."""
+    ops, zero, one = ov.opset13, np.float32(0), np.float32(1)
+    rows = ops.parameter([2, 16], np.float32)
+    rounded = ops.fake_quantize(rows, zero, one, zero, one, 256)
+    matrix = ops.multiply(ops.convert(np.ones((16, 16), np.int8), np.float32), one / 2)
+    product = ops.matmul(rounded, matrix, False, True)
+    with reporting_failures(), without_onednn_cache():
+        model = _shared_core().compile_model(ov.Model(product, [rows]), "CPU", cpu_settings(1, 1))
+    kernels = (node.get_rt_info()["primitiveType"] for node in model.get_runtime_model().get_ops())
+    return any(kernel.astype(str).startswith("jit_gemm") for kernel in kernels)
 
 
 class Compiler:

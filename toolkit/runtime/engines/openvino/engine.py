@@ -3,11 +3,13 @@
 import threading
 import weakref
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property, partial
 
 import numpy as np
 import openvino as ov
-from openvino import passes, preprocess
+from openvino import passes
 
 from toolkit.runtime.arrays import Array, Floats, Ids
 from toolkit.runtime.bundle import Bundle
@@ -16,38 +18,52 @@ from toolkit.runtime.decoding.state import (
     ENCODER_TOKENS,
     DecodingState,
     Engine,
+    Step,
+    by_position,
     cache_names,
     in_parts,
 )
-from toolkit.runtime.engines.candidates import CandidateState, read_shortlists
+from toolkit.runtime.engines.candidates import CONVOLVING, CandidateState, read_shortlists
 from toolkit.runtime.engines.cells import Cells
 from toolkit.runtime.engines.openvino.compiler import (
     CompiledGraph,
     Compiler,
     cpu_settings,
+    repacks_matrices,
     reporting_failures,
 )
 from toolkit.runtime.engines.openvino.memory import return_freed_memory
+from toolkit.runtime.engines.openvino.ranking import Ranker, padded_sources
 
 _MOST_CACHED_PER_ROW = 2
-_STEPS_BETWEEN_RETURNS = 8
+_STEPS_BETWEEN_RETURNS = 32
 _FEW_ROWS = 8
+_ROWS_PER_RESHAPE = 32  # whose step takes as long as preparing the decoder for a new shape
 _MASKED = np.float32(-1e30)
 
 
 class OpenVinoEngine(Engine):
+    batch_scale = 2  # each step visits hundreds of nodes, and reads all the weights
+
     def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
         self._compiler = Compiler(bundle)
         self._shape = bundle.manifest.architecture
         self._graphs = target.graphs
         self._shortlists = read_shortlists(bundle, target)
+        self._ranker = Ranker(bundle, target)
         self._threads = threads
         self._quantized = bundle.manifest.precision != "float32"
         self._opened: dict[tuple[int, str], CompiledGraph] = {}
-        self._lock = threading.Lock()
+        self._locks: dict[tuple[int, str], threading.Lock] = {}
+        self._opener = ThreadPoolExecutor(1, thread_name_prefix="edgemt-opener")
 
     def encode(self, sources: Sequence[Sequence[int]], alone: bool = True) -> DecodingState:
-        shape, graph = self._shape, partial(self.open, 1 if alone else self._threads)
+        shape, streams = self._shape, 1 if alone else self._threads
+        graph = partial(self.open, streams)
+        # Opening a graph takes one core. With shortlists, it is not yet known which is wanted.
+        if self._threads > 1 and not self._shortlists and (streams, "decoder") not in self._locks:
+            with suppress(RuntimeError):  # with no thread to be had, the first step opens it
+                self._opener.submit(graph, "decoder")
         longest = max(map(len, sources))
         names = cache_names("cross", shape.decoder_layers)
         # One array, since NumPy asks for huge pages only for large ones.
@@ -59,21 +75,38 @@ class OpenVinoEngine(Engine):
         padding = np.full((len(sources), 1, 1, longest), _MASKED)
         for rows, tokens, lengths in in_parts(sources, 2 * ENCODER_TOKENS):
             mask = np.arange(tokens.shape[1]) < lengths[:, None]
-            for name, part in graph("encoder").run({"tokens": tokens, "source_mask": mask}).items():
-                memory[name][rows, :, : part.shape[2], : part.shape[3]] = part
+            with graph("encoder").running({"tokens": tokens, "source_mask": mask}) as outputs:
+                for name, part in outputs.items():
+                    memory[name][rows, :, : part.shape[2], : part.shape[3]] = part
             padding[rows, 0, 0, : tokens.shape[1]][mask] = 0
-        return _State(graph, self._shortlists, sources, memory | {"source_bias": padding}, shape)
+        memory["source_bias"] = padding
+        return _State(graph, self._ranker, self._shortlists, sources, memory, shape)
 
     def open(self, streams: int, part: str) -> CompiledGraph:
         """A graph, with the threads divided among `streams` batches."""
-        with self._lock:
+        with self._locks.setdefault((streams, part), threading.Lock()):
             if (streams, part) not in self._opened:
-                model = _with_transposed_keys(self._compiler.read(self._graphs[part]))
+                model = _with_transposed_keys(self._compiler.read(self._file_of(part)))
+                if part in self._ranker.decoders:
+                    model = _without_head(model)
                 if part.startswith("decoder") and not self._shape.recurrent:
                     model = _stateful(model)
                 settings = cpu_settings(self._threads, streams, self._quantized)
                 self._opened[streams, part] = self._compiler.compile(model, "cpu", settings)
             return self._opened[streams, part]
+
+    def close(self) -> None:
+        self._opener.shutdown()
+
+    def _file_of(self, part: str) -> str:
+        convolving = self._graphs.get(CONVOLVING + part)
+        return convolving if convolving and repacks_matrices() else self._graphs[part]
+
+
+def _without_head(decoder: ov.Model) -> ov.Model:
+    for name in "candidates", "logits":
+        decoder.remove_result(decoder.output(name).get_node())
+    return decoder
 
 
 def _is_source_key(name: str) -> bool:
@@ -82,12 +115,18 @@ def _is_source_key(name: str) -> bool:
 
 def _with_transposed_keys(model: ov.Model) -> ov.Model:
     """Pass the source's keys as [sentences, heads, size, source], or each step transposes them."""
-    editor = preprocess.PrePostProcessor(model)
-    for name in filter(_is_source_key, (port.any_name for port in model.inputs)):
-        editor.input(name).preprocess().convert_layout([0, 1, 3, 2])
-    for name in filter(_is_source_key, (port.any_name for port in model.outputs)):
-        editor.output(name).postprocess().convert_layout([0, 1, 3, 2])
-    return editor.build()
+    ops, order = ov.opset13, [0, 1, 3, 2]
+    # OpenVINO's PrePostProcessor would fold every constant first, even where a blob is cached.
+    for port in (port for port in model.inputs if _is_source_key(port.any_name)):
+        users, sizes = port.get_target_inputs(), port.partial_shape
+        port.node.set_partial_shape(ov.PartialShape([sizes[axis] for axis in order]))
+        port.node.validate_and_infer_types()
+        usual = ops.transpose(port, order).output(0)
+        for user in users:
+            user.replace_source_output(usual)
+    for port in (port for port in model.outputs if _is_source_key(port.any_name)):
+        port.node.set_argument(0, ops.transpose(port.node.input_value(0), order).output(0))
+    return model
 
 
 def _stateful(decoder: ov.Model) -> ov.Model:
@@ -109,30 +148,39 @@ def _stateful(decoder: ov.Model) -> ov.Model:
     return decoder
 
 
-def _bucket(sentences: int) -> int:
-    """The first of 1, 2, 3, 4, 6, 8, 12, 16, 24... that holds them."""
-    step = 1 << max(sentences.bit_length() - 2, 0)
-    return -(-sentences // step) * step
-
-
 class _State(CandidateState):
     def __init__(
         self,
         graph: Callable[[str], CompiledGraph],
+        ranker: Ranker,
         shortlists: dict[str, Array],
         sources: Sequence[Sequence[int]],
         memory: dict[str, Array],
         shape: Architecture,
     ) -> None:
         super().__init__(shortlists, sources)
-        self._graph, self._shape = graph, shape
+        self._graph, self._ranker, self._shape = graph, ranker, shape
+        self._source_tokens = padded_sources(sources)
         self._cells = Cells(shape, len(sources)) if shape.recurrent else None
         self._memory = memory  # each [sentences, ...]
         self._sentences = len(sources)
         self._bound = 0  # how many sentences of the memory the decoder has been given
+        self._wasted = 0  # rows computed for finished sentences since then
         self._cached_rows = 0
         self._parents = np.arange(len(sources), dtype=np.int32)  # each row's row in the cache
         self._length = 0
+
+    def step(
+        self, tokens: Ids, count: int = 1, banned: Ids | None = None, asked: Ids | None = None
+    ) -> Step:
+        if self._part not in self._ranker.decoders:
+            return super().step(tokens, count, banned, asked)
+        shape, hidden = tokens.shape, self._output("hidden", tokens)
+        banned, asked = by_position(banned, shape), by_position(asked, shape)
+        best, scores, extra = self._ranker.rank(
+            self._part, hidden, self._source_tokens, count, banned, self._with_unlisted(asked)
+        )
+        return Step.shaped(shape, best, scores, extra[:, : asked.shape[1]])
 
     def select(self, rows: Ids) -> None:
         sentences = rows[:, 0] // (len(self._parents) // self._sentences)
@@ -140,6 +188,7 @@ class _State(CandidateState):
         for array in self._memory.values() if len(moved) else ():
             array[moved] = array[sentences[moved]]
         self._keep_sentences(sentences)
+        self._source_tokens = self._source_tokens[sentences]
         self._sentences, self._parents = len(sentences), self._parents[rows.ravel()]
 
     @cached_property
@@ -164,13 +213,17 @@ class _State(CandidateState):
 
     def _run(self, tokens: Ids, feeds: dict[str, Array], outputs: Sequence[str]) -> list[Array]:
         live, new = tokens.shape
-        # Each new shape compiles kernels, so finished sentences stay to fill a bucket.
-        sentences = min(_bucket(self._sentences), len(self._sources))
-        rows = live // self._sentences * sentences
+        width = live // self._sentences
+        # Finished sentences keep their rows until those have cost as much as a new shape does.
+        self._wasted += (self._bound - self._sentences) * width
+        keeps_shape = self._bound and self._wasted < _ROWS_PER_RESHAPE
+        sentences = self._bound if keeps_shape else self._sentences
+        rows = width * sentences
         feeds = feeds | self._past_feeds(rows, new) | {"tokens": np.resize(tokens, (rows, new))}
         if (extra := feeds.get("extra")) is not None:
             feeds["extra"] = np.resize(extra, (rows * new, extra.shape[1]))
         if self._bound != sentences:
+            self._wasted = 0
             feeds |= {name: array[:sentences] for name, array in self._memory.items()}
         self._length, self._bound = self._length + new, sentences
         self._parents = np.arange(live, dtype=np.int32)
