@@ -5,6 +5,7 @@ import json
 import re
 import zipfile
 from collections import Counter
+from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -111,6 +112,7 @@ def report():
     return saved(document)
 
 
+@cache  # a zip holds the time at which it was made
 def sample(name):
     return report() if name == "report.docx" else (SAMPLES / name).read_bytes()
 
