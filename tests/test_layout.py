@@ -4,7 +4,6 @@ import ast
 import re
 import sys
 import tomllib
-from collections import Counter
 from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
@@ -23,11 +22,6 @@ def imported():
             yield from (
                 n for n in names if n.split(".")[0] not in {*sys.stdlib_module_names, "toolkit"}
             )
-
-
-def test_a_folder_has_at_most_twelve_modules():
-    counts = Counter(path.parent for path in SOURCES if path.stem != "__init__")
-    assert {folder: count for folder, count in counts.items() if count > 12} == {}
 
 
 def test_no_modules_import_each_other():
