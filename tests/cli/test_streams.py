@@ -77,7 +77,7 @@ def test_a_stopped_job_resumes(raw, expected, tmp_path, stop):
         french = ["fr" if each == "de" else each for each in raw]
         assert_fails(edgemt(*french, "-o", out, "--resume"), "--to has changed")
     succeeds(*raw, "-o", out, "--resume", stdin=FIRST + SECOND)
-    assert contents(tmp_path) == {"out": "".join(expected).encode()}
+    assert contents(tmp_path) == {"out": "".join(expected).encode(), "out.bak": b"earlier work"}
 
 
 def test_a_terminal_gets_a_prompt_that_outlives_a_bad_line(raw, expected):

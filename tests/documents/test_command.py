@@ -36,7 +36,9 @@ def test_a_bad_file_in_a_folder_is_reported_and_the_rest_go_on(translate, expect
     assert result.returncode == 1
     assert "a.json: line 1: the file is not JSON" in result.stderr
     assert "only 1 of 2 files" in result.stderr
-    assert contents(tmp_path / "de") == {"old.json": b"{", "b": None, "b/c.srt": expected}
+    found = contents(tmp_path / "de")
+    assert found.pop("b/.edgemt/c.srt.record")  # since the folder is a repository
+    assert found == {"old.json": b"{", "b": None, "b/c.srt": expected, "b/.edgemt": None}
 
 
 @pytest.mark.parametrize(
