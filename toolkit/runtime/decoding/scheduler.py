@@ -22,7 +22,7 @@ BATCH_ROWS = 64
 BATCH_TOKENS = 3072
 # Up to this many sentences, one batch on all threads beats a batch on each.
 _SMALL_BATCH = 4
-_LAST_BATCH = 16  # a rest this small is not worth dividing, while others still work
+_LAST_BATCH = 16  # a rest this small is not worth dividing, while all other workers are busy
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,7 @@ class Scheduler:
         # An even share of all that is left, so that the workers end together.
         now, running = time.perf_counter(), self._running.values()
         unfinished = sum(max(0, size - (now - began) / self._pace) for began, size in running)
-        least = _LAST_BATCH if running else _SMALL_BATCH
+        least = _LAST_BATCH if len(running) == self._threads - 1 else _SMALL_BATCH
         share = max(least, math.ceil((waiting + unfinished) / self._threads))
         longest = 0
         served: list[deque[Job]] = []
