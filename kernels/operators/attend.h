@@ -128,14 +128,7 @@ static void attend_task(void *work, size_t task) {
     const Attend *attend = work;
     int64_t parts = divide_up(attend->rows, ROWS_AN_ATTEND_TASK);
     int64_t head = task / parts, start = task % parts * ROWS_AN_ATTEND_TASK;
-    // clang-format off
-    switch (attend->size) { // nearly every model has one of these, so they are compiled as constants
-    case 32: return attend_rows(attend, head, start, 32);
-    case 48: return attend_rows(attend, head, start, 48);
-    case 64: return attend_rows(attend, head, start, 64);
-    default: return attend_rows(attend, head, start, attend->size);
-    }
-    // clang-format on
+    WITH_HEAD_SIZE(attend->size, attend_rows, attend, head, start);
 }
 
 // Each row has at least one slot, and only a source has padding, at its end.

@@ -22,7 +22,7 @@ typedef struct {
 INLINE void multiply_floats(const float *const rows[QUERIES], int64_t depth, const float *matrix,
                             int64_t stride, Floats sums[QUERIES]) {
     UNROLLED for (int n = 0; n < QUERIES; n++) sums[n] = 0;
-    for (int64_t at = 0; at < depth; at++) {
+    _Pragma("clang loop unroll_count(4)") for (int64_t at = 0; at < depth; at++) {
         Floats line = load(matrix + at * stride);
         UNROLLED for (int n = 0; n < QUERIES; n++) sums[n] += rows[n][at] * line;
     }
@@ -46,11 +46,10 @@ INLINE void gather_head(const float *projected, int64_t length, int64_t inner, i
         }
 }
 
-static void attend_sentence(void *work, size_t task) {
-    const EncoderAttend *attend = work;
+INLINE void attend_sentence(const EncoderAttend *attend, int64_t task, const int64_t size) {
     int64_t head = task % attend->heads, *bounds = attend->starts + task / attend->heads;
     int64_t length = bounds[1] - bounds[0], span = round_up(length, LANES);
-    int64_t size = attend->size, padded = round_up(size, LANES), inner = attend->heads * size;
+    const int64_t padded = round_up(size, LANES), inner = attend->heads * size;
     const float *projected = attend->projected + bounds[0] * 3 * inner + head * size;
     float *result = attend->result + bounds[0] * inner + head * size;
     int64_t floats = (2 * padded + QUERIES) * span + bias_line_size(length);
@@ -87,6 +86,11 @@ static void attend_sentence(void *work, size_t task) {
     free(memory);
 }
 
+static void attend_sentence_task(void *work, size_t task) {
+    const EncoderAttend *attend = work;
+    WITH_HEAD_SIZE(attend->size, attend_sentence, attend, task);
+}
+
 static Fault run_encoder_attend(Call *call) {
     Tensor projected = call->inputs[0], lengths = call->inputs[1];
     int64_t heads = call->settings.heads;
@@ -112,7 +116,7 @@ static Fault run_encoder_attend(Call *call) {
     };
     for (int64_t sentence = 0; attend.starts && sentence <= sentences; sentence++)
         attend.starts[sentence] = sentence ? attend.starts[sentence - 1] + sizes[sentence - 1] : 0;
-    run_tasks(call, attend_sentence, &attend, sentences * heads, true);
+    run_tasks(call, attend_sentence_task, &attend, sentences * heads, true);
     free(attend.starts);
     return NULL;
 }

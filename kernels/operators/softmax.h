@@ -4,6 +4,13 @@
 #include "../operator.h"
 #include "../vectors.h"
 
+// Nearly every model has one of these sizes, so the function is compiled with each as a constant.
+#define WITH_HEAD_SIZE(size, function, ...)                                                        \
+    (size == 32   ? function(__VA_ARGS__, 32)                                                      \
+     : size == 48 ? function(__VA_ARGS__, 48)                                                      \
+     : size == 64 ? function(__VA_ARGS__, 64)                                                      \
+                  : function(__VA_ARGS__, size))
+
 // A distance bias is [2 * reach + 1, heads], by the query's position less the key's.
 INLINE bool is_distance_bias(Tensor bias, int64_t heads) {
     return !bias.given || (IS(bias, ANY_SIZE, heads) && bias.shape[0] % 2);
