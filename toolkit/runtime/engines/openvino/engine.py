@@ -43,8 +43,6 @@ _MASKED = np.float32(-1e30)
 
 
 class OpenVinoEngine(Engine):
-    batch_scale = 2  # each step visits hundreds of nodes, and reads all the weights
-
     def __init__(self, bundle: Bundle, target: Target, threads: int) -> None:
         self._compiler = Compiler(bundle)
         self._shape = bundle.manifest.architecture
