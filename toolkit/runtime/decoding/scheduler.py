@@ -43,6 +43,10 @@ class Job:
         return self.search.batch_key(self.prompt), self.language
 
 
+def _tokens(jobs: Sequence[Job]) -> int:
+    return max(1, sum(len(job.source) for job in jobs))
+
+
 def _in_batch_order(jobs: Sequence[Job]) -> deque[Job]:
     """Kind by kind, and each kind's longest first."""
     kinds = defaultdict(list)
@@ -61,8 +65,8 @@ class Scheduler:
         self._lock = threading.Lock()
         self._calls: deque[deque[Job]] = deque()  # served in turn
         self._workers = 0
-        self._running: dict[int, tuple[float, int]] = {}  # each worker's batch: its start and size
-        self._pace = math.inf  # the last batch's seconds a sentence
+        self._running: dict[int, tuple[float, list[Job]]] = {}  # each worker's batch and its start
+        self._pace = math.inf  # the last batch's seconds a source token
         self._closed = False
 
     @property
@@ -120,14 +124,14 @@ class Scheduler:
                     self._workers -= 1
                     return
                 alone = not self._running and not self._calls
-                self._running[threading.get_ident()] = time.perf_counter(), len(batch)
+                self._running[threading.get_ident()] = time.perf_counter(), batch
             try:
                 results: list[list[Hypothesis]] | BaseException = self._search(batch, alone)
             except BaseException as error:
                 results = error
             with self._lock:
-                began, size = self._running.pop(threading.get_ident())
-                self._pace = max(time.perf_counter() - began, 1e-9) / size
+                began, _ = self._running.pop(threading.get_ident())
+                self._pace = max(time.perf_counter() - began, 1e-9) / _tokens(batch)
             self._report(batch, results)
             del results  # an error's traceback holds this frame, and so the batch's caches
 
@@ -137,7 +141,10 @@ class Scheduler:
         waiting = sum(map(len, self._calls))
         # An even share of all that is left, so that the workers end together.
         now, running = time.perf_counter(), self._running.values()
-        unfinished = sum(max(0, size - (now - began) / self._pace) for began, size in running)
+        unfinished = sum(
+            len(jobs) * max(0, 1 - (now - began) / (self._pace * _tokens(jobs)))
+            for began, jobs in running
+        )
         least = _LAST_BATCH if len(running) == self._threads - 1 else _SMALL_BATCH
         share = max(least, math.ceil((waiting + unfinished) / self._threads))
         longest = 0
