@@ -50,12 +50,16 @@ class Fused(Forward):
         bias = self._optional("decoder.distance_bias")
         causal = self.recurrence if shape.recurrent else self._attention("own", bias)
         hidden = self.decode(*self._tokens(), causal, self.with_query(self._attention("cross")))
-        best, scores, asked = self._best_tokens(hidden)
+        self.predict(hidden)
+        g.output("hidden", hidden, np.float32, ["tokens", shape.width])
+        return g.model()
+
+    def predict(self, hidden: Value) -> None:
+        """End the graph with the best tokens, their scores, and those that were asked for."""
+        g, (best, scores, asked) = self.graph, self._best_tokens(hidden)
         g.output("best", best, np.int64, ["tokens", "count"])
         g.output("scores", scores, np.float32, ["tokens", "count"])
         g.output("asked_scores", asked, np.float32, ["tokens", "asked"])
-        g.output("hidden", hidden, np.float32, ["tokens", shape.width])
-        return g.model()
 
     def greedy(self) -> onnx.ModelProto:
         """A recurrent decoder that is fed its own best tokens, until a row writes `eos`.

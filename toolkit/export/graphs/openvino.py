@@ -190,10 +190,7 @@ class Ranking(Fused):
 
     def ranking(self) -> onnx.ModelProto:
         g = self.graph
-        found = self._best_tokens(g.input("hidden", np.float32, ["tokens", self.shape.width]))
-        g.output("best", found[0], np.int64, ["tokens", "count"])
-        g.output("scores", found[1], np.float32, ["tokens", "count"])
-        g.output("asked_scores", found[2], np.float32, ["tokens", "asked"])
+        self.predict(g.input("hidden", np.float32, ["tokens", self.shape.width]))
         return g.model()
 
 
