@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -25,6 +26,9 @@ Settings = dict[str, str]
 STAND_IN = "EDGEMT_NPU_STAND_IN"
 
 _log = logging.getLogger(__name__)
+# OpenVINO sets the process's locale to "C" while it reads or compiles a graph, and then puts back
+# what it found. Two threads at once would leave it so, and the app's files would be read as ASCII.
+_ONE_AT_A_TIME = threading.Lock()
 
 # OpenVINO fills its tables of types on first use, and deadlocks if two threads do so at once.
 _ = ov.Tensor(np.zeros(1), shared_memory=True).data
@@ -111,7 +115,7 @@ def repacks_matrices() -> bool:
     rounded = ops.fake_quantize(rows, zero, one, zero, one, 256)
     matrix = ops.multiply(ops.convert(np.ones((16, 16), np.int8), np.float32), one / 2)
     product = ops.matmul(rounded, matrix, False, True)
-    with reporting_failures(), without_onednn_cache():
+    with _ONE_AT_A_TIME, reporting_failures(), without_onednn_cache():
         model = _shared_core().compile_model(ov.Model(product, [rows]), "CPU", cpu_settings(1, 1))
     kernels = (node.get_rt_info()["primitiveType"] for node in model.get_runtime_model().get_ops())
     return any(kernel.astype(str).startswith("jit_gemm") for kernel in kernels)
@@ -129,11 +133,11 @@ class Compiler:
             self._caching["CACHE_DIR"] = str(blobs)
 
     def read(self, name: str) -> ov.Model:
-        with reporting_failures():
+        with _ONE_AT_A_TIME, reporting_failures():
             return self._core.read_model(self._folder / name)
 
     def compile(self, model: ov.Model, device: str, settings: Settings) -> CompiledGraph:
-        with reporting_failures(), without_onednn_cache():
+        with _ONE_AT_A_TIME, reporting_failures(), without_onednn_cache():
             settings = self._caching | settings
             return CompiledGraph(self._core.compile_model(model, device.upper(), settings))
 
